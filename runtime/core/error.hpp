@@ -1,0 +1,58 @@
+// Inside the runtime a failure is an exception; guard() turns it into a status at the C boundary.
+#pragma once
+
+#include <exception>
+#include <new>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "segfold/segfold.h"
+
+namespace segfold::core {
+
+class Error : public std::runtime_error {
+ public:
+  Error(segfold_status status, const std::string& message)
+      : std::runtime_error(message), status_(status) {}
+  [[nodiscard]] segfold_status status() const { return status_; }
+
+ private:
+  segfold_status status_;
+};
+
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  (text << ... << parts);
+  return text.str();
+}
+
+template <class... Parts>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(segfold_status status, Parts... parts) {
+  throw Error(status, concat(parts...));
+}
+
+// This thread's latest message.
+const char* last_error() noexcept;
+
+// Records "subject: message" as this thread's latest message, and returns the status.
+segfold_status report(segfold_status status, const char* subject, const char* message) noexcept;
+
+template <class Body>
+segfold_status guard(const char* subject, Body&& body) noexcept {
+  try {
+    body();
+    return SEGFOLD_OK;
+  } catch (const Error& error) {
+    return report(error.status(), subject, error.what());
+  } catch (const std::bad_alloc&) {
+    return report(SEGFOLD_OUT_OF_MEMORY, subject, "out of memory");
+  } catch (const std::exception& error) {
+    return report(SEGFOLD_INTERNAL_ERROR, subject, error.what());
+  }
+}
+
+}  // namespace segfold::core

@@ -1,0 +1,143 @@
+// What the kernel compiler tells the runtime. Generated tables are constant data of these types,
+// so this header stays light enough to compile in a blink.
+#pragma once
+
+#include <cstdint>
+
+namespace segfold::core {
+
+// Element types. Everything that lists types walks kTypes in types.hpp.
+enum class Type : uint8_t { f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean };
+inline constexpr int kTypeCount = 13;
+
+// Operators that share kernels. `custom` is a user's segment reducer. `ids` and `pack` serve the
+// other families.
+enum class Family : uint8_t { extreme, sum, prod, custom, truth, equal, search, ids, pack };
+inline constexpr int kFamilyCount = 9;
+
+// What a kernel was compiled for. Among CPU backends, a later one is preferred.
+enum class Backend : uint8_t { baseline, avx2, avx512, cuda, opencl };
+
+// The decomposition that a variant's kernels belong to, and so the plan that launches them.
+enum class Strategy : uint8_t { gather, scatter, fold, bisect, compare, support };
+
+// Bits of the run-time `mode` argument, by which operators and types share a kernel.
+enum Mode : uint32_t {
+  kReversed = 1U << 0U,  // max, all or lower_bound, in place of min, any or upper_bound
+  kSkipNan = 1U << 1U,
+  kMean = 1U << 2U,
+  kUnsigned = 1U << 3U,
+  kBfloat = 1U << 4U,
+};
+
+// The kernels of a variant. generators/*_generators.cpp state each one's arguments.
+enum class Stage : uint8_t {
+  accumulate,
+  merge,
+  finish,
+  scatter,
+  collect,
+  fold,
+  total32,
+  total64,
+  search32,
+  search64,
+  disorder,
+  narrow32,
+  narrow64,
+  offsets,
+  group_few,
+  tail_ranges,
+  tail_links,
+  pack,
+};
+inline constexpr int kStageCount = 18;
+
+// The properties of a call by which a variant is chosen.
+enum class Cause : uint8_t {
+  width,        // elements in a row
+  state_bytes,  // bytes of one row of accumulators
+  rows,         // rows, elements or queries in all
+  length,       // rows in the average segment; length of the reduced axis or of a search table
+  copy_bytes,   // bytes of accumulators for the whole output
+  unsorted,     // 1 for unsorted ids
+  indexed,      // 1 if rows are read through indices, as they are after grouping
+  dense,        // 1 if rows follow each other without a gap
+  aligned,      // 1 if every row starts on a 16-byte boundary
+  relaxed,      // 1 if the order of combining cannot show, or the caller permits it to
+  counted,      // 1 if the result needs each segment's number of rows
+};
+inline constexpr int kCauseCount = 11;
+
+// NOLINTBEGIN(modernize-avoid-c-arrays): generated tables initialise these without <array>.
+
+struct Condition {
+  Cause cause;
+  int64_t least;
+  int64_t most;
+};
+
+struct Conditions {
+  const Condition* items;
+  int count;
+};
+
+struct Kernel {
+  const char* name;
+  int (*call)(void** arguments);  // Halide's argv entry point
+  const char* source;             // PTX or OpenCL C; null on CPU
+};
+
+// A reducer's state is a tuple of up to four values, each kept in a plane of its own.
+inline constexpr int kMaxPlanes = 4;
+struct StateLayout {
+  uint8_t planes;
+  uint8_t bytes[kMaxPlanes];
+};
+
+// The knobs that the plan reads. The others are compiled into the kernels.
+struct PlanKnobs {
+  int32_t chunk;  // rows of a long range that are reduced as one piece; a power of two
+  int32_t batch;  // KiB of accumulators that a CPU task keeps between stages
+  int32_t grain;  // KiB of input that make a CPU task
+};
+
+struct Variant {
+  const char* name;         // "avx2.tile64"
+  const char* description;  // strategy, knobs and conditions, as in the kernel table
+  Backend backend;
+  Family family;
+  Strategy strategy;
+  uint32_t types;     // one bit for each Type
+  Conditions needs;   // outside these it would be wrong
+  Conditions when;    // inside these it is the default, unless an earlier variant is
+  PlanKnobs knobs;
+  StateLayout state;  // between accumulate, merge and finish
+  StateLayout copy;   // of scatter's private copies
+  const Kernel* stages[kStageCount];
+
+  [[nodiscard]] const Kernel& stage(Stage which) const { return *stages[static_cast<int>(which)]; }
+};
+
+// NOLINTEND(modernize-avoid-c-arrays)
+
+// The output of one run of the kernel compiler, in order of preference.
+struct Table {
+  const Variant* variants;
+  int count;
+};
+
+class Gpu;
+
+// Everything that one library, or one named kernel, can launch.
+struct Registry {
+  const Table* const* tables;
+  int count;
+  Gpu& (*cuda)();    // null in a CPU-only build
+  Gpu& (*opencl)();  // null outside the tests
+};
+
+// The registry behind the C ABI. Each library links one definition.
+const Registry& stock_registry();
+
+}  // namespace segfold::core
