@@ -1,0 +1,94 @@
+# Short names for CMake's commands, and the set-up that they need on a fresh machine.
+#
+#   make             build everything into build/
+#   make demo        answer five questions about New York's flights
+#   make test        run the tests
+#   make test-large  run the tests past 2^31 elements, which need many GB of memory
+#   make sanitize    run the runtime's tests under AddressSanitizer and UBSan
+#   make fuzz        run each fuzz target for FUZZ_SECONDS
+#   make gpu-check   pack build/gpu-check/, to copy to a machine with a GPU
+#   make format      format the sources
+#   make lint        check format, clang-tidy, ruff and mypy
+
+PYTHON ?= python3
+JOBS ?= $(shell nproc)
+FUZZ_SECONDS ?= 600
+
+# Debian's and Ubuntu's names. The first list builds and tests Segfold; the others add to it.
+PACKAGES := libcli11-dev libfmt-dev libgmock-dev libgtest-dev libopenmpi-dev nlohmann-json3-dev \
+            ocl-icd-opencl-dev oclgrind openmpi-bin pkg-config pocl-opencl-icd python3-dev \
+            python3-venv
+FUZZ_PACKAGES := clang libclang-rt-dev
+CI_PACKAGES := g++ g++-aarch64-linux-gnu git qemu-user
+
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+BUILD := $(BIN)/cmake --build build --parallel $(JOBS)
+CTEST := $(BIN)/ctest --parallel $(JOBS) --output-on-failure --no-tests=error
+
+sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+CXX_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' '*.hpp' '*.cu')
+
+.PHONY: all demo test test-large sanitize fuzz gpu-check format lint \
+        configure packages ci-packages
+# The targets share build folders, and Ninja does the work in parallel.
+.NOTPARALLEL:
+
+all: configure
+	$(BUILD)
+
+demo: configure
+	$(BUILD) --target demo
+
+test: all
+	$(CTEST) --test-dir build --label-exclude large
+
+test-large: all
+	$(CTEST) --test-dir build --label-regex large --parallel 1
+
+sanitize: all
+	$(BIN)/cmake --preset sanitize
+	$(BIN)/cmake --build build/sanitize --parallel $(JOBS)
+	$(CTEST) --test-dir build/sanitize --label-regex cpu --label-exclude large
+
+fuzz: all
+	@cmake/install-packages.sh $(FUZZ_PACKAGES)
+	CC=clang CXX=clang++ $(BIN)/cmake --preset sanitize -B build/fuzz \
+	    -DSEGFOLD_FUZZ_SECONDS=$(FUZZ_SECONDS)
+	$(BIN)/cmake --build build/fuzz --parallel $(JOBS) --target fuzz
+
+gpu-check: configure
+	$(BUILD) --target gpu-check
+
+format: .venv/requirements-lint.installed
+	@$(BIN)/clang-format -i $(CXX_SOURCES)
+	$(BIN)/ruff format
+
+lint: configure .venv/requirements-lint.installed
+	@$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy $(call sources,'*.py' ':!tests')
+	@printf '%s\n' $(call sources,'*.cpp') | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build
+
+# Set-up. Each step does nothing when it has been done.
+
+configure: packages .venv/requirements.installed build/build.ninja
+
+build/build.ninja:
+	$(BIN)/cmake --preset default
+
+packages:
+	@cmake/install-packages.sh $(PACKAGES)
+
+ci-packages:
+	@cmake/install-packages.sh $(PACKAGES) $(CI_PACKAGES)
+
+$(BIN)/pip: | packages
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+	    { echo 'Building needs Python 3.11 or later: make PYTHON=python3.11' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: %.txt $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --requirement $<
+	@touch $@
