@@ -1,0 +1,13 @@
+# The command and the examples, run as their users run them.
+set(environment
+  "SEGFOLD_BIN=$<TARGET_FILE_DIR:segfold_cli>"
+  "SEGFOLD_FLIGHTS=${PROJECT_BINARY_DIR}/flights"
+  PYTHONDONTWRITEBYTECODE=1)
+
+foreach(suite command examples files operators)
+  add_test(NAME cli.${suite}
+    COMMAND "${Python3_EXECUTABLE}" -m pytest -q -p no:cacheprovider
+            --basetemp "${CMAKE_CURRENT_BINARY_DIR}/${suite}" test_${suite}.py
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set_tests_properties(cli.${suite} PROPERTIES ENVIRONMENT "${environment}" LABELS cli)
+endforeach()

@@ -1,0 +1,132 @@
+"""Every operator and flag of `segfold run`, against NumPy."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+# Small whole numbers in segments of 2 and 4 rows, so that every result is exact.
+DATA = np.random.default_rng(0).integers(-4, 5, (8, 3)).astype(np.float32)
+IDS = np.array([2, 0, 1, 2, 2, 0, 1, 2])
+ORDER = np.argsort(IDS, kind="stable")
+OFFSETS = np.array([0, 2, 4, 8])
+
+
+@pytest.mark.parametrize("reducer", ["min", "max", "sum", "prod", "mean"])
+@pytest.mark.parametrize(
+    ("form", "arguments"),
+    [
+        ("unsorted_segment", [DATA, IDS]),
+        ("segment", [DATA[ORDER], IDS[ORDER]]),
+        ("segment", [DATA, IDS[ORDER], "--indices", ORDER]),
+        ("csr_segment", [DATA[ORDER], OFFSETS]),
+        ("csr_segment", ["--indices", ORDER, DATA, OFFSETS]),
+    ],
+)
+def test_segments(segfold, reducer, form, arguments):
+    expected = np.stack([getattr(np, reducer)(DATA[i == IDS], axis=0) for i in range(3)])
+    assert_array_equal(segfold.result(f"{form}_{reducer}", *arguments), expected, strict=True)
+
+
+def test_group_segments(segfold):
+    segfold.output("run", "group_segments", "-o", "order.npy", "-o", "offsets.npy", IDS)
+    assert_array_equal(np.load("order.npy"), ORDER.astype(np.int32), strict=True)
+    assert_array_equal(np.load("offsets.npy"), OFFSETS.astype(np.int32), strict=True)
+
+
+@pytest.mark.parametrize("name", ["any", "all"])
+@pytest.mark.parametrize(
+    ("flags", "options"),
+    [
+        ([], {}),
+        (["--axis", "0,2"], {"axis": (0, 2)}),
+        (["--axis", "-1,0"], {"axis": (-1, 0)}),
+        (["--axis", "1", "--axis=-1"], {"axis": (1, 2)}),
+        (["--keep-dims", "--axis", "-2"], {"axis": 1, "keepdims": True}),
+    ],
+)
+def test_axes(segfold, name, flags, options):
+    x = (np.random.default_rng(1).random((2, 3, 2)) < 0.2) ^ (name == "all")
+    expected = getattr(np, name)(x, **options)
+    assert_array_equal(segfold.result(f"reduce_{name}", *flags, x), expected, strict=True)
+
+
+@pytest.mark.parametrize(("flags", "dtype"), [([], np.int32), (["--out-type", "int64"], np.int64)])
+def test_counts_and_positions(segfold, flags, dtype):
+    table, values = np.float16([0, 3, 9, 9]), np.float16([2, 3, 9, np.nan])
+    for op, expected in [
+        ("equal_count", [2]),
+        ("lower_bound", [1, 1, 2, 4]),
+        ("upper_bound", [1, 2, 4, 4]),
+    ]:
+        assert_array_equal(segfold.result(op, table, values, *flags), dtype(expected), strict=True)
+
+
+def test_num_segments(segfold):
+    arguments = ["unsorted_segment_sum", np.int32([1, 2, 4]), np.int32([3, -1, 0])]
+    assert segfold.result(*arguments).tolist() == [4, 0, 0, 1]
+    assert segfold.result(*arguments, "--num-segments", "010").shape == (10,)
+    assert "ids" in segfold.error("run", *arguments, "--num-segments", 2)
+    assert segfold.result(*arguments, "--num-segments", 2, "--no-validate").tolist() == [4, 0]
+    assert segfold.result(*arguments, "--num-segments", 0, "--no-validate").tolist() == []
+
+
+def test_a_huge_id_is_refused_before_allocating(segfold):
+    message = segfold.error("run", "unsorted_segment_sum", np.ones(1), np.array([2**40]))
+    assert "num_segments" in message
+
+
+def test_an_unsorted_table_is_reported(segfold):
+    assert "sorted" in segfold.error("run", "upper_bound", np.array([3, 1]), np.array([2]))
+
+
+def test_skip_nan(segfold):
+    arguments = ["segment_max", np.float32([1, np.nan, np.nan]), np.array([0, 0, 1])]
+    assert np.isnan(segfold.result(*arguments)).all()
+    assert segfold.result(*arguments, "--skip-nan", "--empty-value", -1).tolist() == [1, -1]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "text"),
+    [
+        (np.float16, "-65504"),
+        (np.float32, "-inf"),
+        (np.float32, "nan"),
+        (np.float32, "-0"),
+        (np.float64, "+1e-3"),
+        (np.int8, "-128"),
+        (np.int64, "-9007199254740993"),
+        (np.uint64, "18446744073709551615"),
+    ],
+)
+def test_empty_value(segfold, dtype, text):
+    result = segfold.result("segment_min", dtype([1]), np.array([1]), "--empty-value", text)
+    assert result.tobytes() == np.array([dtype(text), 1], dtype).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "text"),
+    [
+        (np.float32, "1,5"),
+        (np.float32, ""),
+        (np.int32, "1.5"),
+        (np.uint8, "256"),
+        (np.int64, "-9223372036854775809"),
+    ],
+)
+def test_bad_empty_value(segfold, dtype, text):
+    message = segfold.error("run", "segment_min", dtype([1]), np.array([1]), "--empty-value", text)
+    assert "empty" in message
+    assert np.dtype(dtype).name in message
+
+
+def test_threads_and_nondeterministic(segfold):
+    ids = np.random.default_rng(2).integers(0, 50, 300_000)
+    arguments = ["unsorted_segment_sum", np.ones(len(ids), np.float32), ids]
+    for flags in (["--threads", 1], ["--threads", 3, "--nondeterministic"]):
+        assert_array_equal(segfold.result(*arguments, *flags), np.bincount(ids))
+
+
+def test_a_wrong_type_names_the_operator_and_argument(segfold):
+    message = segfold.error("run", "segment_max", DATA, IDS.astype(np.float64))
+    assert message.startswith("segfold: segment_max: ids")
+    assert "float64" in message
