@@ -1,0 +1,147 @@
+#include "tests/support/problem.hpp"
+
+#include <algorithm>
+#include <memory>
+#include <sstream>
+
+#include "tests/support/reference.hpp"
+
+namespace segfold::test {
+namespace {
+
+std::vector<DLTensor> on_host(const std::vector<HostTensor>& tensors) {
+  std::vector<DLTensor> views;
+  views.reserve(tensors.size());
+  for (const HostTensor& tensor : tensors) views.push_back(tensor.dlpack());
+  return views;
+}
+
+segfold_call bind_call(const Problem& problem, std::span<const DLTensor> inputs,
+                       std::span<const DLTensor> outputs) {
+  segfold_call call{};
+  call.size = sizeof call;
+  call.op = problem.op;
+  for (size_t i = 0; i < inputs.size(); ++i) call.inputs[i] = &inputs[i];
+  for (size_t i = 0; i < outputs.size(); ++i) call.outputs[i] = &outputs[i];
+  call.num_segments = problem.num_segments;
+  call.axes = problem.axes.data();
+  call.num_axes = static_cast<int32_t>(problem.axes.size());
+  call.keep_dims = problem.keep_dims ? 1 : 0;
+  return call;
+}
+
+DLDataType output_type(const Problem& problem) {
+  if (problem.op < SEGFOLD_GROUP_SEGMENTS) return problem.inputs[0].type();
+  if (problem.op == SEGFOLD_GROUP_SEGMENTS) return kI32;
+  return problem.op < SEGFOLD_EQUAL_COUNT ? kBool : problem.count_type;
+}
+
+}  // namespace
+
+Outputs Problem::blank_outputs() const {
+  const std::vector<DLTensor> views = on_host(inputs);
+  const segfold_call call = bind_call(*this, views, {});
+  Outputs outputs;
+  for (int index = 0; index < (op == SEGFOLD_GROUP_SEGMENTS ? 2 : 1); ++index) {
+    outputs.emplace_back(output_type(*this), reference::output_shape(call, index), output_layout);
+  }
+  return outputs;
+}
+
+std::string Problem::check(const Outputs& outputs) const {
+  if (!std::ranges::all_of(outputs, &HostTensor::gaps_are_untouched)) {
+    return "a gap in the output was written";
+  }
+  const segfold_options c_options = options.get();
+  return reference::check(bind_call(*this, on_host(inputs), on_host(outputs)), &c_options);
+}
+
+std::string Problem::describe() const {
+  std::ostringstream text;
+  text << segfold_operator_name(op) << "(";
+  for (const HostTensor& input : inputs) text << input.describe() << ", ";
+  for (const int32_t axis : axes) text << "axis " << axis << ", ";
+  text << "out " << blank_outputs()[0].describe() << ")" << (prepared ? " prepared" : "")
+       << (options.skip_nan ? " skip_nan" : "") << (options.validate ? " validate" : "")
+       << (options.deterministic ? "" : " nondeterministic")
+       << (options.empty_value.get().kind == SEGFOLD_SCALAR_NONE ? "" : " empty_value")
+       << " threads " << options.threads;
+  return text.str();
+}
+
+Staged::Staged(Device& device, const Problem& problem)
+    : device_(device), problem_(problem), blanks_(problem.blank_outputs()) {
+  const auto stage = [&](const std::vector<HostTensor>& tensors, std::vector<Memory>& memory,
+                         std::span<DLTensor> views) {
+    for (size_t i = 0; i < tensors.size(); ++i) {
+      memory.push_back(device.allocate(tensors[i].storage().size(), problem.edge));
+      device.write(memory[i].get(), tensors[i].storage());
+      views[i] = tensors[i].dlpack(memory[i].get(), device.id());
+    }
+    return views.first(tensors.size());
+  };
+  call = bind_call(problem_, stage(problem_.inputs, input_memory_, inputs),
+                   stage(blanks_, output_memory_, outputs));
+  options = problem_.options.get();
+}
+
+void Staged::poison_outputs() {
+  for (size_t i = 0; i < blanks_.size(); ++i) {
+    device_.write(output_memory_[i].get(), blanks_[i].storage());
+  }
+}
+
+segfold_status Staged::run() {
+  if (!problem_.prepared) {
+    poison_outputs();
+    return segfold_run(&call, &options);
+  }
+  segfold_prepared* prepared = nullptr;
+  segfold_status status = segfold_prepare(&call, &options, &prepared);
+  const std::unique_ptr<segfold_prepared, void (*)(segfold_prepared*)> owner(prepared,
+                                                                             segfold_prepared_free);
+  size_t bytes = 0;
+  if (status == SEGFOLD_OK) status = segfold_workspace_size(prepared, &call, &bytes);
+  return status == SEGFOLD_OK ? run(prepared, bytes) : status;
+}
+
+segfold_status Staged::run(const segfold_prepared* prepared, size_t workspace_bytes) {
+  poison_outputs();
+  const Memory workspace = device_.allocate(workspace_bytes, problem_.edge);
+  device_.write(workspace.get(), std::vector(workspace_bytes, kPoison));
+  const segfold_status status =
+      segfold_run_prepared(prepared, &call, workspace.get(), workspace_bytes);
+  device_.read({}, workspace.get());  // The workspace must outlast the launches.
+  return status;
+}
+
+Outputs Staged::fetch() const {
+  Outputs found = blanks_;
+  for (size_t i = 0; i < found.size(); ++i)
+    device_.read(found[i].storage(), output_memory_[i].get());
+  return found;
+}
+
+bool Staged::holds(const std::vector<Memory>& memory,
+                   const std::vector<HostTensor>& tensors) const {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    std::vector<std::byte> found(tensors[i].storage().size());
+    device_.read(found, memory[i].get());
+    if (!std::ranges::equal(found, tensors[i].storage())) return false;
+  }
+  return true;
+}
+
+bool Staged::inputs_are_untouched() const { return holds(input_memory_, problem_.inputs); }
+bool Staged::outputs_are_untouched() const { return holds(output_memory_, blanks_); }
+
+std::vector<std::string> variants(segfold_operator op, DLDataType type, DLDeviceType device) {
+  std::vector<std::string> names;
+  while (const char* name =
+             segfold_variant_name(op, type, device, static_cast<int32_t>(names.size()), nullptr)) {
+    names.emplace_back(name);
+  }
+  return names;
+}
+
+}  // namespace segfold::test
