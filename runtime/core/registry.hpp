@@ -28,6 +28,7 @@ enum Mode : uint32_t {
   kMean = 1U << 2U,
   kUnsigned = 1U << 3U,
   kBfloat = 1U << 4U,
+  kNoFill = 1U << 5U,  // an empty segment gets what the reducer makes of its identity
 };
 
 // The kernels of a variant. generators/*_generators.cpp state each one's arguments.
@@ -38,20 +39,30 @@ enum class Stage : uint8_t {
   scatter,
   collect,
   fold,
+  refold,
   total32,
   total64,
   search32,
   search64,
   disorder,
-  narrow32,
-  narrow64,
+  narrow,
+  iota,
   offsets,
   group_few,
   tail_ranges,
   tail_links,
   pack,
 };
-inline constexpr int kStageCount = 18;
+inline constexpr int kStageCount = 19;
+
+// Chunk results of one segment are merged by a tree of this fan-in.
+inline constexpr int kFanIn = 64;
+
+// Up to this many ids, a GPU groups them in one launch and without a sort.
+inline constexpr int kFewIds = 256;
+
+// A plan never splits rows of up to this many elements, so a kernel may have their width built in.
+inline constexpr int kWholeRow = 1024;
 
 // The properties of a call by which a variant is chosen.
 enum class Cause : uint8_t {
@@ -97,7 +108,7 @@ struct StateLayout {
 
 // The knobs that the plan reads. The others are compiled into the kernels.
 struct PlanKnobs {
-  int32_t chunk;  // rows of a long range that are reduced as one piece; a power of two
+  int32_t chunk;  // rows of a long range that are reduced as one piece: a power of two, or 0
   int32_t batch;  // KiB of accumulators that a CPU task keeps between stages
   int32_t grain;  // KiB of input that make a CPU task
 };
@@ -108,9 +119,9 @@ struct Variant {
   Backend backend;
   Family family;
   Strategy strategy;
-  uint32_t types;     // one bit for each Type
-  Conditions needs;   // outside these it would be wrong
-  Conditions when;    // inside these it is the default, unless an earlier variant is
+  uint32_t types;    // one bit for each Type
+  Conditions needs;  // outside these it would be wrong
+  Conditions when;   // inside these it is the default, unless an earlier variant is
   PlanKnobs knobs;
   StateLayout state;  // between accumulate, merge and finish
   StateLayout copy;   // of scatter's private copies

@@ -1,0 +1,34 @@
+// The kernel compiler: turns variants into one object file, and the table that describes it. The
+// stock library, named kernels and the tuner's candidates are all made by it.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "generators/generator.hpp"
+
+namespace segfold::gen {
+
+// The x86-64 Linux target of a stock backend.
+Halide::Target stock_target(core::Backend backend);
+
+struct Job {
+  // A C identifier. It names the core::Table, and starts every other symbol.
+  std::string symbol;
+  std::vector<VariantSpec> variants;
+  Context context;
+};
+
+struct Compiled {
+  Halide::Module module;  // every kernel; it calls only libm, memcpy and, for a GPU, the runtime
+  std::string table;      // C++ that defines `extern const segfold::core::Table SYMBOL`
+  std::vector<std::string> gpu_sources;
+};
+
+Compiled compile(const Job& job);
+
+// Writes the object STEM.o and the table STEM.cpp.
+void write(const Compiled& compiled, const std::filesystem::path& stem);
+
+}  // namespace segfold::gen

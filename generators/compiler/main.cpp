@@ -1,0 +1,46 @@
+// The build's step for one backend and family of the stock library:
+//
+//   segfold-kernels TABLE BACKEND FAMILY TYPES DIRECTORY [stmt]
+//
+// It writes sgf_BACKEND_FAMILY.o and .cpp there; with `stmt`, the lowered code and assembly
+// instead.
+#include <fstream>
+#include <iostream>
+#include <sstream>
+
+#include "generators/compiler/compiler.hpp"
+#include "runtime/core/names.hpp"
+
+namespace {
+
+using namespace segfold;
+
+void run(const std::vector<std::string>& arguments) {
+  const auto backend = core::find_name<core::Backend>(arguments.at(1)).value();
+  const auto family = core::find_name<core::Family>(arguments.at(2)).value();
+  std::ostringstream table;
+  table << std::ifstream(arguments.at(0)).rdbuf();
+
+  const gen::Job job{.symbol = "sgf_" + arguments[1] + "_" + arguments[2],
+                     .variants = gen::read_table(
+                         table.str(), {backend, family, gen::parse_types(arguments.at(3))}),
+                     .context = {.target = gen::stock_target(backend), .fixed = {}}};
+  const std::string stem = std::filesystem::path(arguments.at(4)) / job.symbol;
+  const gen::Compiled compiled = gen::compile(job);
+  if (arguments.size() == 5) return gen::write(compiled, stem);
+  compiled.module.compile({{Halide::OutputFileType::stmt, stem + ".stmt"},
+                           {Halide::OutputFileType::assembly, stem + ".s"}});
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  run({argv + 1, argv + argc});
+  return 0;
+} catch (const Halide::Error& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+} catch (const std::exception& error) {
+  std::cerr << "segfold-kernels: " << error.what() << '\n';
+  return 1;
+}

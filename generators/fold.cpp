@@ -1,0 +1,92 @@
+#include "generators/fold.hpp"
+
+#include <string>
+
+namespace segfold::gen {
+
+using Halide::Expr;
+using Halide::Func;
+using Halide::RDom;
+
+State values(const Halide::FuncRef& call) {
+  return call.size() == 1 ? State{Expr(call)} : Halide::Tuple(call).as_vector();
+}
+
+void define(Halide::FuncRef call, const State& state) { call = Halide::Tuple(state); }
+
+Range clamped_range(const Expr& begin, const Expr& end, const Expr& limit) {
+  const Expr first = clamp(begin, 0, limit);
+  return {first, max(min(end, limit), first) - first};
+}
+
+namespace {
+
+State select_state(const Expr& condition, const State& yes, const State& no) {
+  State chosen;
+  for (size_t i = 0; i < yes.size(); ++i) chosen.push_back(select(condition, yes[i], no[i]));
+  return chosen;
+}
+
+// The state of one lane over the rows that are left after the last whole set of lanes.
+State ragged_rows(const FoldProblem& problem, const Lanes& lanes, const Fold& fold) {
+  const Range range = problem.range(fold.item);
+  const Expr left = range.count % lanes.count;
+  const Expr start = range.first + (range.count - left);
+  if (!lanes.dense_window) {
+    const Expr position = start + min(fold.lane, problem.positions - 1 - start);
+    return select_state(fold.lane < left, problem.read(fold.x, position, fold.item),
+                        problem.reducer.identity);
+  }
+  const Expr window = min(start, problem.positions - lanes.count);
+  const State lifted = problem.read(fold.x, window + fold.lane, fold.item);
+  // A mask as wide as the state, and no wider, fills the same vector registers.
+  const int bits = std::clamp(lifted[0].type().bits(), lanes.count > 128 ? 16 : 8, 32);
+  const auto narrow = [bits](const Expr& e) { return cast(Halide::UInt(bits), e); };
+  const Expr inside = narrow(fold.lane) - narrow(start - window) < narrow(left);
+  return select_state(inside, lifted, problem.reducer.identity);
+}
+
+void accumulate_lanes(const FoldProblem& problem, const Lanes& lanes, Fold& fold) {
+  const auto partial = [&] { return fold.partial(fold.x, fold.lane, fold.item); };
+  define(partial(),
+         lanes.count == 1 ? problem.reducer.identity : ragged_rows(problem, lanes, fold));
+
+  // An RDom's bounds cannot be loaded, but Halide trims the loop to a `where` that bounds it.
+  const Range range = problem.range(fold.item);
+  if (lanes.fixed_length > 0) {
+    fold.step = RDom(0, lanes.fixed_length / lanes.count, "step");
+  } else {
+    fold.step = RDom(0, problem.positions / lanes.count, "step");
+    fold.step.where(fold.step < range.count / lanes.count);
+  }
+  const Expr position = range.first + fold.step * lanes.count + fold.lane;
+  define(partial(),
+         problem.reducer.combine(values(partial()), problem.read(fold.x, position, fold.item)));
+}
+
+void join_lanes(const Reducer& reducer, Fold& fold) {
+  for (int lanes = fold.lanes; lanes >= 1; lanes /= 2) {
+    const Func below = fold.tree.empty() ? fold.partial : fold.tree.back();
+    const auto at = [&](const Expr& lane) { return values(below(fold.x, lane, fold.item)); };
+    const Func level("lanes" + std::to_string(lanes));
+    define(
+        level(fold.x, fold.lane, fold.item),
+        fold.tree.empty() ? at(fold.lane) : reducer.combine(at(fold.lane), at(fold.lane + lanes)));
+    fold.tree.push_back(level);
+  }
+}
+
+}  // namespace
+
+Fold fold(const FoldProblem& problem, const Lanes& lanes) {
+  Fold fold;
+  fold.lanes = lanes.count;
+  accumulate_lanes(problem, lanes, fold);
+  if (lanes.count > 1) join_lanes(problem.reducer, fold);
+  const Func joined = fold.tree.empty() ? fold.partial : fold.tree.back();
+  define(fold.output(fold.x, fold.item),
+         problem.emit(values(joined(fold.x, 0, fold.item)), fold.x, fold.item));
+  return fold;
+}
+
+}  // namespace segfold::gen

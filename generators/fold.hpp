@@ -1,0 +1,61 @@
+// The decomposition under every reduction: each item reduces a range of rows, column by column.
+// An item is a segment, or a chunk of a long segment or axis.
+#pragma once
+
+#include <Halide.h>
+
+#include <functional>
+#include <vector>
+
+#include "segfold/reducer.hpp"
+
+namespace segfold::gen {
+
+// The positions `first` to `first + count - 1`.
+struct Range {
+  Halide::Expr first;
+  Halide::Expr count;
+};
+
+// The part of [begin, end) that lies in [0, limit), whatever begin and end are.
+Range clamped_range(const Halide::Expr& begin, const Halide::Expr& end, const Halide::Expr& limit);
+
+struct FoldProblem {
+  Reducer reducer;
+  Halide::Expr positions;  // every range lies in [0, positions)
+  std::function<Range(const Halide::Expr& item)> range;
+  // The lifted element.
+  std::function<State(const Halide::Expr& x, const Halide::Expr& position,
+                      const Halide::Expr& item)>
+      read;
+  // What is stored for an item: its state, or a finished result.
+  std::function<State(const State& state, const Halide::Expr& x, const Halide::Expr& item)> emit;
+};
+
+// How a range is spread over accumulators.
+struct Lanes {
+  // Accumulator l takes every count-th row from the l-th, and a tree then joins them. A power of 2.
+  int count = 1;
+  // The ragged last rows are read as one whole window, moved back where it would pass the last
+  // position. That keeps it a dense vector, and needs at least `count` positions.
+  bool dense_window = false;
+  // If not 0, the count of every range.
+  int fixed_length = 0;
+};
+
+struct Fold {
+  Halide::Var x{"x"}, lane{"lane"}, item{"item"};
+  Halide::RDom step;
+  Halide::Func partial{"partial"};  // (x, lane, item), with one update over `step`
+  std::vector<Halide::Func> tree;   // level k has lanes >> k; none with one lane
+  Halide::Func output{"output"};    // (x, item)
+  int lanes = 1;
+};
+
+Fold fold(const FoldProblem& problem, const Lanes& lanes);
+
+// Halide tells a tuple of one from an expression; reducers need not.
+State values(const Halide::FuncRef& call);
+void define(Halide::FuncRef call, const State& state);
+
+}  // namespace segfold::gen

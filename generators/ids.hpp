@@ -1,0 +1,41 @@
+// What is computed from ids and offsets alone. Every result is int32, and a function of `x`.
+#pragma once
+
+#include "generators/segment.hpp"
+
+namespace segfold::gen {
+
+struct IdMap {
+  Halide::Var x{"x"};
+  Halide::Func output{"output"};
+};
+
+// An id outside [0, limit] becomes `limit`.
+IdMap narrow(const Halide::Func& ids, const Halide::Expr& limit);
+
+IdMap iota(const Halide::Expr& first);
+
+// Where segment first + x starts among `count` sorted ids.
+IdMap offsets(const Halide::Func& ids, const Halide::Expr& count, const Halide::Expr& first);
+
+// The order of `count` ids, followed by the offsets of their segments, by comparing all pairs. The
+// work is in the one update, over `place`.
+struct FewGroups : IdMap {
+  Halide::RDom place;
+};
+FewGroups group_few(const Halide::Func& ids, const Halide::Expr& count,
+                    const Halide::Expr& segments);
+
+struct Chunks {
+  Bounds bounds;
+  Halide::Expr segments, positions, chunk;
+};
+
+// A (begin, end) pair for chunk x. With a stride of 0: its rows, if it is a tail. Otherwise: the
+// tails that it takes in at the level of the tree that joins tails that far apart.
+IdMap tail_ranges(const Chunks& chunks, const Halide::Expr& stride);
+
+// A (begin, end) pair for segment x: its first tail, if it has one.
+IdMap tail_links(const Chunks& chunks);
+
+}  // namespace segfold::gen

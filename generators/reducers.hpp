@@ -1,0 +1,29 @@
+// Segfold's own reducers. Unless said, they lift from and finish to element bits.
+#pragma once
+
+#include "generators/elements.hpp"
+#include "segfold/reducer.hpp"
+
+namespace segfold::gen {
+
+using MakeReducer = Reducer (*)(Halide::Type type);
+
+// Adapts a reducer of values, such as a user's, to element bits.
+Reducer on_bits(const Reducer& of_values, const Elements& elements);
+
+// Min, or max when the mode is reversed.
+Reducer extreme(const Elements& elements);
+
+// Sum, or mean. `wide` accumulates floats in float64, for chains of unbounded length.
+Reducer sum(const Elements& elements, bool wide = false);
+
+Reducer product(const Elements& elements);
+
+// Any, or all when the mode is reversed.
+Reducer truth(const Elements& elements);
+
+// Of values: their sum, or their least, in `type`.
+Reducer total(Halide::Type type);
+Reducer least(Halide::Type type);
+
+}  // namespace segfold::gen

@@ -1,0 +1,95 @@
+#include "schedules/cpu/prefetch.hpp"
+
+#include <utility>
+#include <vector>
+
+namespace segfold::gen {
+namespace {
+
+using Halide::Expr;
+namespace ir = Halide::Internal;
+
+constexpr int kLineBytes = 64;
+
+class FindLoads : public ir::IRGraphVisitor {
+ public:
+  explicit FindLoads(std::string buffer) : buffer_(std::move(buffer)) {}
+  std::vector<const ir::Load*> found;
+
+ private:
+  using IRGraphVisitor::visit;
+  void visit(const ir::Load* load) override {
+    if (load->name == buffer_ && found.empty()) found.push_back(load);
+    IRGraphVisitor::visit(load);
+  }
+
+  std::string buffer_;
+};
+
+class AddPrefetch : public ir::IRMutator {
+ public:
+  explicit AddPrefetch(Prefetch prefetch) : prefetch_(std::move(prefetch)) {}
+
+ private:
+  using IRMutator::visit;
+
+  ir::Stmt visit(const ir::For* loop) override {
+    if (loop_ != nullptr || loop->name.find(prefetch_.loop) == std::string::npos) {
+      return IRMutator::visit(loop);
+    }
+    const ir::ScopedValue<const ir::For*> inside(loop_, loop);
+    return IRMutator::visit(loop);
+  }
+
+  ir::Stmt visit(const ir::LetStmt* let) override {
+    if (loop_ == nullptr) return IRMutator::visit(let);
+    lets_.emplace_back(let->name, let->value);
+    ir::Stmt mutated = IRMutator::visit(let);
+    lets_.pop_back();
+    return mutated;
+  }
+
+  ir::Stmt visit(const ir::Store* store) override {
+    if (loop_ == nullptr) return store;
+    const Expr value = ahead(store->value);
+    FindLoads loads(prefetch_.buffer);
+    value.accept(&loads);
+    std::vector<ir::Stmt> statements;
+    for (const ir::Load* load : loads.found) fetch_lines(*load, statements);
+    statements.emplace_back(store);
+    return ir::Block::make(statements);
+  }
+
+  // The expression as a later iteration would compute it.
+  [[nodiscard]] Expr ahead(Expr e) const {
+    for (auto let = lets_.rbegin(); let != lets_.rend(); ++let) {
+      e = ir::Let::make(let->first, let->second, e);
+    }
+    Expr later = ir::Variable::make(Halide::Int(32), loop_->name) + prefetch_.distance;
+    if (!prefetch_.past_end) later = min(later, loop_->min + loop_->extent - 1);
+    return ir::graph_substitute(loop_->name, later, ir::substitute_in_all_lets(e));
+  }
+
+  static void fetch_lines(const ir::Load& load, std::vector<ir::Stmt>& statements) {
+    const Halide::Type element = load.type.element_of();
+    const Expr first = load.type.is_scalar() ? load.index : ir::extract_lane(load.index, 0);
+    const Expr base = ir::Variable::make(Halide::Handle(), load.name);
+    for (int lane = 0; lane < load.type.lanes(); lane += kLineBytes / element.bytes()) {
+      const Expr index = ir::common_subexpression_elimination(first + lane);
+      statements.push_back(ir::Evaluate::make(
+          ir::Call::make(element, ir::Call::prefetch, {base, index, 1, 1}, ir::Call::Intrinsic)));
+    }
+  }
+
+  Prefetch prefetch_;
+  const ir::For* loop_ = nullptr;
+  std::vector<std::pair<std::string, Expr>> lets_;  // those inside the loop
+};
+
+}  // namespace
+
+ir::Stmt add_prefetch(const ir::Stmt& body, const Prefetch& prefetch) {
+  return AddPrefetch(prefetch).mutate(body);
+}
+
+}  // namespace segfold::gen

@@ -1,0 +1,201 @@
+// CPU schedules. A kernel is one thread's work: the plan cuts a call into tasks.
+#include "schedules/schedule.hpp"
+
+#include "schedules/cpu/prefetch.hpp"
+
+namespace segfold::gen {
+namespace {
+
+using Halide::Func;
+using Halide::MemoryType;
+using Halide::Partition;
+using Halide::RVar;
+using Halide::TailStrategy;
+using Halide::Var;
+
+class CpuSchedule final : public Schedule {
+ public:
+  CpuSchedule(const Knobs& knobs, Layout layout, int vector_bytes)
+      : knobs_(knobs), layout_(std::move(layout)), vector_bytes_(vector_bytes) {}
+
+  [[nodiscard]] Lanes lanes() const override {
+    return {.count = knobs_.lanes, .dense_window = true, .fixed_length = knobs_.length};
+  }
+
+  [[nodiscard]] bool spare_slot() const override { return true; }
+
+  void fold(Fold& fold) override {
+    if (knobs_.length > 0) {
+      fold_across_items(fold);
+    } else if (knobs_.lanes > 1) {
+      fold_along_rows(fold);
+    } else if (knobs_.stream != 0) {
+      fold_in_cache(fold);
+    } else {
+      fold_in_registers(fold);
+    }
+    for (const char* buffer : {"data", "other"}) prefetch(buffer, ".step", true);
+  }
+
+  void merge(Update& merge) override {
+    merge.output.update()
+        .reorder(merge.x, merge.step, merge.item)
+        .vectorize(merge.x, natural(), TailStrategy::GuardWithIf);
+  }
+
+  void map(Map& map) override {
+    const int wide = std::max(natural(), vector_bytes_ / layout_.data_bytes);
+    map.output.specialize(layout_.width >= wide).vectorize(map.x, wide);
+    if (wide > 4) map.output.specialize(layout_.width >= 4).vectorize(map.x, 4);
+    const Halide::OutputImageParam out = map.output.output_buffer();
+    map.output.specialize(layout_.width == 1 && out.dim(1).extent() >= wide)
+        .reorder(map.item, map.x)
+        .vectorize(map.item, wide);
+  }
+
+  void scatter(Scatter& scatter) override {
+    Halide::Stage clear = scatter.output.update(0);
+    Halide::Stage rows = scatter.output.update(1);
+    const RVar block("block"), row("within");
+    if (knobs_.lanes > 1) {
+      // One column: lift a block of rows as vectors, which leaves little to do one by one.
+      clear.vectorize(scatter.clear.y, natural(), TailStrategy::GuardWithIf);
+      rows.split(scatter.rows.y, block, row, knobs_.lanes, TailStrategy::GuardWithIf);
+      scatter.lifted.compute_at(scatter.output, block)
+          .store_in(MemoryType::Stack)
+          .vectorize(scatter.item, vector_bytes_ / layout_.data_bytes, TailStrategy::GuardWithIf);
+      if (knobs_.unroll > 1) rows.unroll(row, knobs_.unroll, TailStrategy::GuardWithIf);
+      prefetch(scatter.output.name(), ".within", false);
+      return;
+    }
+    // Columns never meet, though Halide cannot prove it of a data-dependent store.
+    for (auto [stage, x] : {std::pair(clear, scatter.clear.x), std::pair(rows, scatter.rows.x)}) {
+      if (tile() == 1) continue;
+      stage.allow_race_conditions().vectorize(x, tile(), TailStrategy::GuardWithIf);
+      stage.specialize(layout_.width == tile());
+    }
+    prefetch(scatter.output.name(), ".rows$y", false);
+  }
+
+  void bisect(Search& search) override {
+    search_in_blocks(search, MemoryType::Stack);
+    Halide::Stage levels = search.before.update();
+    levels.reorder(search.x, search.step);
+    if (queries_in_vector() > 1) levels.vectorize(search.x, queries_in_vector());
+    if (knobs_.unroll > 1) levels.unroll(search.x, knobs_.unroll);
+  }
+
+  void compare(Search& search) override {
+    search_in_blocks(search, MemoryType::Register);
+    search.before.update().reorder(search.x, search.step);
+    if (knobs_.lanes > 1) search.before.update().vectorize(search.x);
+    if (knobs_.unroll > 1) {
+      search.before.update().unroll(search.step, knobs_.unroll, TailStrategy::GuardWithIf);
+    }
+  }
+
+  // These run once for each chunk, or only where a segment is long: they need no directive.
+  void ids(IdMap& /*map*/) override {}
+  void group_few(FewGroups& /*groups*/) override {}
+
+  void pack(Pack& pack) override {
+    // Squares, so that a transposition uses each cache line whole on both sides.
+    const Var xi("xi"), yi("yi");
+    pack.output.never_partition_all().tile(pack.axes[0], pack.axes[1], xi, yi, 32, 32,
+                                           TailStrategy::GuardWithIf);
+  }
+
+  [[nodiscard]] Halide::Internal::Stmt lowered(Halide::Internal::Stmt body) const override {
+    for (const Prefetch& directive : prefetches_) body = add_prefetch(body, directive);
+    return body;
+  }
+
+ private:
+  [[nodiscard]] int natural() const { return std::max(1, vector_bytes_ / layout_.state_bytes); }
+  [[nodiscard]] int tile() const { return std::max(1, knobs_.tile / layout_.state_bytes); }
+  [[nodiscard]] int queries_in_vector() const {
+    return std::clamp(knobs_.vector / std::max(4, layout_.data_bytes), 1, knobs_.lanes);
+  }
+
+  void prefetch(const std::string& buffer, const std::string& loop, bool past_end) {
+    if (knobs_.prefetch > 0) prefetches_.push_back({buffer, loop, knobs_.prefetch, past_end});
+  }
+
+  // A tile of columns stays in registers while the rows go by. The last tile overlaps the one
+  // before it, so no load is masked.
+  void fold_in_registers(Fold& fold) const {
+    const Var tiles("tiles"), xi("xi");
+    fold.output.split(fold.x, tiles, xi, tile(), TailStrategy::ShiftInwards).never_partition_all();
+    fold.partial.compute_at(fold.output, tiles).store_in(MemoryType::Register);
+    fold.partial.update().reorder(fold.x, fold.step).never_partition_all();
+    if (tile() == 1) return;
+    fold.output.vectorize(xi);
+    fold.partial.bound_extent(fold.x, tile()).vectorize(fold.x).update().vectorize(fold.x);
+  }
+
+  // Each row is read from end to end, into accumulators in the first-level cache.
+  void fold_in_cache(Fold& fold) const {
+    const Var tiles("tiles"), xi("xi");
+    const int line = 64 / std::min(layout_.data_bytes, layout_.state_bytes);
+    fold.output.split(fold.x, tiles, xi, tile(), TailStrategy::GuardWithIf)
+        .never_partition(tiles)
+        .vectorize(xi, natural(), TailStrategy::GuardWithIf);
+    fold.partial.compute_at(fold.output, tiles)
+        .store_in(MemoryType::Stack)
+        .bound_storage(fold.x, tile())
+        .vectorize(fold.x, natural(), TailStrategy::GuardWithIf);
+    fold.partial.update()
+        .reorder(fold.x, fold.step)
+        .never_partition(fold.step)
+        .vectorize(fold.x, line, TailStrategy::GuardWithIf);
+  }
+
+  // One column: vectors run along the rows, and a range of up to `lanes` rows takes no branch.
+  static void fold_along_rows(Fold& fold) {
+    fold.output.never_partition_all();
+    fold.partial.compute_at(fold.output, fold.x)
+        .store_in(MemoryType::Register)
+        .vectorize(fold.lane);
+    fold.partial.update().reorder(fold.lane, fold.step).never_partition_all().vectorize(fold.lane);
+    for (size_t level = 1; level + 1 < fold.tree.size(); ++level) {
+      fold.tree[level].compute_at(fold.output, fold.x).store_in(MemoryType::Register);
+      fold.tree[level].vectorize(fold.lane);
+    }
+  }
+
+  // Very short ranges that follow each other: a vector holds one accumulator of many items.
+  void fold_across_items(Fold& fold) const {
+    const Var blocks("blocks"), items("items");
+    fold.output.split(fold.item, blocks, items, natural(), TailStrategy::ShiftInwards)
+        .never_partition_all()
+        .vectorize(items);
+    fold.partial.compute_at(fold.output, blocks).store_in(MemoryType::Register);
+    fold.partial.vectorize(fold.item).update().unroll(fold.step).vectorize(fold.item);
+  }
+
+  void search_in_blocks(Search& search, MemoryType memory) const {
+    const Var blocks("blocks"), xi("xi");
+    search.output.split(search.x, blocks, xi, knobs_.lanes, TailStrategy::ShiftInwards)
+        .never_partition_all();
+    const int vector = memory == MemoryType::Register ? knobs_.lanes : std::min(knobs_.lanes, 16);
+    if (vector > 1) search.output.vectorize(xi, vector);
+    for (Func stage : {search.threshold, search.before}) {
+      stage.compute_at(search.output, blocks).store_in(memory).bound_extent(search.x, knobs_.lanes);
+      if (vector > 1) stage.vectorize(search.x, vector);
+    }
+  }
+
+  Knobs knobs_;
+  Layout layout_;
+  int vector_bytes_;
+  std::vector<Prefetch> prefetches_;
+};
+
+}  // namespace
+
+std::unique_ptr<Schedule> cpu_schedule(const Knobs& knobs, const Layout& layout,
+                                       const Halide::Target& target) {
+  return std::make_unique<CpuSchedule>(knobs, layout, target.natural_vector_size<uint8_t>());
+}
+
+}  // namespace segfold::gen

@@ -1,0 +1,157 @@
+// GPU schedules, compiled for CUDA and, to test them, for OpenCL. Neighbouring threads read
+// neighbouring addresses. Blocks are numbered along one axis, as CUDA limits the others to 65,535.
+#include "schedules/schedule.hpp"
+
+namespace segfold::gen {
+namespace {
+
+using Halide::Func;
+using Halide::MemoryType;
+using Halide::RVar;
+using Halide::TailStrategy;
+using Halide::Var;
+using Halide::VarOrRVar;
+
+class GpuSchedule final : public Schedule {
+ public:
+  GpuSchedule(const Knobs& knobs, Layout layout) : knobs_(knobs), layout_(std::move(layout)) {}
+
+  [[nodiscard]] Lanes lanes() const override { return {.count = knobs_.lanes * vector_of_rows()}; }
+
+  [[nodiscard]] bool spare_slot() const override { return false; }
+
+  void fold(Fold& fold) override {
+    if (fold.lanes == 1) {
+      fold_by_threads(fold);
+    } else {
+      fold_by_blocks(fold);
+    }
+  }
+
+  void merge(Update& merge) override {
+    merge.output.update().reorder(merge.step, merge.x, merge.item);
+    thread_each(merge.output.update(), merge.x, merge.item);
+  }
+
+  void map(Map& map) override { thread_each(map.output, map.x, map.item); }
+
+  void scatter(Scatter& scatter) override {
+    // Fusing the two axes would turn the native atomic into a compare-and-swap loop.
+    const auto tiles = [&](Halide::Stage stage, const Halide::RDom& domain) {
+      const RVar xo("xo"), xi("xi"), yo("yo"), yi("yi");
+      stage.split(domain.x, xo, xi, knobs_.columns, TailStrategy::GuardWithIf)
+          .split(domain.y, yo, yi, knobs_.block / knobs_.columns, TailStrategy::GuardWithIf)
+          .reorder(xo, xi, yi, yo)
+          .never_partition_all()
+          .gpu_blocks(yo)
+          .gpu_threads(xi, yi);
+    };
+    tiles(scatter.output.update(0), scatter.clear);
+    tiles(scatter.output.update(1).atomic(), scatter.rows);
+  }
+
+  void bisect(Search& search) override {
+    thread_each(search.output, search.x, search.item);
+    search.threshold.compute_at(search.output, thread_);
+    search.before.compute_at(search.output, thread_);
+  }
+
+  void compare(Search& search) override { bisect(search); }
+
+  void ids(IdMap& map) override { thread_each(map.output, map.x, block_, thread_); }
+
+  void group_few(FewGroups& groups) override {
+    // The places that rows go to are a permutation.
+    thread_each(groups.output.update().allow_race_conditions(), groups.place.x, RVar("block"),
+                RVar("thread"));
+  }
+
+  void pack(Pack& pack) override {
+    const Var inner("inner"), outer("outer");
+    pack.output.fuse(pack.axes[0], pack.axes[1], inner).fuse(pack.axes[2], pack.axes[3], outer);
+    thread_each(pack.output, inner, outer);
+  }
+
+ private:
+  // A thread's load runs along the rows where lanes share a single column, else across a row.
+  [[nodiscard]] int vector() const { return std::max(1, knobs_.vector / layout_.data_bytes); }
+  [[nodiscard]] bool one_column() const { return knobs_.lanes > 1 && knobs_.columns == 1; }
+  [[nodiscard]] int vector_of_rows() const { return one_column() ? vector() : 1; }
+  [[nodiscard]] int vector_of_columns() const { return one_column() ? 1 : vector(); }
+
+  void thread_each(Halide::Stage stage, const VarOrRVar& x, const VarOrRVar& block,
+                   const VarOrRVar& thread) const {
+    stage.split(x, block, thread, knobs_.block, TailStrategy::GuardWithIf)
+        .never_partition_all()
+        .gpu_blocks(block)
+        .gpu_threads(thread);
+  }
+
+  void thread_each(Halide::Stage stage, const Var& x, const Var& y) const {
+    const Var both("both");
+    thread_each(stage.fuse(x, y, both), both, block_, thread_);
+  }
+
+  // A thread reduces one vector of columns over a whole range.
+  void fold_by_threads(Fold& fold) const {
+    const Var vectors("vectors"), xi("xi");
+    fold.output.split(fold.x, vectors, xi, vector(), TailStrategy::RoundUp);
+    thread_each(fold.output, vectors, fold.item);
+    fold.partial.compute_at(fold.output, thread_).store_in(MemoryType::Register);
+    fold.partial.update().reorder(fold.x, fold.step).never_partition_all();
+    if (vector() == 1) return;
+    fold.output.vectorize(xi);
+    fold.partial.bound_extent(fold.x, vector()).vectorize(fold.x).update().vectorize(fold.x);
+  }
+
+  // Several threads share a range, and join their accumulators by a tree in shared memory.
+  void fold_by_blocks(Fold& fold) const {
+    const Var xo("xo"), xi("xi"), items("items"), lane_in("lane_in"), column_in("column_in");
+    const int per_block = std::max(1, knobs_.block / (knobs_.columns * knobs_.lanes));
+    fold.output
+        .tile(fold.x, fold.item, xo, items, xi, fold.item, knobs_.columns * vector_of_columns(),
+              per_block, TailStrategy::GuardWithIf)
+        .fuse(xo, items, block_)
+        .split(xi, xi, column_in, vector_of_columns())
+        // The thread axes of every stage are (column, lane, item); here there is one lane.
+        .split(fold.item, fold.item, lane_in, 1)
+        .never_partition_all()
+        .unroll(column_in)
+        .gpu_blocks(block_)
+        .gpu_threads(xi, lane_in, fold.item);
+
+    for (size_t level = 0; level + 1 < fold.tree.size(); ++level) {
+      const int each = std::max(1, (fold.lanes >> level) / knobs_.lanes);
+      fold.tree[level]
+          .compute_at(fold.output, block_)
+          .store_in(MemoryType::GPUShared)
+          .bound_storage(fold.x, knobs_.columns * vector_of_columns())
+          .bound_storage(fold.item, per_block)
+          .split(fold.x, fold.x, column_in, vector_of_columns(), TailStrategy::GuardWithIf)
+          .split(fold.lane, fold.lane, lane_in, each)
+          .reorder(column_in, lane_in, fold.x, fold.lane, fold.item)
+          .never_partition_all()
+          .unroll(column_in)
+          .unroll(lane_in)
+          .gpu_threads(fold.x, fold.lane, fold.item);
+    }
+
+    fold.partial.compute_at(fold.tree[0], fold.x).store_in(MemoryType::Register);
+    fold.partial.update().reorder(fold.x, fold.lane, fold.step).never_partition_all();
+    if (vector() == 1) return;
+    const Var& along = one_column() ? fold.lane : fold.x;
+    fold.partial.bound_extent(along, vector()).unroll(along).update().vectorize(along);
+  }
+
+  Knobs knobs_;
+  Layout layout_;
+  Var block_{"block"}, thread_{"thread"};
+};
+
+}  // namespace
+
+std::unique_ptr<Schedule> gpu_schedule(const Knobs& knobs, const Layout& layout) {
+  return std::make_unique<GpuSchedule>(knobs, layout);
+}
+
+}  // namespace segfold::gen

@@ -1,0 +1,64 @@
+// The plain data that drives a schedule and its plan. docs/architecture.md says what each does.
+#pragma once
+
+#include <array>
+#include <string>
+#include <string_view>
+
+namespace segfold::gen {
+
+struct Knobs {
+  // CPU: bytes of accumulators across a row that are kept in registers. 0 is one element.
+  int tile = 0;
+  // CPU: 1 keeps the tile in cache and not in registers, so that wide rows are read in order.
+  int stream = 0;
+  // Rows of a range, or search queries, that advance side by side.
+  int lanes = 1;
+  // CPU: the length of the reduced axis, compiled in so that vectors can run across outputs.
+  int length = 0;
+  // CPU: how many steps ahead to prefetch.
+  int prefetch = 0;
+  // CPU: copies of a loop's body.
+  int unroll = 1;
+  // Bytes in a vector of search queries on CPU, and in one thread's load on GPU. 0 is one element.
+  int vector = 0;
+  // GPU: threads across a row, where there are several lanes.
+  int columns = 1;
+  // GPU: threads in a block.
+  int block = 256;
+
+  // As in core::PlanKnobs.
+  int chunk = 0;
+  int batch = 32;
+  int grain = 128;
+
+  bool operator==(const Knobs&) const = default;
+};
+
+struct KnobName {
+  std::string_view name;
+  int Knobs::*member;
+};
+
+inline constexpr std::array<KnobName, 12> kKnobNames = {{
+    {"tile", &Knobs::tile},
+    {"stream", &Knobs::stream},
+    {"lanes", &Knobs::lanes},
+    {"length", &Knobs::length},
+    {"prefetch", &Knobs::prefetch},
+    {"unroll", &Knobs::unroll},
+    {"vector", &Knobs::vector},
+    {"columns", &Knobs::columns},
+    {"block", &Knobs::block},
+    {"chunk", &Knobs::chunk},
+    {"batch", &Knobs::batch},
+    {"grain", &Knobs::grain},
+}};
+
+// "tile=64,chunk=256": the knobs that are not at their default, or "-".
+std::string to_string(const Knobs& knobs);
+
+// The inverse. Throws std::invalid_argument.
+Knobs parse_knobs(std::string_view text);
+
+}  // namespace segfold::gen

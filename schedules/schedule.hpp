@@ -1,0 +1,59 @@
+// How each algorithm runs. A schedule applies directives to the handles that an algorithm returns,
+// and defines no value. There is one for CPUs and one for GPUs.
+#pragma once
+
+#include <Halide.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "generators/ids.hpp"
+#include "generators/search.hpp"
+#include "generators/segment.hpp"
+#include "schedules/knobs.hpp"
+
+namespace segfold::gen {
+
+// What a schedule knows of the data.
+struct Layout {
+  int data_bytes = 4;
+  int state_bytes = 4;
+  Halide::Expr width;  // of the output
+};
+
+struct Pack {
+  std::array<Halide::Var, 4> axes;
+  Halide::Func output{"output"};
+};
+
+class Schedule {
+ public:
+  virtual ~Schedule() = default;
+
+  // How fold() wants its ranges spread.
+  [[nodiscard]] virtual Lanes lanes() const = 0;
+  // Whether scatter() wants a slot for dropped rows.
+  [[nodiscard]] virtual bool spare_slot() const = 0;
+
+  virtual void fold(Fold& fold) = 0;
+  virtual void merge(Update& merge) = 0;
+  virtual void map(Map& map) = 0;
+  virtual void scatter(Scatter& scatter) = 0;
+  virtual void bisect(Search& search) = 0;
+  virtual void compare(Search& search) = 0;
+  virtual void ids(IdMap& map) = 0;
+  virtual void group_few(FewGroups& groups) = 0;
+  virtual void pack(Pack& pack) = 0;
+
+  // Directives that Halide lacks, applied to the lowered code.
+  [[nodiscard]] virtual Halide::Internal::Stmt lowered(Halide::Internal::Stmt body) const {
+    return body;
+  }
+};
+
+std::unique_ptr<Schedule> cpu_schedule(const Knobs& knobs, const Layout& layout,
+                                       const Halide::Target& target);
+std::unique_ptr<Schedule> gpu_schedule(const Knobs& knobs, const Layout& layout);
+
+}  // namespace segfold::gen

@@ -1,0 +1,28 @@
+// What each strategy is made of and where it holds: its kernels, the limits of its knobs, and the
+// calls that a variant of it can serve.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "schedules/table.hpp"
+
+namespace segfold::gen {
+
+// The type whose kernels serve `type` in this family, if the family takes it.
+std::optional<core::Type> kernel_type(core::Family family, core::Type type);
+
+struct StageSpec {
+  core::Stage stage;
+  Knobs knobs;  // only those that it is compiled with, so that variants can share it
+};
+
+std::vector<StageSpec> stages_of(const VariantSpec& spec);
+
+// Throws std::invalid_argument for knobs that the strategy's schedule or plan cannot take.
+void check_knobs(const VariantSpec& spec);
+
+// The calls for which the variant is right. `state_bytes` is the size of one accumulator.
+std::vector<core::Condition> needs_of(const VariantSpec& spec, int state_bytes);
+
+}  // namespace segfold::gen

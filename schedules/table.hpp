@@ -1,0 +1,43 @@
+// Reads the kernel table, schedules/kernels.txt, into the variants that a build compiles.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/core/types.hpp"
+#include "schedules/knobs.hpp"
+
+namespace segfold::gen {
+
+// One row of the table, for one backend, family and set of types that share kernels.
+struct VariantSpec {
+  std::string name;  // without the backend
+  core::Backend backend = core::Backend::baseline;
+  core::Family family = core::Family::extreme;
+  core::Type type = core::Type::f32;  // the kernels are compiled for this one...
+  uint32_t types = 0;                 // ...and serve these
+  core::Strategy strategy = core::Strategy::gather;
+  Knobs knobs;
+  std::vector<core::Condition> when;
+};
+
+struct Selection {
+  core::Backend backend;
+  core::Family family;
+  uint32_t types = ~0U;  // one bit for each core::Type
+};
+
+// The selected variants, in the table's order. Throws std::invalid_argument, naming the line.
+std::vector<VariantSpec> read_table(std::string_view table, const Selection& selection);
+
+// The text of schedules/kernels.txt.
+std::string_view stock_table();
+
+// "float32,int8", or the table's groups of types, as bits.
+uint32_t parse_types(std::string_view text);
+
+// "width>=8,dense=1", or "-".
+std::string to_string(const std::vector<core::Condition>& conditions);
+
+}  // namespace segfold::gen
