@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.28)
+project(Segfold VERSION 0.1.0 LANGUAGES C CXX)
+
+option(SEGFOLD_CUDA "Build the CUDA path, if the toolkit is found" ON)
+option(SEGFOLD_BUILD_TOOLS "Build the segfold command" ${PROJECT_IS_TOP_LEVEL})
+option(SEGFOLD_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(SEGFOLD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(SEGFOLD_OPERATORS all CACHE STRING "Operators to build: all, or a list such as segment_max;upper_bound")
+set(SEGFOLD_TYPES all CACHE STRING "Types to build: all, or a list such as float32;int64")
+set(SEGFOLD_CPU "baseline;avx2;avx512" CACHE STRING "Instruction sets to build CPU kernels for")
+set(SEGFOLD_KERNELS_FROM "" CACHE PATH "Another build's kernels folder, to use and not generate")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+include(cmake/Dependencies.cmake)
+include(cmake/Kernels.cmake)
+
+# What all of Segfold's own code is compiled with.
+add_library(segfold_internal INTERFACE)
+target_compile_features(segfold_internal INTERFACE cxx_std_20)
+target_include_directories(segfold_internal INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>" "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>")
+target_include_directories(segfold_internal SYSTEM INTERFACE
+  "$<BUILD_INTERFACE:${SEGFOLD_DLPACK_INCLUDE}>"
+  "$<BUILD_INTERFACE:$<TARGET_PROPERTY:Halide::Runtime,INTERFACE_INCLUDE_DIRECTORIES>>")
+target_compile_options(segfold_internal INTERFACE
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+if(SEGFOLD_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitizers}>")
+  add_link_options(${sanitizers})
+endif()
+
+add_subdirectory(generators)
+add_subdirectory(runtime)
+
+if(SEGFOLD_BUILD_TESTS)
+  enable_testing()
+endif()
+if(SEGFOLD_BUILD_TOOLS OR SEGFOLD_BUILD_TESTS)
+  add_subdirectory(tools)
+endif()
+if(SEGFOLD_BUILD_TESTS)
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,43 @@
+# Halide, DLPack and nlohmann-json come from the Python packages in requirements.txt: those of the
+# project's .venv, or of the interpreter that Python_EXECUTABLE names.
+if(NOT Python_EXECUTABLE AND EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
+  set(Python_EXECUTABLE "${PROJECT_SOURCE_DIR}/.venv/bin/python" CACHE FILEPATH "")
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+
+# Sets `variable` to the folder that holds a package's files.
+function(segfold_find_python_package variable package)
+  execute_process(
+    COMMAND "${Python_EXECUTABLE}" -c
+      "import importlib.metadata as m; print(m.distribution('${package}').locate_file(''), end='')"
+    OUTPUT_VARIABLE folder RESULT_VARIABLE missing ERROR_QUIET)
+  if(missing)
+    message(FATAL_ERROR "Segfold needs the Python package ${package}. Install it with\n"
+      "  ${Python_EXECUTABLE} -m pip install --no-deps -r ${PROJECT_SOURCE_DIR}/requirements.txt")
+  endif()
+  set(${variable} "${folder}" PARENT_SCOPE)
+endfunction()
+
+segfold_find_python_package(folder halide)
+find_package(HalideHelpers 21 REQUIRED PATHS "${folder}/halide/lib64/cmake/HalideHelpers")
+find_package(Halide 21 REQUIRED PATHS "${folder}/halide/lib64/cmake/Halide")
+
+segfold_find_python_package(folder apache-tvm-ffi)
+set(SEGFOLD_DLPACK_INCLUDE "${folder}/tvm_ffi/3rdparty/dlpack/include")
+
+find_package(Threads REQUIRED)
+
+set(SEGFOLD_BACKENDS ${SEGFOLD_CPU})
+if(SEGFOLD_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(SEGFOLD_CUDA AND CMAKE_CUDA_COMPILER)
+  enable_language(CUDA)
+  find_package(CUDAToolkit REQUIRED)
+  list(APPEND SEGFOLD_BACKENDS cuda)
+elseif(SEGFOLD_CUDA)
+  message(STATUS "Segfold: no CUDA toolkit was found, so this build is CPU-only")
+else()
+  message(STATUS "Segfold: SEGFOLD_CUDA is off, so this build is CPU-only")
+endif()

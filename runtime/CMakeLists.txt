@@ -1,0 +1,30 @@
+# segfold_core runs any registry; segfold_api is the C interface over the stock one.
+add_library(segfold_core OBJECT
+  core/call.cpp core/catalog.cpp core/equal_count.cpp core/error.cpp core/execute.cpp core/fill.cpp
+  core/gather.cpp core/grouping.cpp core/host_ids.cpp core/launch.cpp core/operand.cpp
+  core/operation.cpp core/partial.cpp core/scatter.cpp core/scratch.cpp core/search.cpp
+  core/segment.cpp core/signature.cpp core/tensor.cpp core/threads.cpp core/truth.cpp)
+add_library(segfold_api OBJECT api/queries.cpp api/run.cpp api/stages.cpp api/tuning.cpp)
+target_compile_definitions(segfold_api PRIVATE SEGFOLD_VERSION="${PROJECT_VERSION}")
+foreach(part segfold_core segfold_api)
+  target_link_libraries(${part} PUBLIC segfold_internal Threads::Threads)
+  set_target_properties(${part} PROPERTIES CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endforeach()
+
+if("cuda" IN_LIST SEGFOLD_BACKENDS)
+  add_subdirectory(cuda)
+endif()
+
+segfold_add_registry(segfold_registry BACKENDS ${SEGFOLD_BACKENDS})
+
+add_library(segfold SHARED)
+add_library(Segfold::segfold ALIAS segfold)
+target_link_libraries(segfold PRIVATE
+  segfold_core segfold_api $<TARGET_NAME_IF_EXISTS:segfold_cuda> segfold_registry)
+target_include_directories(segfold PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+target_include_directories(segfold SYSTEM PUBLIC "$<BUILD_INTERFACE:${SEGFOLD_DLPACK_INCLUDE}>")
+# Never unloaded, because its threads are never joined.
+target_link_options(segfold PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
+set_target_properties(segfold PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")

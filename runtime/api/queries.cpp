@@ -1,0 +1,96 @@
+// The C interface: questions about the library and about a call, and the thread count.
+#include <algorithm>
+#include <vector>
+
+#include "runtime/api/stock.hpp"
+#include "runtime/core/host_ids.hpp"
+#include "runtime/core/launch.hpp"
+#include "runtime/core/threads.hpp"
+
+using namespace segfold;
+using api::required;
+
+const char* segfold_last_error() { return core::last_error(); }
+
+const char* segfold_version() { return SEGFOLD_VERSION; }
+
+const char* segfold_operator_name(int32_t op) {
+  const core::Operator* found = core::find_operator(op);
+  return found != nullptr ? found->name : nullptr;
+}
+
+segfold_status segfold_output_shape(const segfold_call* call, int32_t index, int32_t* rank,
+                                    int64_t* shape) {
+  return api::guard_call(call, [&] {
+    const core::Operator& op = core::operator_of(call);
+    if (index < 0 || index > 1 || core::tensor_name(op.form, core::kInputs + index) == nullptr) {
+      core::fail(SEGFOLD_INVALID_ARGUMENT, "there is no output number ", index);
+    }
+    core::Call inputs;
+    const core::Shape found =
+        core::read_inputs(op, core::read_signature(op, *call, core::kInputs), *call, inputs)[index];
+    std::copy_n(found.extents.begin(), found.rank, &required(shape, "shape"));
+    required(rank, "rank") = found.rank;
+  });
+}
+
+segfold_status segfold_count_segments(const DLTensor* ids, void* stream, int64_t* num_segments) {
+  return core::guard("num_segments", [&] {
+    const core::Type type = core::type_of(required(ids, "ids"), "ids");
+    if (type != core::Type::i32 && type != core::Type::i64) {
+      core::fail(SEGFOLD_INVALID_TYPE, "ids must be int32 or int64, but is ",
+                 core::info(type).name);
+    }
+    core::Tensor tensor;
+    core::read_tensor(*ids, type, "ids", tensor);
+    if (tensor.count > 0) required(static_cast<char*>(ids->data), "the data pointer of ids");
+    if (tensor.count > core::kMaxExtent) {
+      core::fail(SEGFOLD_LIMIT_EXCEEDED, "the number of ids is ", tensor.count, "; the limit is ",
+                 core::kMaxExtent);
+    }
+
+    const DLDevice device = core::device_of(*ids, "ids");
+    std::vector<std::byte> copy;
+    if (core::Gpu* gpu = api::stock_catalog().gpu(device.device_type);
+        gpu != nullptr && tensor.count > 0) {
+      const core::OnDevice current(gpu, device.device_id);
+      const uintptr_t before = reinterpret_cast<uintptr_t>(tensor.data) - tensor.span.first;
+      copy.resize(tensor.span.end - tensor.span.first);
+      gpu->read({device.device_id, stream}, copy.data(), tensor.data - before, copy.size());
+      tensor.data = copy.data() + before;
+    }
+    const int64_t largest = core::largest_id(tensor);
+    if (largest >= core::kMaxExtent) {
+      core::fail(SEGFOLD_LIMIT_EXCEEDED, "the largest of ids, ", largest,
+                 ", needs more segments than the limit, ", core::kMaxExtent);
+    }
+    required(num_segments, "num_segments") = largest + 1;
+  });
+}
+
+segfold_status segfold_set_threads(int32_t threads) {
+  return core::guard("segfold_set_threads", [&] { core::set_default_threads(threads); });
+}
+
+int32_t segfold_get_threads() {
+  int threads = 1;  // if SEGFOLD_THREADS is no number, which the next call reports
+  core::guard("segfold_get_threads", [&] { threads = core::default_threads(); });
+  return threads;
+}
+
+const char* segfold_variant_name(int32_t op, DLDataType type, int32_t device_type, int32_t index,
+                                 const char** description) {
+  const core::Operator* found = core::find_operator(op);
+  const std::optional<core::Type> known = core::find_type(type);
+  if (found == nullptr || !known || index < 0) return nullptr;
+  if ((found->mode & core::kMean) != 0 && !core::info(*known).is_float()) return nullptr;
+  for (const core::Variant* variant :
+       api::stock_catalog().variants(device_type, found->family, *known)) {
+    if (variant->strategy == core::Strategy::scatter && found->form != core::Form::unsorted)
+      continue;
+    if (index-- > 0) continue;
+    if (description != nullptr) *description = variant->description;
+    return variant->name;
+  }
+  return nullptr;
+}

@@ -1,0 +1,62 @@
+// The private interface of runtime/stages.h.
+#include "runtime/stages.h"
+
+#include <algorithm>
+
+#include "runtime/api/stock.hpp"
+#include "runtime/core/partial.hpp"
+
+using namespace segfold;
+using api::guard_call;
+
+namespace {
+
+const core::Operator& reduction_of(const segfold_call* call) {
+  const core::Operator& op = core::operator_of(call);
+  if (!op.reduces_segments()) core::fail(SEGFOLD_INVALID_ARGUMENT, "it is not a segment reduction");
+  return op;
+}
+
+// The call's reducer on the CPU, where partial results are.
+core::Operation on_cpu(const segfold_call* call) {
+  const core::Operator& op = reduction_of(call);
+  core::Signature signature = core::read_signature(op, *call, 1);
+  signature.device = {kDLCPU, 0};
+  return {api::stock_catalog(), op, signature, nullptr};
+}
+
+}  // namespace
+
+segfold_status segfold_private_state_bytes(const segfold_call* call, size_t* bytes) {
+  return guard_call(call, [&] { *bytes = core::bytes_of(on_cpu(call).variants.front()->state); });
+}
+
+segfold_status segfold_private_accumulate(const segfold_call* call, const segfold_options* options,
+                                          void* state, int32_t* counts) {
+  return guard_call(call, [&] {
+    reduction_of(call);
+    core::accumulate_partial(api::operation_of(call, options), *call, state, counts);
+  });
+}
+
+segfold_status segfold_private_merge(const segfold_call* call, void* into, const void* from,
+                                     int64_t count) {
+  return guard_call(call, [&] {
+    const core::Operation operation = on_cpu(call);
+    const core::Variant& variant =
+        **std::ranges::find(operation.variants, core::Strategy::gather, &core::Variant::strategy);
+    core::merge_partial(variant, operation.meaning.mode, into, from, count);
+  });
+}
+
+segfold_status segfold_private_finish(const segfold_call* call, const segfold_options* options,
+                                      const void* state, const int32_t* counts) {
+  return guard_call(call, [&] {
+    reduction_of(call);
+    core::finish_partial(api::operation_of(call, options), *call, state, counts);
+  });
+}
+
+segfold_status segfold_private_report(segfold_status status, const char* message) {
+  return core::report(status, nullptr, message);
+}

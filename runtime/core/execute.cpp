@@ -1,0 +1,97 @@
+#include "runtime/core/execute.hpp"
+
+#include "runtime/core/equal_count.hpp"
+#include "runtime/core/error.hpp"
+#include "runtime/core/scratch.hpp"
+#include "runtime/core/search.hpp"
+#include "runtime/core/segment.hpp"
+#include "runtime/core/truth.hpp"
+
+namespace segfold::core {
+namespace {
+
+template <class Use>
+void with_plan(Planner& planner, const Use& use) {
+  switch (planner.operation.op.form) {
+    case Form::unsorted:
+    case Form::sorted:
+    case Form::csr: return use(SegmentPlan(planner));
+    case Form::group: return use(GroupPlan(planner));
+    case Form::truth: return use(TruthPlan(planner));
+    case Form::equal: return use(EqualCountPlan(planner));
+    case Form::search: return use(SearchPlan(planner));
+  }
+}
+
+void plan_only(Planner& planner) {
+  with_plan(planner, [](const auto&) {});
+}
+
+// A caller's workspace may start anywhere.
+size_t with_slack(size_t bytes) { return bytes == 0 ? 0 : bytes + kSliceAlignment - 1; }
+
+}  // namespace
+
+void run_eager(const Operation& operation, const segfold_call& raw) {
+  Call call;
+  read_call(operation.op, operation.signature, raw, call);
+  check_memory(operation.op, raw, call);
+  const OnDevice current(operation.gpu, operation.signature.device.device_id);
+  Planner planner(operation, call);
+  with_plan(planner,
+            [&](const auto& plan) { plan.run(Scratch(operation, call, planner.used).run()); });
+}
+
+size_t workspace_size(const Operation& operation, const segfold_call& raw) {
+  Call call;
+  read_call(operation.op, operation.signature, raw, call);
+  const OnDevice current(operation.gpu, operation.signature.device.device_id);
+  // A smaller call may take any other variant, and each variant's bound grows with the extents.
+  const bool only_forced = operation.forced != nullptr && operation.op.form != Form::truth;
+  size_t bytes = 0;
+  for (const Variant* variant : only_forced ? Variants(&operation.forced, 1) : operation.variants) {
+    Planner planner(operation, call);
+    planner.assumed = variant;
+    plan_only(planner);
+    bytes = std::max(bytes, planner.used);
+  }
+  return with_slack(bytes);
+}
+
+void run_with_workspace(const Operation& operation, const segfold_call& raw, void* workspace,
+                        size_t bytes) {
+  if (workspace == nullptr && bytes > 0) {
+    fail(SEGFOLD_INVALID_ARGUMENT, "the workspace is null, but is said to have ", bytes, " bytes");
+  }
+  Call call;
+  read_call(operation.op, operation.signature, raw, call);
+  const auto address = reinterpret_cast<uintptr_t>(workspace);
+  check_memory(operation.op, raw, call, {address, address + bytes});
+  const OnDevice current(operation.gpu, operation.signature.device.device_id);
+  Planner planner(operation, call);
+  with_plan(planner, [&](const auto& plan) {
+    if (bytes < with_slack(planner.used)) {
+      fail(SEGFOLD_INVALID_ARGUMENT, "the workspace must have ", workspace_size(operation, raw),
+           " bytes, but has ", bytes);
+    }
+    std::byte* aligned =
+        static_cast<std::byte*>(workspace) + (bytes > 0 ? -address % kSliceAlignment : 0);
+    plan.run(Run{operation.gpu,
+                 {operation.signature.device.device_id, call.stream},
+                 aligned,
+                 operation.meaning.mode});
+  });
+}
+
+Explanation explain(const Operation& operation, const segfold_call& raw) {
+  Call call;
+  read_call(operation.op, operation.signature, raw, call);
+  const OnDevice current(operation.gpu, operation.signature.device.device_id);
+  std::string reason;
+  Planner planner(operation, call);
+  planner.reason = &reason;
+  plan_only(planner);
+  return {planner.chosen, reason, planner.used};
+}
+
+}  // namespace segfold::core

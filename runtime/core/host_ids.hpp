@@ -1,0 +1,39 @@
+// Work on ids, offsets and indices in host memory: checking them, and grouping rows by them.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/core/tensor.hpp"
+
+namespace segfold::core {
+
+// Dense and aligned int32 or int64 values.
+struct HostIds {
+  const void* data;
+  Type type;
+  int64_t count;
+  int threads = 1;
+};
+
+// Each throws SEGFOLD_INVALID_DATA, naming the first bad position.
+void check_ids_below(const HostIds& ids, int64_t segments);
+void check_ids_sorted(const HostIds& ids);
+void check_offsets(const HostIds& offsets, int64_t positions);
+void check_indices(const HostIds& indices, int64_t rows);
+
+// Copies values `first` to `first + count - 1`, with `limit` for any outside [0, limit].
+void narrow_ids(const HostIds& ids, int64_t first, int64_t count, int64_t limit, int32_t* out);
+
+// Writes segments + 1 offsets. It checks that the ids are sorted, in the same pass.
+void offsets_of_sorted(const HostIds& ids, int64_t segments, int32_t* offsets);
+
+// A stable counting sort in `parts` fixed ranges of rows. `counts` holds parts * (segments + 1).
+void group_ids(const HostIds& ids, int64_t segments, int parts, int32_t* counts, int32_t* order,
+               int32_t* offsets);
+
+bool has_longer_segment(const int32_t* offsets, int64_t segments, int32_t length);
+
+// The largest id, or -1 if that is more, in a tensor of any layout and alignment.
+int64_t largest_id(const Tensor& ids);
+
+}  // namespace segfold::core

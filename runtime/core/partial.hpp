@@ -1,0 +1,19 @@
+// Accumulate, merge and finish as separate calls, with the partial result in host memory.
+// runtime/stages.h describes it.
+#pragma once
+
+#include "runtime/core/operation.hpp"
+
+namespace segfold::core {
+
+void accumulate_partial(const Operation& operation, const segfold_call& raw, void* state,
+                        int32_t* counts);
+
+// `variant` is any CPU variant of the reducer that gathers.
+void merge_partial(const Variant& variant, uint32_t mode, void* into, const void* from,
+                   int64_t count);
+
+void finish_partial(const Operation& operation, const segfold_call& raw, const void* state,
+                    const int32_t* counts);
+
+}  // namespace segfold::core

@@ -1,0 +1,38 @@
+// The pool that CPU tasks run on. It serves several callers at once, and starts afresh after fork.
+#pragma once
+
+#include <cstdint>
+
+namespace segfold::core {
+
+inline constexpr int kMaxThreads = 1024;
+
+// Throws unless it is from 0 to kMaxThreads.
+void check_thread_count(int threads);
+
+int default_threads();
+void set_default_threads(int threads);
+
+// A borrowed callable of (task, slot), which must not throw.
+struct Task {
+  void (*call)(const void* body, int64_t task, int slot);
+  const void* body;
+};
+
+void run_on_pool(int64_t tasks, int threads, Task task);
+
+// Calls body(task, slot) for every task, on the caller and at most threads - 1 others. No two calls
+// at once have the same slot, which is below `threads`.
+template <class Body>
+void parallel_for(int64_t tasks, int threads, const Body& body) {
+  if (threads <= 1 || tasks <= 1) {
+    for (int64_t task = 0; task < tasks; ++task) body(task, 0);
+    return;
+  }
+  const auto call = [](const void* erased, int64_t task, int slot) {
+    (*static_cast<const Body*>(erased))(task, slot);
+  };
+  run_on_pool(tasks, threads, {call, &body});
+}
+
+}  // namespace segfold::core
