@@ -2,7 +2,7 @@
 set(folder "${PROJECT_BINARY_DIR}/flights")
 add_custom_command(
   OUTPUT "${folder}/extracted"
-  COMMAND "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/extract.py" "${folder}"
+  COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/extract.py" "${folder}"
   COMMAND "${CMAKE_COMMAND}" -E touch "${folder}/extracted"
   DEPENDS extract.py
   COMMENT "Extracting the flights"

@@ -6,7 +6,7 @@ set(environment
 
 foreach(suite command examples files operators)
   add_test(NAME cli.${suite}
-    COMMAND "${Python3_EXECUTABLE}" -m pytest -q -p no:cacheprovider
+    COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider
             --basetemp "${CMAKE_CURRENT_BINARY_DIR}/${suite}" test_${suite}.py
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(cli.${suite} PROPERTIES ENVIRONMENT "${environment}" LABELS cli)

@@ -3,7 +3,7 @@
 set(corpus "${CMAKE_CURRENT_BINARY_DIR}/corpus")
 add_custom_command(
   OUTPUT "${corpus}/seeded"
-  COMMAND "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/seeds.py" "${corpus}"
+  COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/seeds.py" "${corpus}"
   COMMAND "${CMAKE_COMMAND}" -E touch "${corpus}/seeded"
   DEPENDS seeds.py
   VERBATIM)
