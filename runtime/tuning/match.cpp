@@ -1,0 +1,85 @@
+// Which entry of a tuning file serves a call.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "runtime/core/error.hpp"
+#include "runtime/tuning/file.hpp"
+
+namespace segfold::tuning {
+namespace {
+
+constexpr double kTooFar = std::numeric_limits<double>::infinity();
+
+// Less than the distance between any two extents that differ noticeably.
+constexpr double kOtherThreadCount = 1e-3;
+
+double extents_apart(int64_t tuned, int64_t given) {
+  if (given == kFree || given == tuned) return 0;
+  const auto [low, high] = std::minmax(tuned, given);
+  if (high - low > low) return kTooFar;
+  return static_cast<double>(high - low) / static_cast<double>(low);
+}
+
+double problems_apart(const Problem& tuned, const Problem& given) {
+  double sum = extents_apart(tuned.segments, given.segments);
+  for (size_t slot = 0; slot < tuned.inputs.size(); ++slot) {
+    if (!given.inputs[slot] || given.inputs[slot]->shape.rank == kFree) continue;
+    const core::Shape& a = tuned.inputs[slot]->shape;
+    const core::Shape& b = given.inputs[slot]->shape;
+    if (a.rank != b.rank) return kTooFar;
+    for (int axis = 0; axis < a.rank; ++axis) sum += extents_apart(a[axis], b[axis]);
+  }
+  return sum;
+}
+
+bool same_types(const Problem& a, const Problem& b) {
+  return std::ranges::equal(a.inputs, b.inputs, [](const auto& one, const auto& other) {
+    return one && other ? one->type == other->type : !one && !other;
+  });
+}
+
+}  // namespace
+
+Problem problem_of(const core::Operator& op, const core::Signature& signature,
+                   const core::Call& call) {
+  Problem problem{.op = &op,
+                  .segments = op.form <= core::Form::group ? call.segments : 0,
+                  .axes = op.form == core::Form::truth ? call.axes : 0};
+  for (int slot = 0; slot < core::kInputs; ++slot) {
+    if (const auto type = signature.types[slot]) {
+      problem.inputs[slot] = Input{*type, call.input(slot).shape};
+    }
+  }
+  return problem;
+}
+
+std::optional<double> distance(const Entry& entry, const Query& query, std::string* skipped) {
+  const auto skip = [&](const auto&... why) {
+    if (skipped != nullptr) *skipped = core::concat(why...);
+    return std::nullopt;
+  };
+  if (entry.problem.op != query.problem.op) return std::nullopt;
+  if (entry.device != query.device ||
+      (!query.hardware.empty() && entry.hardware != query.hardware)) {
+    return skip("it is for other hardware (", entry.device, ", ", entry.hardware, ")");
+  }
+  if (!same_types(entry.problem, query.problem)) return skip("it is for other types");
+  if (entry.problem.axes != query.problem.axes) return skip("it is for other axes");
+  const double apart = problems_apart(entry.problem, query.problem);
+  if (apart == kTooFar) return skip("its extents are not within a factor of two");
+  return apart + (entry.threads == query.threads ? 0 : kOtherThreadCount);
+}
+
+void remark(std::string* reason, size_t index, std::string_view what) {
+  *reason += core::concat(reason->empty() ? "" : "\n", "tuning entry ", index + 1, " ", what);
+}
+
+void merge(std::vector<Entry>& entries, Entry entry) {
+  const Query same{entry.problem, entry.device, entry.hardware, entry.threads};
+  const auto old = std::ranges::find_if(
+      entries, [&](const Entry& other) { return distance(other, same, nullptr) == 0.0; });
+  (old != entries.end() ? *old : entries.emplace_back()) = std::move(entry);
+}
+
+}  // namespace segfold::tuning
