@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <sstream>
 #include <stdexcept>
 #include <utility>
 
@@ -116,7 +117,7 @@ HostTensor HostTensor::with_layout(Layout layout) const {
 }
 
 bool HostTensor::gaps_are_untouched() const {
-  return layout_ == Layout::dense || with_layout(layout_).storage_ == storage_;
+  return layout_ == Layout::dense || same_bytes(with_layout(layout_), *this);
 }
 
 DLTensor HostTensor::dlpack() const { return dlpack(storage_.data(), {kDLCPU, 0}); }
@@ -134,10 +135,17 @@ DLTensor HostTensor::dlpack(const void* base, DLDevice device) const {
 std::string HostTensor::describe() const {
   constexpr std::array kNames = {"",         " padded",  " stepped",    " transposed", " reversed",
                                  " flipped", " shifted", " misaligned", " broadcast"};
-  std::string text = name_of(type_) + "[";
-  for (const int64_t extent : shape_)
-    text += (text.back() == '[' ? "" : ",") + std::to_string(extent);
-  return text + "]" + kNames.at(static_cast<size_t>(layout_));
+  std::ostringstream text;
+  text << name_of(type_) << "[";
+  for (size_t axis = 0; axis < shape_.size(); ++axis) text << (axis > 0 ? "," : "") << shape_[axis];
+  text << "]" << kNames.at(static_cast<size_t>(layout_));
+  return text.str();
+}
+
+bool same_bytes(const HostTensor& a, const HostTensor& b) {
+  const size_t bytes = a.storage().size();
+  return bytes == b.storage().size() &&
+         (bytes == 0 || std::memcmp(a.storage().data(), b.storage().data(), bytes) == 0);
 }
 
 HostTensor tabulate(DLDataType type, const Extents& shape,

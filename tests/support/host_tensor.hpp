@@ -109,6 +109,8 @@ class HostTensor {
   std::vector<std::byte> storage_;
 };
 
+bool same_bytes(const HostTensor& a, const HostTensor& b);
+
 HostTensor tensor(DLDataType type, const Extents& shape, const Numbers& values);
 HostTensor tensor(DLDataType type, const Numbers& values);
 HostTensor tabulate(DLDataType type, const Extents& shape,

@@ -96,13 +96,24 @@ segfold_status Staged::run() {
     poison_outputs();
     return segfold_run(&call, &options);
   }
+  try {
+    const PreparedHandle prepared = prepare();
+    return run(prepared.get(), workspace_size(prepared.get()));
+  } catch (const Error& error) {
+    return error.status();
+  }
+}
+
+PreparedHandle Staged::prepare() const {
   segfold_prepared* prepared = nullptr;
-  segfold_status status = segfold_prepare(&call, &options, &prepared);
-  const std::unique_ptr<segfold_prepared, void (*)(segfold_prepared*)> owner(prepared,
-                                                                             segfold_prepared_free);
+  detail::check(segfold_prepare(&call, &options, &prepared));
+  return {prepared, segfold_prepared_free};
+}
+
+size_t Staged::workspace_size(const segfold_prepared* prepared) const {
   size_t bytes = 0;
-  if (status == SEGFOLD_OK) status = segfold_workspace_size(prepared, &call, &bytes);
-  return status == SEGFOLD_OK ? run(prepared, bytes) : status;
+  detail::check(segfold_workspace_size(prepared, &call, &bytes));
+  return bytes;
 }
 
 segfold_status Staged::run(const segfold_prepared* prepared, size_t workspace_bytes) {
@@ -125,9 +136,9 @@ Outputs Staged::fetch() const {
 bool Staged::holds(const std::vector<Memory>& memory,
                    const std::vector<HostTensor>& tensors) const {
   for (size_t i = 0; i < tensors.size(); ++i) {
-    std::vector<std::byte> found(tensors[i].storage().size());
-    device_.read(found, memory[i].get());
-    if (!std::ranges::equal(found, tensors[i].storage())) return false;
+    HostTensor found = tensors[i];
+    device_.read(found.storage(), memory[i].get());
+    if (!same_bytes(found, tensors[i])) return false;
   }
   return true;
 }

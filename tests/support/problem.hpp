@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -12,6 +13,7 @@
 namespace segfold::test {
 
 using Outputs = std::vector<HostTensor>;
+using PreparedHandle = std::shared_ptr<segfold_prepared>;
 
 struct Problem {
   segfold_operator op{};
@@ -44,6 +46,10 @@ class Staged {
   // Poisons the outputs, then runs the call, eagerly or prepared as the problem says.
   segfold_status run();
   segfold_status run(const segfold_prepared* prepared, size_t workspace_bytes);
+
+  // These throw if the library refuses.
+  [[nodiscard]] PreparedHandle prepare() const;
+  [[nodiscard]] size_t workspace_size(const segfold_prepared* prepared) const;
 
   [[nodiscard]] Outputs fetch() const;
   [[nodiscard]] bool inputs_are_untouched() const;
