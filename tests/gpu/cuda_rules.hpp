@@ -7,7 +7,7 @@
 
 #include "runtime/core/gpu.hpp"
 
-namespace segfold::testing {
+namespace segfold::test {
 
 // Null if CUDA would run the grid.
 inline const char* cuda_objection(const core::Grid& grid) {
@@ -25,4 +25,4 @@ inline const char* cuda_objection(const core::Grid& grid) {
   return nullptr;
 }
 
-}  // namespace segfold::testing
+}  // namespace segfold::test

@@ -21,7 +21,7 @@
 #include "runtime/cuda/limits.hpp"
 #include "tests/gpu/cuda_rules.hpp"
 
-namespace segfold::testing {
+namespace segfold::test {
 namespace {
 
 using core::fail;
@@ -218,9 +218,9 @@ class OpenClGpu final : public core::Gpu {
 };
 
 }  // namespace
-}  // namespace segfold::testing
+}  // namespace segfold::test
 
 segfold::core::Gpu& segfold::core::opencl_gpu() {
-  static testing::OpenClGpu gpu;
+  static test::OpenClGpu gpu;
   return gpu;
 }

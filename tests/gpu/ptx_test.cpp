@@ -1,0 +1,103 @@
+// What can be read off the PTX of every CUDA kernel, and off ptxas, without a GPU.
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <map>
+#include <span>
+#include <sstream>
+#include <vector>
+
+#include "runtime/core/error.hpp"
+#include "runtime/core/registry.hpp"
+#include "runtime/cuda/limits.hpp"
+
+namespace segfold::test {
+namespace {
+
+using core::Stage;
+using core::Variant;
+
+std::vector<const Variant*> cuda_variants() {
+  std::vector<const Variant*> found;
+  const core::Registry& registry = core::stock_registry();
+  for (const core::Table* table : std::span(registry.tables, registry.count)) {
+    for (const Variant& variant : std::span(table->variants, table->count)) {
+      if (variant.backend == core::Backend::cuda) found.push_back(&variant);
+    }
+  }
+  EXPECT_FALSE(found.empty());
+  return found;
+}
+
+// The PTX of each kernel, by name. Variants share kernels.
+std::map<std::string, std::string> all_ptx() {
+  std::map<std::string, std::string> sources;
+  for (const Variant* variant : cuda_variants()) {
+    for (const core::Kernel* kernel : variant->stages) {
+      if (kernel != nullptr) sources[kernel->name] = kernel->source;
+    }
+  }
+  return sources;
+}
+
+// The lines that match a POSIX pattern.
+std::vector<std::string> grep(const std::string& text, const std::string& pattern) {
+  const ::testing::Matcher<std::string> matcher = ::testing::ContainsRegex(pattern);
+  std::vector<std::string> found;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    if (matcher.Matches(line)) found.push_back(line);
+  }
+  return found;
+}
+
+class Ptxas : public ::testing::TestWithParam<const char*> {};
+
+TEST_P(Ptxas, AssemblesEveryKernelWithoutSpillsOrLocalMemory) {
+  const std::string file = core::concat("assembled_", GetParam());
+  const std::string command =
+      core::concat(std::filesystem::path(SEGFOLD_PTXAS), " --gpu-name=", GetParam(),
+                   " --maxrregcount=", cuda::kMaxRegisters,
+                   " --warn-on-spills --warn-on-local-memory-usage --warning-as-error -o ", file,
+                   ".cubin ", file, ".ptx");
+  for (const auto& [name, ptx] : all_ptx()) {
+    std::ofstream(file + ".ptx") << ptx;
+    EXPECT_EQ(std::system(command.c_str()), 0) << name;  // NOLINT(cert-env33-c,concurrency-*)
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(For, Ptxas, ::testing::Values("sm_80", "sm_90"));
+
+TEST(Ptx, NothingFlushesSubnormalsOrApproximates) {
+  for (const auto& [name, ptx] : all_ptx()) {
+    EXPECT_THAT(grep(ptx, R"(\.ftz|\.approx|div\.full)"), ::testing::IsEmpty()) << name;
+  }
+}
+
+// Oclgrind cannot check what has no OpenCL twin.
+TEST(Ptx, NothingShufflesOrSwapsSixtyFourBits) {
+  for (const auto& [name, ptx] : all_ptx()) {
+    EXPECT_THAT(grep(ptx, R"(shfl\.|\.cas\.b64)"), ::testing::IsEmpty()) << name;
+  }
+}
+
+// Halide silently makes a compare-and-swap loop of an addition that it does not recognise.
+TEST(Ptx, ScatteredSumsUseNativeAtomics) {
+  int checked = 0;
+  for (const Variant* variant : cuda_variants()) {
+    if (variant->strategy != core::Strategy::scatter || variant->family != core::Family::sum)
+      continue;
+    const core::Kernel& kernel = variant->stage(Stage::scatter);
+    EXPECT_THAT(grep(kernel.source, R"((atom|red)\..*add)"), ::testing::Not(::testing::IsEmpty()))
+        << kernel.name;
+    EXPECT_THAT(grep(kernel.source, R"(\.cas\.)"), ::testing::IsEmpty()) << kernel.name;
+    ++checked;
+  }
+  EXPECT_GT(checked, 0);
+}
+
+}  // namespace
+}  // namespace segfold::test

@@ -1,0 +1,40 @@
+// The controls of a stand-in libcuda.so.1, which records calls and runs no kernel. A program that
+// links it gets it from dlopen() too, even on a machine with a real driver.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace segfold::test::recording {
+
+inline constexpr int kDevices = 2;
+
+// A call that loads, launches, allocates, frees, copies or waits.
+struct Event {
+  std::string function;
+  CUcontext context;  // the current one
+  CUstream stream;
+  std::vector<uint64_t> pointers;  // a launch's 64-bit arguments
+};
+
+// The events since the last call.
+std::vector<Event> take_events();
+
+CUcontext primary_context(int ordinal);
+
+// This thread's stack of contexts.
+std::vector<CUcontext>& context_stack();
+
+int live_allocations();
+
+// After `successes` more calls, `function` fails once.
+void inject_failure(const std::string& function, CUresult result, int successes = 0);
+
+// As cudaDeviceReset() on each device: what was loaded becomes invalid. Also forgets the events
+// and any injected failure.
+void reset();
+
+}  // namespace segfold::test::recording
