@@ -42,7 +42,8 @@ Array<T> tabulate(int64_t count, Function function) {
 
 template <class T>
 Array<T> normal(int64_t count, uint64_t seed) {
-  return tabulate<T>(count, [=] __device__(int64_t i) -> T { return normcdfinv(uniform(seed, i)); });
+  return tabulate<T>(count,
+                     [=] __device__(int64_t i) -> T { return normcdfinv(uniform(seed, i)); });
 }
 
 // Whole numbers from 0 to bound - 1.
@@ -60,7 +61,8 @@ inline Array<int> skewed_ids(int64_t count, int64_t segments) {
   std::partial_sum(weights.begin(), weights.end(), weights.begin());
   Array<double> cumulative = weights;
   return tabulate<int>(
-      count, [segments, total = weights.back(), first = raw(cumulative)] __device__(int64_t i) -> int {
+      count,
+      [segments, total = weights.back(), first = raw(cumulative)] __device__(int64_t i) -> int {
         const double drawn = uniform(2, i) * total;
         return thrust::lower_bound(thrust::seq, first, first + segments - 1, drawn) - first;
       });

@@ -50,13 +50,13 @@ bool agree(const Array<T>& found, const Array<T>& expected, double tolerance) {
   const auto magnitude = [] __device__(T value) -> double { return fabs(double(value)); };
   const double bound = tolerance * thrust::transform_reduce(expected.begin(), expected.end(),
                                                             magnitude, 0.0, cuda::maximum<>{});
-  return thrust::equal(found.begin(), found.end(), expected.begin(),
-                       [=] __device__(T a, T b) -> bool {
-                         return fabs(double(a) - double(b)) <= bound;
-                       });
+  return thrust::equal(
+      found.begin(), found.end(), expected.begin(),
+      [=] __device__(T a, T b) -> bool { return fabs(double(a) - double(b)) <= bound; });
 }
 
-// Every contestant writes `result`. The first is Segfold's default call, which the others must match.
+// Every contestant writes `result`. The first is Segfold's default call, which the others must
+// match.
 template <class T>
 class Contest {
  public:

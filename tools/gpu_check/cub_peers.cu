@@ -66,8 +66,9 @@ void race_equal(const Workload& work) {
   const int64_t count = work.rows * work.width;
   Array<T> a = integers<T>(count, 4, 1), b = integers<T>(count, 4, 2);
   Array<int> result(1);
-  Contest contest(
-      work, {SEGFOLD_EQUAL_COUNT, {view(a, {count}), view(b, {count})}, {view(result, {1})}}, result);
+  Contest contest(work,
+                  {SEGFOLD_EQUAL_COUNT, {view(a, {count}), view(b, {count})}, {view(result, {1})}},
+                  result);
   const auto same = [x = raw(a), y = raw(b)] __device__(int i) -> int { return x[i] == y[i]; };
   contest.add("DeviceReduce::TransformReduce", [&] {
     with_scratch([&](void* scratch, size_t& bytes) {

@@ -90,35 +90,37 @@ class SegmentPeers {
       Reducer::update(totals + (int64_t{ids[at]} << shift) + x, data[(row << shift) + x]);
     });
     if (kInPlace && !gathers_) return;
-    for_each(result_.size(), [=, out = raw(result_), offsets = raw(offsets_)] __device__(int64_t i) {
-      out[i] = order ? totals[i] / max(1, offsets[(i >> shift) + 1] - offsets[i >> shift])
-                     : totals[i];
-    });
+    for_each(result_.size(),
+             [=, out = raw(result_), offsets = raw(offsets_)] __device__(int64_t i) {
+               out[i] = order ? totals[i] / max(1, offsets[(i >> shift) + 1] - offsets[i >> shift])
+                              : totals[i];
+             });
   }
 
   void by_threads() {
     if (unsorted_) sort_by_id(raw(positions_), raw(order_));
     if (!gathers_) find_offsets(unsorted_ ? sorted_ids_ : ids_);
     const int* order = unsorted_ || gathers_ ? raw(order_) : nullptr;
-    for_each(result_.size(), [=, data = raw(data_), out = raw(result_), offsets = raw(offsets_),
-                              width = work_.width, fill = fill_,
-                              mean = gathers_] __device__(int64_t i) {
-      const int first = offsets[i / width], last = offsets[i / width + 1];
-      const T* column = data + i % width;
-      float total = fill;
-      for (int at = first; at < last; ++at) {
-        total = Reducer()(total, column[(order ? order[at] : at) * width]);
-      }
-      out[i] = mean ? total / max(1, last - first) : total;
-    });
+    for_each(result_.size(),
+             [=, data = raw(data_), out = raw(result_), offsets = raw(offsets_),
+              width = work_.width, fill = fill_, mean = gathers_] __device__(int64_t i) {
+               const int first = offsets[i / width], last = offsets[i / width + 1];
+               const T* column = data + i % width;
+               float total = fill;
+               for (int at = first; at < last; ++at) {
+                 total = Reducer()(total, column[(order ? order[at] : at) * width]);
+               }
+               out[i] = mean ? total / max(1, last - first) : total;
+             });
   }
 
   void by_blocks() {
     const float* values = grouped_values();
     find_offsets(unsorted_ ? sorted_ids_ : ids_);
     with_scratch([&](void* scratch, size_t& bytes) {
-      return cub::DeviceSegmentedReduce::Reduce(scratch, bytes, values, raw(result_), work_.segments,
-                                                raw(offsets_), raw(offsets_) + 1, Reducer(), fill_);
+      return cub::DeviceSegmentedReduce::Reduce(scratch, bytes, values, raw(result_),
+                                                work_.segments, raw(offsets_), raw(offsets_) + 1,
+                                                Reducer(), fill_);
     });
   }
 
@@ -127,8 +129,8 @@ class SegmentPeers {
     int *keys = raw(offsets_), *found = keys + work_.segments;
     float *out = raw(result_), *totals = raw(totals_);
     with_scratch([&](void* scratch, size_t& bytes) {
-      return cub::DeviceReduce::ReduceByKey(scratch, bytes, raw(unsorted_ ? sorted_ids_ : ids_), keys,
-                                            values, totals, found, Reducer(), int(count_));
+      return cub::DeviceReduce::ReduceByKey(scratch, bytes, raw(unsorted_ ? sorted_ids_ : ids_),
+                                            keys, values, totals, found, Reducer(), int(count_));
     });
     for_each(work_.segments, [out, fill = fill_] __device__(int64_t i) { out[i] = fill; });
     for_each(work_.segments, [=] __device__(int64_t i) {

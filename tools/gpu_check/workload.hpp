@@ -23,7 +23,7 @@ struct Workload {
   Ids ids = Ids::uniform;
   int axis = 0;
   double true_share = 0;  // of flags
-  int64_t queries = 0;  // in each table
+  int64_t queries = 0;    // in each table
 };
 
 std::vector<Workload> workloads();
