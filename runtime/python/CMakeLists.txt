@@ -1,0 +1,29 @@
+# The Python package, importable from the build's python/ folder. pyproject.toml packs it as a wheel.
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+segfold_find_python_package(folder nanobind)
+find_package(nanobind CONFIG REQUIRED PATHS "${folder}/nanobind/cmake")
+
+# A wheel leaves what depends on Python's version to the nanobind-backend package, so that one file
+# serves every version. The build folder's package needs nothing installed.
+if(SKBUILD)
+  set(linkage BACKEND_MODULE nanobind_backend)
+endif()
+nanobind_add_module(segfold_python NOMINSIZE NB_SUPPRESS_WARNINGS ${linkage}
+  arguments.cpp borrowed.cpp call.cpp module.cpp)
+
+# The library is linked in and bound to itself, so no other Segfold in the process can replace it.
+get_target_property(parts segfold LINK_LIBRARIES)
+target_link_libraries(segfold_python PRIVATE ${parts})
+target_link_options(segfold_python PRIVATE LINKER:-Bsymbolic)
+
+set(package "${PROJECT_BINARY_DIR}/python/segfold")
+set_target_properties(segfold_python PROPERTIES
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY "${package}")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB sources CONFIGURE_DEPENDS segfold/*.py segfold/*.pyi segfold/py.typed)
+foreach(source IN LISTS sources)
+  cmake_path(GET source FILENAME name)
+  file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)
+endforeach()
+
+install(TARGETS segfold_python DESTINATION segfold COMPONENT python EXCLUDE_FROM_ALL)

@@ -1,0 +1,33 @@
+// Python values as the C interface's arguments, and its statuses as Python's exceptions.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+#include <vector>
+
+#include "segfold/segfold.h"
+
+namespace segfold::python {
+
+namespace nb = nanobind;
+
+struct Tuning {
+  std::unique_ptr<segfold_tuning, decltype(&segfold_tuning_free)> loaded;
+};
+
+// Raises the exception for a failure, with the library's message.
+void check(segfold_status status);
+
+// Messages start with `op`, as the library's do.
+int64_t read_integer(const char* op, const char* name, nb::handle value);
+int32_t read_int32(const char* op, const char* name, nb::handle value);
+segfold_scalar read_empty_value(const char* op, nb::handle value);
+std::vector<int32_t> read_axes(const char* op, nb::handle axis);
+
+// The result borrows from `options`.
+segfold_options read_options(const char* op, const nb::dict& options);
+
+bool is_true(nb::handle value);
+
+}  // namespace segfold::python

@@ -1,0 +1,87 @@
+#include "runtime/python/borrowed.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+#include <utility>
+
+#include "runtime/core/types.hpp"
+
+namespace segfold::python {
+namespace {
+
+// DLPack's code for a format of the struct module. NumPy marks an unaligned array with '='.
+std::optional<uint8_t> type_code(std::string_view format) {
+  if (format.starts_with('=') || format.starts_with('<')) format.remove_prefix(1);
+  if (format.size() != 1) return std::nullopt;
+  const auto among = [&](std::string_view codes) {
+    return std::ranges::find(codes, format[0]) != codes.end();
+  };
+  if (among("fde")) return kDLFloat;
+  if (among("ilqhb")) return kDLInt;
+  if (among("ILQHB")) return kDLUInt;
+  if (among("?")) return kDLBool;
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool Borrowed::try_buffer(nb::handle array, bool writable) {
+  release();
+  if (PyObject_GetBuffer(array.ptr(), &buffer_, writable ? PyBUF_RECORDS : PyBUF_RECORDS_RO) != 0) {
+    PyErr_Clear();
+    return false;
+  }
+  return describe_buffer();
+}
+
+bool Borrowed::describe_buffer() {
+  const std::optional<uint8_t> code = type_code(buffer_.format);
+  if (!code) return false;
+  // The library refuses a larger rank before it reads any extent.
+  for (int axis = 0; axis < std::min(buffer_.ndim, SEGFOLD_MAX_RANK); ++axis) {
+    shape_[axis] = buffer_.shape[axis];
+    strides_[axis] = buffer_.strides[axis] / buffer_.itemsize;
+    if (shape_[axis] > 1 && buffer_.strides[axis] % buffer_.itemsize != 0) return false;
+  }
+  tensor_ = {.data = buffer_.buf,
+             .device = {kDLCPU, 0},
+             .ndim = buffer_.ndim,
+             .dtype = {*code, static_cast<uint8_t>(8 * buffer_.itemsize), 1},
+             .shape = shape_.data(),
+             .strides = strides_.data()};
+  return true;
+}
+
+void Borrowed::take(nb::object loan, bool writable) {
+  if (nb::isinstance<nb::tuple>(loan)) {
+    const auto type = core::find_type(nb::cast<const char*>(loan[1]));
+    if (!type || !try_buffer(loan[0], writable)) throw nb::type_error("unreadable array");
+    tensor_.dtype = core::info(*type).dlpack();
+    return;
+  }
+  // The capsule is kept and not consumed, so its own destructor gives the tensor back.
+  release();
+  capsule_ = std::move(loan);
+  const void* managed = PyCapsule_GetPointer(capsule_.ptr(), "dltensor");
+  if (managed == nullptr) nb::raise_python_error();
+  tensor_ = static_cast<const DLManagedTensor*>(managed)->dl_tensor;
+  restore_negative_strides();
+}
+
+// CuPy divides a byte stride by the element's size as an unsigned number, which loses its sign.
+void Borrowed::restore_negative_strides() {
+  const int64_t bytes = tensor_.dtype.bits / 8;
+  if (tensor_.strides == nullptr || bytes == 0 || tensor_.ndim > SEGFOLD_MAX_RANK) return;
+  for (int axis = 0; axis < tensor_.ndim; ++axis) {
+    const uint64_t wrapped = static_cast<uint64_t>(tensor_.strides[axis]) * bytes;
+    strides_[axis] = static_cast<int64_t>(wrapped) / bytes;
+  }
+  tensor_.strides = strides_.data();
+}
+
+void Borrowed::release() {
+  if (buffer_.obj != nullptr) PyBuffer_Release(&buffer_);
+}
+
+}  // namespace segfold::python

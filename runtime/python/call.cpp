@@ -1,0 +1,171 @@
+#include "runtime/python/call.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+
+#include "runtime/core/types.hpp"
+#include "runtime/python/arguments.hpp"
+
+namespace segfold::python {
+namespace {
+
+// These references are never given back: static destructors run after the interpreter has gone.
+struct NumPy {
+  nb::handle ndarray;
+  nb::handle empty;
+  std::array<nb::handle, core::kTypeCount> dtypes;
+};
+
+// All null until the program has imported NumPy, which Segfold never does for it.
+const NumPy& numpy() {
+  static NumPy found;
+  if (found.ndarray.is_valid()) return found;
+  const nb::object module = nb::borrow<nb::dict>(PyImport_GetModuleDict()).get("numpy", nb::none());
+  if (!nb::hasattr(module, "ndarray") || !nb::hasattr(module, "empty")) return found;
+  for (const core::TypeInfo& type : core::kTypes) {
+    if (type.type == core::Type::bf16) continue;  // it has no buffer format
+    found.dtypes[static_cast<size_t>(type.type)] =
+        module.attr("dtype")(nb::str(type.name.data(), type.name.size())).release();
+  }
+  found.empty = nb::getattr(module, "empty").release();
+  found.ndarray = nb::getattr(module, "ndarray").release();
+  return found;
+}
+
+const core::Operator& operator_named(const char* name) {
+  for (const core::Operator& op : core::kOperators) {
+    if (std::strcmp(op.name, name) == 0) return op;
+  }
+  throw nb::value_error("no such operator");
+}
+
+nb::object tuple_of(int32_t rank, const int64_t* shape) {
+  nb::object tuple = nb::steal(PyTuple_New(rank));
+  if (!tuple.is_valid()) nb::raise_python_error();
+  for (int axis = 0; axis < rank; ++axis) {
+    PyTuple_SetItem(tuple.ptr(), axis, nb::int_(shape[axis]).release().ptr());
+  }
+  return tuple;
+}
+
+// Faulting in a large result 4 KiB at a time can take longer than computing it. NumPy asks for huge
+// pages by itself, and PyTorch does not.
+void ask_for_huge_pages(const DLTensor& dense) {
+  constexpr size_t kLeast = size_t{4} << 20;
+  size_t bytes = dense.dtype.bits / 8;
+  for (int axis = 0; axis < dense.ndim; ++axis) bytes *= dense.shape[axis];
+  if (dense.device.device_type != kDLCPU || bytes < kLeast) return;
+  void* start = dense.data;
+  const auto page = static_cast<size_t>(getpagesize());
+  if (std::align(page, page, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
+}
+
+}  // namespace
+
+Call::Call(const char* op, const Arrays& arrays, const nb::dict& keywords)
+    : raw{.size = sizeof raw},
+      options(read_options(op, keywords)),
+      op_(operator_named(op)),
+      arrays_(arrays) {
+  raw.op = static_cast<int32_t>(&op_ - core::kOperators.data()) + 1;
+  if (!borrow_from_numpy()) start_exchange();
+  for (int slot = 0; slot < core::kInputs; ++slot) {
+    if (has(slot)) raw.inputs[slot] = &borrowed_[slot].tensor();
+  }
+}
+
+// A required input counts even if it is None, so that the error names it.
+bool Call::has(int slot) const {
+  if (slot < core::kIndices) return core::tensor_name(op_.form, slot) != nullptr;
+  return arrays_[slot].is_valid() && !arrays_[slot].is_none();
+}
+
+bool Call::borrow_from_numpy() {
+  const nb::handle ndarray = numpy().ndarray;
+  for (int slot = 0; slot < core::kTensors; ++slot) {
+    if (!has(slot)) continue;
+    if (!arrays_[slot].type().is(ndarray)) return false;
+    if (!borrowed_[slot].try_buffer(arrays_[slot], slot >= core::kInputs)) return false;
+  }
+  return true;
+}
+
+void Call::start_exchange() {
+  static nb::handle exchange_class;
+  if (!exchange_class.is_valid()) {
+    exchange_class = nb::getattr(nb::module_::import_("segfold._frameworks"), "Exchange").release();
+  }
+  exchange_ = exchange_class(op_.name, core::tensor_name(op_.form, 0), arrays_[0]);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  raw.stream = reinterpret_cast<void*>(nb::cast<uintptr_t>(exchange_.attr("stream")));
+  for (int slot = 0; slot < core::kTensors; ++slot) {
+    if (has(slot)) borrow(slot);
+  }
+}
+
+void Call::borrow(int slot) {
+  const bool writable = slot >= core::kInputs;
+  const char* name = core::tensor_name(op_.form, slot);
+  borrowed_[slot].take(exchange_.attr("lend")(name, arrays_[slot], writable), writable);
+}
+
+void Call::set_num_segments(nb::handle num_segments) {
+  if (!num_segments.is_none()) {
+    raw.num_segments = read_integer(op_.name, "num_segments", num_segments);
+    return;
+  }
+  // Wrong types and shapes are refused under the operator's name, before any id is read.
+  int32_t rank = 0;
+  std::array<int64_t, SEGFOLD_MAX_RANK> shape{};
+  check(segfold_output_shape(&raw, 0, &rank, shape.data()));
+
+  const DLTensor* ids = raw.inputs[op_.form == core::Form::group ? 0 : 1];
+  check([&] {
+    const nb::gil_scoped_release released;
+    return segfold_count_segments(ids, raw.stream, &raw.num_segments);
+  }());
+}
+
+void Call::provide_output(int index, DLDataType type) {
+  int32_t rank = 0;
+  std::array<int64_t, SEGFOLD_MAX_RANK> shape{};
+  if (!has(core::kInputs + index)) check(segfold_output_shape(&raw, index, &rank, shape.data()));
+  provide_output(index, type, rank, shape.data());
+}
+
+void Call::provide_output(int index, DLDataType type, int32_t rank, const int64_t* shape) {
+  const int slot = core::kInputs + index;
+  raw.outputs[index] = &borrowed_[slot].tensor();
+  if (has(slot)) return;
+
+  const core::TypeInfo& known = core::info(core::find_type(type).value());
+  const nb::object extents = tuple_of(rank, shape);
+  if (exchange_.is_valid()) {
+    const nb::object pair =
+        exchange_.attr("allocate")(extents, nb::str(known.name.data(), known.name.size()));
+    allocated_[index] = pair[0];
+    borrowed_[slot].take(pair[1], true);
+    ask_for_huge_pages(borrowed_[slot].tensor());
+  } else {
+    allocated_[index] = numpy().empty(extents, numpy().dtypes[static_cast<size_t>(known.type)]);
+    borrowed_[slot].try_buffer(allocated_[index], true);
+  }
+}
+
+void Call::run() const {
+  check([&] {
+    const nb::gil_scoped_release released;
+    return segfold_run(&raw, &options);
+  }());
+}
+
+nb::object Call::result(int index) {
+  if (!allocated_[index].is_valid()) return nb::borrow(arrays_[core::kInputs + index]);
+  return exchange_.is_valid() ? exchange_.attr("finish")(allocated_[index]) : allocated_[index];
+}
+
+}  // namespace segfold::python

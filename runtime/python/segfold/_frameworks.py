@@ -1,0 +1,255 @@
+"""How each framework lends its memory, names its stream and allocates a result.
+
+A framework is only ever found among the modules that the program has imported.
+"""
+
+import ctypes
+import functools
+import math
+import sys
+from typing import Any
+
+# What the extension reads: a DLPack capsule, or a buffer and the name of its element type.
+Loan = Any
+Shape = tuple[int, ...]
+
+
+class Framework:
+    """`like` is the call's first array, which decides the device, the stream and the result.
+
+    The message of a TypeError or ValueError from `lend` continues the argument's name.
+    """
+
+    module_name: str
+    class_names: tuple[str, ...]
+
+    def __init__(self, module: Any) -> None:
+        self.module = module
+
+    def on_gpu(self, array: Any) -> bool:
+        return False
+
+    def stream(self, like: Any) -> int:
+        """The CUDA stream to run on. Only asked of an array on a GPU."""
+        raise NotImplementedError
+
+    def lend(self, array: Any, writable: bool, stream: int) -> Loan:
+        raise NotImplementedError
+
+    def allocate(self, like: Any, shape: Shape, dtype: str, stream: int) -> tuple[Any, Loan]:
+        raise NotImplementedError
+
+    def finish(self, like: Any, allocated: Any, stream: int) -> Any:
+        """The result to return, once the call has been run or queued."""
+        return allocated
+
+
+class NumPy(Framework):
+    """Plain arrays of built-in types come here only beside another kind of array."""
+
+    module_name = "numpy"
+    class_names = ("ndarray", "generic")
+
+    def lend(self, array: Any, writable: bool, stream: int) -> Loan:
+        masked = sys.modules.get("numpy.ma")
+        if masked is not None and masked.isMaskedArray(array):
+            raise TypeError("is a masked array, and the mask would be ignored; use its filled()")
+        if writable and not (isinstance(array, self.module.ndarray) and array.flags.writeable):
+            raise ValueError("is read-only")
+        array = self.module.asarray(array)
+        name = _type_name(array.dtype)
+        if any(stride % array.itemsize for stride in array.strides):
+            if writable:
+                raise ValueError(f"has strides {array.strides}, which are not whole elements")
+            array = array.copy()  # a field of packed records, which no DLTensor can describe
+        return array.view("uint16") if name == "bfloat16" else array, name
+
+    def allocate(self, like: Any, shape: Shape, dtype: str, stream: int) -> tuple[Any, Loan]:
+        array = self.module.empty(shape, dtype)
+        return array, self.lend(array, True, stream)
+
+
+@functools.lru_cache(maxsize=64)
+def _type_name(dtype: Any) -> str:
+    name: str = dtype.name
+    if not (name == "bfloat16" or (dtype.char in "?bBhHiIlLqQnNpPefd")):
+        raise TypeError(f"has an unsupported type: {dtype}")
+    if not dtype.isnative:
+        raise TypeError(f"is not in this machine's byte order; convert it with astype({name!r})")
+    return name
+
+
+class Torch(Framework):
+    module_name = "torch"
+    class_names = ("Tensor",)
+
+    def on_gpu(self, array: Any) -> bool:
+        return bool(array.is_cuda)
+
+    def stream(self, like: Any) -> int:
+        return int(self.module.cuda.current_stream(like.device).cuda_stream)
+
+    def lend(self, array: Any, writable: bool, stream: int) -> Loan:
+        torch = self.module
+        if array.requires_grad and torch.is_grad_enabled():
+            raise ValueError(
+                "requires a gradient, and Segfold has no gradients yet; "
+                "pass its detach(), or call under torch.no_grad()"
+            )
+        if not (array.is_cpu or array.is_cuda):
+            raise ValueError(f"must be on a CPU or CUDA device, but is on {array.device}")
+        if array.layout != torch.strided or array.is_nested:
+            raise TypeError("must be a dense tensor, but is sparse or nested")
+        if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            raise ValueError("carries a tangent, and Segfold has no gradients yet")
+        if array.is_neg():  # DLPack would drop the pending negation
+            if writable:
+                raise ValueError("is a lazily negated view")
+            array = array.resolve_neg()
+        if writable:  # so that autograd notices, if it has saved this tensor
+            torch.autograd.graph.increment_version(array)
+        try:
+            # The call runs on the tensor's own current stream, so there is nothing to wait for.
+            return torch.utils.dlpack.to_dlpack(array)
+        except (RuntimeError, BufferError) as error:
+            raise TypeError(f"has no memory that Segfold can read: {error}") from error
+
+    def allocate(self, like: Any, shape: Shape, dtype: str, stream: int) -> tuple[Any, Loan]:
+        torch = self.module
+        tensor = torch.empty(shape, dtype=getattr(torch, dtype), device=like.device)
+        return tensor, torch.utils.dlpack.to_dlpack(tensor)
+
+
+class CuPy(Framework):
+    module_name = "cupy"
+    class_names = ("ndarray",)
+
+    def on_gpu(self, array: Any) -> bool:
+        return True
+
+    def stream(self, like: Any) -> int:
+        return int(self.module.cuda.get_current_stream(like.device.id).ptr)
+
+    def lend(self, array: Any, writable: bool, stream: int) -> Loan:
+        if any(stride % array.itemsize for stride in array.strides):
+            raise ValueError(f"has strides {array.strides}, which are not whole elements")
+        return array.__dlpack__(stream=-1)  # no waiting: the call runs on CuPy's current stream
+
+    def allocate(self, like: Any, shape: Shape, dtype: str, stream: int) -> tuple[Any, Loan]:
+        with like.device:
+            array = self.module.empty(shape, dtype)
+        return array, self.lend(array, True, stream)
+
+
+class Jax(Framework):
+    """JAX has no current stream. A GPU call borrows one of its streams, and waits for it."""
+
+    module_name = "jax"
+    class_names = ("Array",)
+    ALIGNMENT = 64  # JAX copies host memory that has less
+
+    def on_gpu(self, array: Any) -> bool:
+        return bool(self._device(array).platform == "gpu")
+
+    def stream(self, like: Any) -> int:
+        return int(self._device(like).get_stream_for_external_ready_events())
+
+    def lend(self, array: Any, writable: bool, stream: int) -> Loan:
+        if writable:
+            raise TypeError("cannot be a JAX array, as those are immutable")
+        # JAX makes the stream wait until the array is ready. With no stream, it waits itself.
+        return array.__dlpack__(stream=stream if stream and self.on_gpu(array) else None)
+
+    def allocate(self, like: Any, shape: Shape, dtype: str, stream: int) -> tuple[Any, Loan]:
+        jax = self.module
+        element = jax.numpy.dtype(dtype)
+        if jax.dtypes.canonicalize_dtype(element) != element:
+            raise TypeError(f"would be {dtype}, which JAX allows only with jax_enable_x64")
+        if stream:
+            with jax.ensure_compile_time_eval():  # a real array, even under an enclosing jit
+                array = jax.numpy.zeros(shape, element, device=self._device(like))
+            return array, self.lend(array, False, stream)
+        numpy = sys.modules["numpy"]
+        room = numpy.empty(math.prod(shape) * element.itemsize + self.ALIGNMENT, "uint8")
+        array = numpy.ndarray(shape, element, room, -room.ctypes.data % self.ALIGNMENT)
+        return array, NumPy(numpy).lend(array, True, stream)
+
+    def finish(self, like: Any, allocated: Any, stream: int) -> Any:
+        if stream:
+            # JAX does not know of the queued work, and could reuse any of its buffers.
+            _wait_for(stream)
+            return allocated
+        device = self._device(like)
+        with self.module.default_device(device):
+            return self.module.device_put(allocated, device if like.committed else None)
+
+    def _device(self, array: Any) -> Any:
+        if isinstance(array, self.module.core.Tracer):
+            raise TypeError(
+                "is being traced by jit, vmap or grad. Segfold needs real arrays, and has no "
+                "gradients yet; call it outside, or through jax.pure_callback"
+            )
+        devices = array.devices()
+        if len(devices) != 1:
+            raise ValueError(f"must be on one device, but is sharded over {len(devices)}")
+        return next(iter(devices))
+
+
+def _wait_for(stream: int) -> None:
+    status = ctypes.CDLL("libcuda.so.1").cuStreamSynchronize(ctypes.c_void_p(stream))
+    if status != 0:
+        raise RuntimeError(f"cuStreamSynchronize failed with CUDA error {status}")
+
+
+_known: dict[type, Framework] = {}
+
+
+def _framework_of(array: Any) -> Framework:
+    if framework := _known.get(type(array)):
+        return framework
+    for kind in (NumPy, Torch, Jax, CuPy):
+        module = sys.modules.get(kind.module_name)
+        if isinstance(array, tuple(getattr(module, name, ()) for name in kind.class_names)):
+            return _known.setdefault(type(array), kind(module))
+    raise TypeError(f"must be a NumPy, PyTorch, JAX or CuPy array, but is {type(array).__name__}")
+
+
+class Exchange:
+    """One call's dealings with its frameworks. The extension's Call drives it."""
+
+    def __init__(self, operator: str, name: str, first: Any) -> None:
+        self.operator = operator
+        self.first = first
+        try:
+            self.framework = _framework_of(first)
+            self.on_gpu = self.framework.on_gpu(first)
+        except (TypeError, ValueError) as error:
+            raise self._named(name, error) from None
+        self.stream = self.framework.stream(first) if self.on_gpu else 0
+
+    def lend(self, name: str, array: Any, writable: bool) -> Loan:
+        try:
+            framework = _framework_of(array)
+            # The library reports arrays on different devices, but cannot see different streams.
+            foreign = type(framework) is not type(self.framework)
+            if framework.on_gpu(array) and self.on_gpu and foreign:
+                wanted = self.framework.module_name
+                raise TypeError(f"must be from {wanted} too, as a GPU call runs on one stream")
+            return framework.lend(array, writable, self.stream)
+        except (TypeError, ValueError, BufferError) as error:
+            raise self._named(name, error) from None
+
+    def allocate(self, shape: Shape, dtype: str) -> tuple[Any, Loan]:
+        try:
+            return self.framework.allocate(self.first, shape, dtype, self.stream)
+        except TypeError as error:
+            raise self._named("the result", error) from None
+
+    def finish(self, allocated: Any) -> Any:
+        return self.framework.finish(self.first, allocated, self.stream)
+
+    def _named(self, name: str, error: Exception) -> Exception:
+        if isinstance(error, BufferError):
+            return TypeError(f"{self.operator}: {name} cannot be shared: {error}")
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        return kind(f"{self.operator}: {name} {error}")

@@ -1,0 +1,24 @@
+# The Python package, from the build folder and from a wheel. A framework's tests run if it is
+# installed, and those on CUDA if it sees a GPU.
+if(NOT TARGET segfold_python)
+  return()
+endif()
+
+function(segfold_add_python_test name)
+  add_test(NAME python.${name}
+    COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider
+            --basetemp "${CMAKE_CURRENT_BINARY_DIR}/${name}" ${ARGN}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(kernels "${SEGFOLD_KERNELS_FROM}")
+  if(NOT kernels)
+    set(kernels "${PROJECT_BINARY_DIR}/kernels")
+  endif()
+  list(GET SEGFOLD_CPU 0 cpu)
+  set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python" PYTHONDONTWRITEBYTECODE=1
+    "SEGFOLD_FLIGHTS=${PROJECT_BINARY_DIR}/flights" "SEGFOLD_KERNELS=${kernels}"
+    "SEGFOLD_CPU=${cpu}")
+  set_tests_properties(python.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS python)
+endfunction()
+
+segfold_add_python_test(package --ignore test_wheel.py)
+segfold_add_python_test(wheel test_wheel.py)

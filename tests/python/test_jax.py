@@ -1,0 +1,70 @@
+"""What is particular to JAX."""
+
+import ctypes
+
+import numpy as np
+import pytest
+import segfold
+
+jax = pytest.importorskip("jax")
+jnp = jax.numpy
+FLOAT_POINTER = ctypes.POINTER(ctypes.c_float)
+
+
+@pytest.fixture(autouse=True)
+def _on_the_cpu():
+    with jax.default_device(jax.devices("cpu")[0]):
+        yield
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("segments", [3, 100_001])
+def test_jax_adopts_the_result_without_a_copy(monkeypatch, dtype, segments):
+    data, ids = jnp.ones(3, dtype), jnp.arange(3)
+    written, device_put = [], jax.device_put
+    monkeypatch.setattr(jax, "device_put", lambda x, to: written.append(x) or device_put(x, to))
+    result = segfold.segment_sum(data, ids, segments)
+    assert result.unsafe_buffer_pointer() == written[0].ctypes.data
+
+
+def test_an_input_is_not_copied():
+    data = jnp.ones(3, "float32")
+    same_memory = np.ctypeslib.as_array(np.asarray(data).ctypes.data_as(FLOAT_POINTER), (3,))
+    with pytest.raises(ValueError, match="out overlaps data"):
+        segfold.segment_sum(data, jnp.arange(3), out=same_memory)
+
+
+def test_the_result_is_committed_only_if_the_input_is():
+    device = jax.devices("cpu")[1]
+    with jax.default_device(device):
+        free = jnp.ones(3, bool)
+    for x in (free, jax.device_put(free, device)):
+        result = segfold.reduce_any(x)
+        assert (result.device, result.committed) == (device, x.committed)
+
+
+def test_int64_is_never_narrowed():
+    with jax.enable_x64(False), pytest.raises(TypeError, match="jax_enable_x64"):
+        segfold.equal_count(jnp.ones(3), jnp.ones(3), out_type=jnp.int64)
+
+
+@pytest.mark.parametrize("transform", [jax.jit, jax.grad, jax.vmap])
+def test_tracers_are_refused(transform):
+    with pytest.raises(TypeError, match=r"data is being traced.*no gradients yet"):
+        transform(lambda x: segfold.segment_sum(x, np.arange(3), 3)[0])(jnp.ones(3))
+
+
+def test_pure_callback_works_under_jit():
+    @jax.jit
+    def total(data, ids):
+        result = jax.ShapeDtypeStruct((2,), data.dtype)
+        return jax.pure_callback(lambda *x: segfold.segment_sum(*x, 2), result, data, ids)
+
+    assert total(jnp.array([1.0, 2, 4]), jnp.array([0, 0, 1])).tolist() == [3, 4]
+
+
+def test_a_sharded_array_is_refused():
+    mesh = jax.sharding.Mesh(jax.devices("cpu"), "rows")
+    x = jax.device_put(np.ones(4, bool), jax.NamedSharding(mesh, jax.P("rows")))
+    with pytest.raises(ValueError, match="x must be on one device, but is sharded over 2"):
+        segfold.reduce_any(x)
