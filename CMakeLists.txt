@@ -4,6 +4,7 @@ project(Segfold VERSION 0.1.0 LANGUAGES C CXX)
 option(SEGFOLD_CUDA "Build the CUDA path, if the toolkit is found" ON)
 option(SEGFOLD_BUILD_TOOLS "Build the segfold command" ${PROJECT_IS_TOP_LEVEL})
 option(SEGFOLD_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(SEGFOLD_BUILD_PYTHON "Build the Python package" ${SEGFOLD_BUILD_TESTS})
 option(SEGFOLD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 set(SEGFOLD_OPERATORS all CACHE STRING "Operators to build: all, or a list such as segment_max;upper_bound")
 set(SEGFOLD_TYPES all CACHE STRING "Types to build: all, or a list such as float32;int64")
@@ -40,6 +41,10 @@ endif()
 
 add_subdirectory(generators)
 add_subdirectory(runtime)
+# The interpreter could load neither a sanitized module nor another processor's.
+if(SEGFOLD_BUILD_PYTHON AND NOT SEGFOLD_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(runtime/python)
+endif()
 
 if(SEGFOLD_BUILD_TESTS)
   enable_testing()

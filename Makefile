@@ -7,6 +7,7 @@
 #   make sanitize    run the runtime's tests under AddressSanitizer and UBSan
 #   make fuzz        run each fuzz target for FUZZ_SECONDS
 #   make gpu-check   pack build/gpu-check/, to copy to a machine with a GPU
+#   make wheel       build the Python wheel into dist/
 #   make format      format the sources
 #   make lint        check format, clang-tidy, ruff and mypy
 
@@ -29,7 +30,7 @@ CTEST := $(BIN)/ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' '*.hpp' '*.cu')
 
-.PHONY: all demo test test-large sanitize fuzz gpu-check format lint \
+.PHONY: all demo test test-large sanitize fuzz gpu-check wheel format lint \
         configure packages ci-packages
 # The targets share build folders, and Ninja does the work in parallel.
 .NOTPARALLEL:
@@ -59,6 +60,10 @@ fuzz: all
 
 gpu-check: configure
 	$(BUILD) --target gpu-check
+
+wheel: packages .venv/requirements.installed
+	$(BIN)/pip wheel --no-build-isolation --no-deps --config-settings build-dir=build/wheel \
+	    --wheel-dir dist .
 
 format: .venv/requirements-lint.installed
 	@$(BIN)/clang-format -i $(CXX_SOURCES)
