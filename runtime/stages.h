@@ -2,8 +2,9 @@
  * The library exports them, but they are private: this header is not installed.
  *
  * A partial result is host memory: `state`, of [num_segments][row width] accumulators, and
- * `counts`, the rows in each segment. Counts merge by addition. Every stage takes the same call
- * and options as segfold_run would, and checks them in the same way. */
+ * `counts`, the rows in each segment. Counts merge by addition, and may be null where the result
+ * does not depend on them. Every stage takes the same call and options as segfold_run would, and
+ * checks them in the same way. */
 #ifndef SEGFOLD_RUNTIME_STAGES_H_
 #define SEGFOLD_RUNTIME_STAGES_H_
 
@@ -15,6 +16,14 @@ extern "C" {
 
 /* The size of one accumulator. Reads only the call's operator and the type of its data. */
 SEGFOLD_API segfold_status segfold_private_state_bytes(const segfold_call* call, size_t* bytes);
+
+/* Checks all of a call but the values in its tensors, and says whether it needs counts. */
+SEGFOLD_API segfold_status segfold_private_check(const segfold_call* call,
+                                                 const segfold_options* options, int32_t* counted);
+
+/* The id at a position within the call's 1-D ids. On CUDA it waits for the stream. */
+SEGFOLD_API segfold_status segfold_private_read_id(const segfold_call* call, int64_t position,
+                                                   int64_t* id);
 
 /* Reduces the call's rows to a partial result, and leaves its output alone. */
 SEGFOLD_API segfold_status segfold_private_accumulate(const segfold_call* call,

@@ -5,6 +5,7 @@
 
 #include "runtime/api/stock.hpp"
 #include "runtime/core/partial.hpp"
+#include "runtime/core/segment.hpp"
 
 using namespace segfold;
 using api::guard_call;
@@ -29,6 +30,25 @@ core::Operation on_cpu(const segfold_call* call) {
 
 segfold_status segfold_private_state_bytes(const segfold_call* call, size_t* bytes) {
   return guard_call(call, [&] { *bytes = core::bytes_of(on_cpu(call).variants.front()->state); });
+}
+
+segfold_status segfold_private_check(const segfold_call* call, const segfold_options* options,
+                                     int32_t* counted) {
+  return guard_call(call, [&] {
+    reduction_of(call);
+    const core::Operation operation = api::operation_of(call, options);
+    core::check_partial(operation, *call);
+    *counted = core::needs_counts(operation) ? 1 : 0;
+  });
+}
+
+segfold_status segfold_private_read_id(const segfold_call* call, int64_t position, int64_t* id) {
+  return guard_call(call, [&] {
+    const core::Operator& op = reduction_of(call);
+    // Not operation_of(), which without options would load the environment's tuning.
+    *id = core::read_id({api::stock_catalog(), op, core::read_signature(op, *call), nullptr}, *call,
+                        position);
+  });
 }
 
 segfold_status segfold_private_accumulate(const segfold_call* call, const segfold_options* options,

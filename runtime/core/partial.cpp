@@ -32,7 +32,7 @@ class Keeper final : public SegmentSink {
   void take(const Run& run, const Variant& variant, const Reduced& reduced) const override {
     const auto [offset, bytes] = stretch_of(reduced.tile, width_, variant);
     run.read(state_ + offset, reduced.state.data(), bytes);
-    if (reduced.tile.columns.first != 0) return;
+    if (counts_ == nullptr || reduced.tile.columns.first != 0) return;
 
     int32_t* counts = counts_ + reduced.tile.items.first;
     const int64_t segments = reduced.tile.items.count;
@@ -51,6 +51,25 @@ class Keeper final : public SegmentSink {
 
 }  // namespace
 
+void check_partial(const Operation& operation, const segfold_call& raw) {
+  Call call;
+  read_call(operation.op, operation.signature, raw, call);
+  check_memory(operation.op, raw, call);
+}
+
+int64_t read_id(const Operation& operation, const segfold_call& raw, int64_t position) {
+  Call call;
+  read_call(operation.op, operation.signature, raw, call);
+  const Tensor& ids = call.input(1);
+  const OnDevice current(operation.gpu, operation.signature.device.device_id);
+  const Scratch scratch(operation, call, 0);
+  const auto read = [&](auto id) -> int64_t {
+    scratch.run().read(&id, ids.data + position * ids.strides[0] * ids.bytes(), sizeof id);
+    return id;
+  };
+  return ids.type == Type::i32 ? read(int32_t{}) : read(int64_t{});
+}
+
 void accumulate_partial(const Operation& operation, const segfold_call& raw, void* state,
                         int32_t* counts) {
   Call call;
@@ -58,8 +77,8 @@ void accumulate_partial(const Operation& operation, const segfold_call& raw, voi
   check_memory(operation.op, raw, call, {}, kInputSlots);
   const OnDevice current(operation.gpu, operation.signature.device.device_id);
   Planner planner(operation, call);
-  const SegmentReduction reduction(planner, /*counted=*/true);
-  if (width_of(call) == 0) std::fill_n(counts, call.segments, 0);
+  const SegmentReduction reduction(planner, /*counted=*/counts != nullptr);
+  if (counts != nullptr && width_of(call) == 0) std::fill_n(counts, call.segments, 0);
   reduction.run(Scratch(operation, call, planner.used).run(),
                 Keeper(state, counts, width_of(call)));
 }
@@ -98,7 +117,8 @@ void finish_partial(const Operation& operation, const segfold_call& raw, const v
     const auto [offset, bytes] = stretch_of(tile, width_of(call), variant);
     run.write(rows.data(), static_cast<const std::byte*>(state) + offset, bytes);
     run.write(bounds, zeros.data(), 4 * rows.rows);
-    run.write(bounds + rows.rows, counts + tile.items.first, 4 * rows.rows);
+    run.write(bounds + rows.rows, counts != nullptr ? counts + tile.items.first : zeros.data(),
+              4 * rows.rows);
     finisher.take(run, variant, {tile, rows, bounds, bounds + rows.rows, kMaxExtent});
   });
   finisher.store(run);

@@ -6,6 +6,12 @@
 
 namespace segfold::core {
 
+// Checks inputs and output together, which no one stage does.
+void check_partial(const Operation& operation, const segfold_call& raw);
+
+// One of the call's 1-D ids, from whichever device holds them.
+int64_t read_id(const Operation& operation, const segfold_call& raw, int64_t position);
+
 void accumulate_partial(const Operation& operation, const segfold_call& raw, void* state,
                         int32_t* counts);
 

@@ -9,13 +9,12 @@ int row_axes(const Planner& planner) {
   return planner.operation.op.form == Form::unsorted ? planner.call.input(1).shape.rank : 1;
 }
 
-// Only a fill or a mean needs counts, and a float minimum or maximum knows when it is empty.
+}  // namespace
+
 bool needs_counts(const Operation& operation) {
   const bool knows = operation.op.family == Family::extreme && info(operation.type()).is_float();
   return (operation.meaning.mode & kNoFill) == 0 && !knows;
 }
-
-}  // namespace
 
 SegmentReduction::SegmentReduction(Planner& planner, bool counted)
     : data_(planner, planner.call.input(0), row_axes(planner)) {
