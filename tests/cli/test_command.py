@@ -1,6 +1,6 @@
 """The command line: help, mistakes, printing, listing, and the companion programs."""
 
-import ctypes.util
+import ctypes
 import re
 import resource
 import shutil
@@ -72,9 +72,18 @@ def test_refused_requests(segfold, arguments, cause):
     assert cause in segfold.error(*arguments)
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("cuda")), reason="a CUDA driver is installed")
-def test_cuda_never_falls_back_to_the_cpu(segfold):
-    assert "no NVIDIA driver" in segfold.error(*SUM, "--device", "cuda")
+def has_gpu():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+def test_cuda_runs_on_a_gpu_or_fails(segfold):
+    if has_gpu():
+        assert segfold.output(*SUM, "--device", "cuda") == "[3, 4]\n"
+    else:
+        assert "CUDA" in segfold.error(*SUM, "--device", "cuda")
 
 
 @pytest.mark.parametrize(
@@ -128,9 +137,10 @@ def test_listed_variants_can_be_forced_and_explained(segfold):
     listing = segfold.output("list", "equal_count")
     variants = re.findall(r"^(\S+) \(cpu:.* float32\b", listing, re.MULTILINE)
     assert variants
+    x = np.ones(4096, np.float32)  # Vectorised variants refuse a short input.
     for variant in variants:
-        result = segfold.start("run", "equal_count", X, X, "--variant", variant, "--explain")
-        assert result.stdout == "[3]\n", result.stderr
+        result = segfold.start("run", "equal_count", x, x, "--variant", variant, "--explain")
+        assert result.stdout == "[4096]\n", result.stderr
         assert result.stderr.startswith(f"variant: {variant}\nreason: ")
 
 
