@@ -1,5 +1,6 @@
 // The C interface: questions about the library and about a call, and the thread count.
 #include <algorithm>
+#include <span>
 #include <vector>
 
 #include "runtime/api/stock.hpp"
@@ -9,6 +10,25 @@
 
 using namespace segfold;
 using api::required;
+
+namespace {
+
+// Whether the variant needs something that the operator alone rules out.
+bool never_serves(const core::Variant& variant, const core::Operator& op) {
+  const bool unsorted = op.form == core::Form::unsorted;
+  return std::ranges::any_of(std::span(variant.needs.items, variant.needs.count),
+                             [&](const core::Condition& need) {
+                               switch (need.cause) {
+                                 case core::Cause::unsorted: return !unsorted && need.least > 0;
+                                 case core::Cause::indexed: return unsorted && need.most == 0;
+                                 case core::Cause::counted:
+                                   return (op.mode & core::kMean) != 0 && need.most == 0;
+                                 default: return false;
+                               }
+                             });
+}
+
+}  // namespace
 
 const char* segfold_last_error() { return core::last_error(); }
 
@@ -86,8 +106,7 @@ const char* segfold_variant_name(int32_t op, DLDataType type, int32_t device_typ
   if ((found->mode & core::kMean) != 0 && !core::info(*known).is_float()) return nullptr;
   for (const core::Variant* variant :
        api::stock_catalog().variants(device_type, found->family, *known)) {
-    if (variant->strategy == core::Strategy::scatter && found->form != core::Form::unsorted)
-      continue;
+    if (never_serves(*variant, *found)) continue;
     if (index-- > 0) continue;
     if (description != nullptr) *description = variant->description;
     return variant->name;
