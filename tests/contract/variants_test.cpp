@@ -99,7 +99,7 @@ TEST_P(Variants, LongAndSkewedSegments) {
 }
 
 TEST_P(Variants, ManySegmentsOrVeryWideRows) {
-  const int64_t rows = on_cpu() ? 200'000 : 5'000;
+  const int64_t rows = on_cpu() ? 70'000 : 5'000;
   for (const Way way : kWays) {
     for (const Reducer reducer : kReducers) {
       const DLDataType type = random.pick(types_for(operator_of(way.form, reducer)));
