@@ -59,7 +59,9 @@ void generate_equal(Generator& g) {
   const auto equal = [&](const Expr& x, const Expr& position, const Expr& outer) {
     return g.elements().equal(data(x, position, outer), other(x, position, outer));
   };
-  schedule_fold(g, reduce_axis(g.reducer(), axis_of(g, data), equal), 1);
+  Reducer count = g.reducer();
+  count.finish = [](const State& state, const Expr&) { return Halide::cast<int32_t>(state[0]); };
+  schedule_fold(g, reduce_axis(count, axis_of(g, data), equal), 1);
 }
 
 // (int32 counts, mode) -> their total

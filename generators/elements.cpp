@@ -100,7 +100,12 @@ Expr Elements::is_zero(const Expr& bits) const { return magnitude(bits) == 0; }
 Expr Elements::equal(const Expr& a, const Expr& b) const {
   if (info_.type == core::Type::boolean) return (a == 0) == (b == 0);
   if (!info_.is_float()) return a == b;
-  return (a == b && !is_nan(a)) || is_zero(a | b);
+  // One comparison, where the plain form takes three: `differ` is 0 for equal bits or two zeros,
+  // and for those `nan` is 0 unless they are NaN.
+  const Expr both = as_unsigned(magnitude(a | b));
+  const Expr differ = min(as_unsigned(a ^ b), both);
+  const Expr nan = max(both, as_unsigned(infinity())) - as_unsigned(infinity());
+  return (differ | nan) == 0;
 }
 
 }  // namespace segfold::gen

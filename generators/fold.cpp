@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "generators/elements.hpp"
+
 namespace segfold::gen {
 
 using Halide::Expr;
@@ -20,6 +22,8 @@ Range clamped_range(const Expr& begin, const Expr& end, const Expr& limit) {
 }
 
 namespace {
+
+constexpr int kLongRange = 64;  // steps
 
 State select_state(const Expr& condition, const State& yes, const State& no) {
   State chosen;
@@ -53,13 +57,18 @@ void accumulate_lanes(const FoldProblem& problem, const Lanes& lanes, Fold& fold
 
   // An RDom's bounds cannot be loaded, but Halide trims the loop to a `where` that bounds it.
   const Range range = problem.range(fold.item);
-  if (lanes.fixed_length > 0) {
-    fold.step = RDom(0, lanes.fixed_length / lanes.count, "step");
-  } else {
-    fold.step = RDom(0, problem.positions / lanes.count, "step");
-    fold.step.where(fold.step < range.count / lanes.count);
-  }
-  const Expr position = range.first + fold.step * lanes.count + fold.lane;
+  const Expr steps = range.count / lanes.count;
+  const Expr each =
+      lanes.parts == 1 ? steps : select(steps < kLongRange, steps, pieces(steps, lanes.parts));
+  const bool fixed = lanes.fixed_length > 0;
+  RDom domain(0, lanes.parts, 0, (fixed ? lanes.fixed_length : problem.positions) / lanes.count,
+              "step");
+  fold.part = domain.x;
+  fold.step = domain.y;
+  const Expr step = fold.part * each + fold.step;
+  if (!fixed) domain.where(fold.step < each);
+  if (lanes.parts > 1) domain.where(step < steps);
+  const Expr position = range.first + step * lanes.count + fold.lane;
   define(partial(),
          problem.reducer.combine(values(partial()), problem.read(fold.x, position, fold.item)));
 }
@@ -81,6 +90,7 @@ void join_lanes(const Reducer& reducer, Fold& fold) {
 Fold fold(const FoldProblem& problem, const Lanes& lanes) {
   Fold fold;
   fold.lanes = lanes.count;
+  fold.indirect = problem.indirect;
   accumulate_lanes(problem, lanes, fold);
   if (lanes.count > 1) join_lanes(problem.reducer, fold);
   const Func joined = fold.tree.empty() ? fold.partial : fold.tree.back();

@@ -30,6 +30,8 @@ struct FoldProblem {
       read;
   // What is stored for an item: its state, or a finished result.
   std::function<State(const State& state, const Halide::Expr& x, const Halide::Expr& item)> emit;
+  // If defined: whether `read` goes through indices, which a schedule may specialise on.
+  Halide::Expr indirect{};
 };
 
 // How a range is spread over accumulators.
@@ -41,15 +43,18 @@ struct Lanes {
   bool dense_window = false;
   // If not 0, the count of every range.
   int fixed_length = 0;
+  // A long range is cut into this many parts, and each step takes rows from all of them.
+  int parts = 1;
 };
 
 struct Fold {
   Halide::Var x{"x"}, lane{"lane"}, item{"item"};
-  Halide::RDom step;
-  Halide::Func partial{"partial"};  // (x, lane, item), with one update over `step`
+  Halide::RVar part, step;
+  Halide::Func partial{"partial"};  // (x, lane, item), with one update over `part` and `step`
   std::vector<Halide::Func> tree;   // level k has lanes >> k; none with one lane
   Halide::Func output{"output"};    // (x, item)
   int lanes = 1;
+  Halide::Expr indirect;
 };
 
 Fold fold(const FoldProblem& problem, const Lanes& lanes);

@@ -47,7 +47,10 @@ Reducer Generator::reducer() const {
     case core::Family::prod: return product(elements_);
     case core::Family::custom: return on_bits(context_.custom(elements_.value_type()), elements_);
     case core::Family::truth: return truth(elements_);
-    default: return total(Halide::Int(32));  // equal_count and search both count
+    default:
+      return total(counts_in_16_bits(variant_)
+                       ? Halide::UInt(16)
+                       : Halide::Int(32));  // equal_count and search both count
   }
 }
 
@@ -93,7 +96,8 @@ void Generator::align(Halide::OutputImageParam buffer, int first_outer_dimension
 }
 
 Schedule& Generator::schedule(const Expr& width, int state_bytes) {
-  const Layout layout{elements_.info().bytes, state_bytes, width};
+  const Layout layout{elements_.info().bytes, state_bytes, width,
+                      variant_.strategy == core::Strategy::fold && knobs().chunk == 0};
   schedule_ =
       on_gpu() ? gpu_schedule(knobs(), layout) : cpu_schedule(knobs(), layout, context_.target);
   return *schedule_;

@@ -46,8 +46,9 @@ Reducer extreme(const Elements& elements) {
   const Expr reverse = elements.mask(core::kReversed);
   Reducer reducer = least(type);
   reducer.lift = [=](const Expr& bits) {
-    const Expr key = elements.ordered(bits) ^ reverse;
-    if (!elements.info().is_float()) return State{key};
+    if (!elements.info().is_float()) return State{elements.ordered(bits) ^ reverse};
+    // The same as above, as one blend and one exclusive or.
+    const Expr key = bits ^ select(bits < 0, wrapping_sub(type.max(), reverse), reverse);
     // NaN beats every key, or when skipped loses to every key.
     return State{select(elements.is_nan(bits), type.min() ^ elements.mask(core::kSkipNan), key)};
   };

@@ -30,8 +30,11 @@ Expr row_at(const Rows& rows, const Expr& position) {
   if (Halide::Internal::is_const_zero(rows.indexed)) return position;
   // Without indices this reads index(0), which is cheaper than a branch or a second kernel. The
   // position is clamped for the sake of schedules that look ahead.
-  const Expr at = min(position, rows.positions - 1) * rows.indexed;
-  return select(rows.indexed != 0, clamp(rows.index(at), 0, rows.count - 1), position);
+  const Expr at = select(rows.indexed != 0, min(position, rows.positions - 1), 0);
+  // As unsigned numbers, negative indices are large ones.
+  const Expr row =
+      min(Halide::cast<uint32_t>(rows.index(at)), Halide::cast<uint32_t>(rows.count - 1));
+  return select(rows.indexed != 0, Halide::cast<int32_t>(row), position);
 }
 
 }  // namespace
@@ -54,6 +57,7 @@ FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Bounds& b
             return reducer.lift(rows.data(x, row));
           },
       .emit = [](const State& state, const Expr&, const Expr&) { return state; },
+      .indirect = Halide::Internal::is_const(rows.indexed) ? Expr() : rows.indexed != 0,
   };
 }
 
@@ -94,13 +98,11 @@ Scatter scatter(const Reducer& reducer, const ScatterInput& input, bool spare_sl
   RDom& rows = scatter.rows = RDom(0, input.width, 0, input.rows, "rows");
   // As unsigned numbers, negative ids are large ones.
   const Expr limit = Halide::cast<uint32_t>(input.segments);
-  Expr slot = Halide::cast<uint32_t>(input.ids(min(rows.y, input.rows - 1)));
-  if (spare_slot) {
-    slot = min(slot, limit);
-  } else {
-    rows.where(slot < limit);
-  }
-  slot = unsafe_promise_clamped(Halide::cast<int32_t>(slot), 0, slots - 1);
+  const Expr id = Halide::cast<uint32_t>(input.ids(scatter.item));
+  scatter.slot(scatter.item) = Halide::cast<int32_t>(min(id, limit));
+  // A `where` is tested before the guard of a split loop, so it must be safe past the last row.
+  if (!spare_slot) rows.where(scatter.slot(min(rows.y, input.rows - 1)) < input.segments);
+  const Expr slot = unsafe_promise_clamped(scatter.slot(rows.y), 0, slots - 1);
   define(scatter.output(rows.x, slot), reducer.combine(values(scatter.output(rows.x, slot)),
                                                        values(scatter.lifted(rows.x, rows.y))));
   return scatter;

@@ -56,8 +56,9 @@ Map finish(const Reducer& reducer, const Planes& state, const Bounds& bounds,
 
 struct Scatter {
   Halide::Var x{"x"}, item{"item"};
-  Halide::RDom clear, rows;  // (x, slot) and (x, row): the domains of the two updates
-  Halide::Func lifted{"lifted"};
+  Halide::RDom clear, rows;       // (x, slot) and (x, row): the domains of the two updates
+  Halide::Func lifted{"lifted"};  // (x, row)
+  Halide::Func slot{"slot"};      // (row)
   Halide::Func output{"output"};  // (x, slot)
 };
 

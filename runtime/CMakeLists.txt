@@ -1,6 +1,6 @@
 # segfold_core runs any registry; segfold_api is the C interface over the stock one.
 add_library(segfold_core OBJECT
-  core/call.cpp core/catalog.cpp core/equal_count.cpp core/error.cpp core/execute.cpp core/fill.cpp
+  core/call.cpp core/catalog.cpp core/counting_sort.cpp core/equal_count.cpp core/error.cpp core/execute.cpp core/fill.cpp
   core/gather.cpp core/grouping.cpp core/host_ids.cpp core/launch.cpp core/operand.cpp
   core/operation.cpp core/partial.cpp core/scatter.cpp core/scratch.cpp core/search.cpp
   core/segment.cpp core/signature.cpp core/tensor.cpp core/threads.cpp core/truth.cpp)

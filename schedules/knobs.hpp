@@ -11,6 +11,7 @@ struct Knobs {
   // CPU: bytes of accumulators across a row that are kept in registers. 0 is one element.
   int tile = 0;
   // CPU: 1 keeps the tile in cache and not in registers, so that wide rows are read in order.
+  // 2 also overlaps the last vector of a row with the one before, where 1 masks it byte by byte.
   int stream = 0;
   // Rows of a range, or search queries, that advance side by side.
   int lanes = 1;
@@ -18,6 +19,11 @@ struct Knobs {
   int length = 0;
   // CPU: how many steps ahead to prefetch.
   int prefetch = 0;
+  // CPU: if not 0, prefetch only this many cache lines of a row, and leave the rest to the
+  // hardware.
+  int lines = 0;
+  // CPU: distant places of the input that are read in turn, which keeps more misses in flight.
+  int streams = 1;
   // CPU: copies of a loop's body.
   int unroll = 1;
   // Bytes in a vector of search queries on CPU, and in one thread's load on GPU. 0 is one element.
@@ -40,12 +46,14 @@ struct KnobName {
   int Knobs::*member;
 };
 
-inline constexpr std::array<KnobName, 12> kKnobNames = {{
+inline constexpr std::array<KnobName, 14> kKnobNames = {{
     {"tile", &Knobs::tile},
     {"stream", &Knobs::stream},
     {"lanes", &Knobs::lanes},
     {"length", &Knobs::length},
     {"prefetch", &Knobs::prefetch},
+    {"lines", &Knobs::lines},
+    {"streams", &Knobs::streams},
     {"unroll", &Knobs::unroll},
     {"vector", &Knobs::vector},
     {"columns", &Knobs::columns},

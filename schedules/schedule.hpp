@@ -19,7 +19,8 @@ namespace segfold::gen {
 struct Layout {
   int data_bytes = 4;
   int state_bytes = 4;
-  Halide::Expr width;  // of the output
+  Halide::Expr width;        // of the output
+  bool even_ranges = false;  // every range of a fold has the same length
 };
 
 struct Pack {

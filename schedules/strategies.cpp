@@ -68,9 +68,14 @@ void add_cpu_fold_needs(const VariantSpec& spec, int state_bytes, std::vector<Co
   } else if (knobs.lanes > 1) {
     needs = {exactly(Cause::width, 1),
              at_least(spec.strategy == Strategy::fold ? Cause::length : Cause::rows, knobs.lanes)};
+    if (knobs.chunk == 0 && knobs.streams > 1) {
+      needs.push_back(at_least(Cause::segments, knobs.streams));
+    }
     if (spec.strategy == Strategy::gather) {
       needs.insert(needs.end(), {exactly(Cause::dense, 1), exactly(Cause::indexed, 0)});
     }
+  } else if (knobs.stream == 2) {
+    needs = {at_least(Cause::width, int64_t{64} * knobs.unroll)};
   } else if (knobs.stream == 0 && knobs.tile / state_bytes > 1) {
     needs = {at_least(Cause::width, knobs.tile / state_bytes)};
   }
@@ -102,6 +107,11 @@ std::optional<Type> kernel_type(Family family, Type type) {
   if (!info.is_float()) return signed_type(info);
   // Only arithmetic tells the half types apart by more than a constant.
   return type == Type::bf16 && family != Family::sum && family != Family::prod ? Type::f16 : type;
+}
+
+bool counts_in_16_bits(const VariantSpec& spec) {
+  return spec.family == Family::equal && !core::is_gpu(spec.backend) &&
+         core::info(spec.type).bytes <= 2;
 }
 
 std::vector<StageSpec> stages_of(const VariantSpec& spec) {
@@ -142,11 +152,16 @@ void check_knobs(const VariantSpec& spec) {
   require(knobs.chunk == 0 || (is_power_of_two(knobs.chunk) && knobs.chunk <= (1 << 24)),
           "chunk is a power of 2 up to 16M");
   require(knobs.tile <= (knobs.stream != 0 ? 16384 : 512), "tile is at most 512, or 16K streamed");
-  require(knobs.stream == 0 || knobs.tile >= 512, "a streamed tile is at least 512");
+  require(knobs.stream == 0 || (knobs.stream <= 2 && knobs.tile >= 512 * knobs.unroll),
+          "stream is at most 2, and a streamed tile at least 512 times unroll");
   require(knobs.vector == 0 || (is_power_of_two(knobs.vector) && knobs.vector <= (gpu ? 16 : 128)),
           "vector is a power of 2 up to 128, or 16 on a GPU");
   require(is_power_of_two(knobs.unroll) && knobs.unroll <= 16, "unroll is a power of 2 up to 16");
   require(knobs.prefetch <= 1024, "prefetch is at most 1024");
+  require(knobs.lines == 0 || knobs.prefetch > 0, "lines needs prefetch");
+  require(knobs.streams == 1 ||
+              (!gpu && is_power_of_two(knobs.streams) && knobs.streams <= 8 && knobs.length == 0),
+          "streams is a power of 2 up to 8, on CPU and without length");
   require(knobs.batch >= 1 && knobs.batch <= 4096, "batch is from 1 to 4096");
   require(knobs.grain >= 1 && knobs.grain <= 65536, "grain is from 1 to 64K");
   require(is_power_of_two(knobs.block) && knobs.block >= 32 && knobs.block <= 1024,
@@ -167,6 +182,8 @@ void check_knobs(const VariantSpec& spec) {
   if (spec.strategy == Strategy::fold) {
     const int window = knobs.lanes * (gpu && knobs.columns == 1 ? std::max(1, knobs.vector) : 1);
     require(knobs.chunk > 0 || spec.family == Family::truth, "equal_count needs a chunk");
+    require(!counts_in_16_bits(spec) || knobs.chunk <= 32768,
+            "chunk is at most 32K for these types");
     require(knobs.chunk == 0 || knobs.chunk >= std::max(32, window),
             "chunk is at least 32, and at least one step of the lanes");
   }

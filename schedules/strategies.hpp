@@ -12,6 +12,9 @@ namespace segfold::gen {
 // The type whose kernels serve `type` in this family, if the family takes it.
 std::optional<core::Type> kernel_type(core::Family family, core::Type type);
 
+// Whether equal_count counts a chunk in 16 bits, which saves widening narrow elements.
+bool counts_in_16_bits(const VariantSpec& spec);
+
 struct StageSpec {
   core::Stage stage;
   Knobs knobs;  // only those that it is compiled with, so that variants can share it

@@ -1,6 +1,7 @@
 #include "generators/compiler/compiler.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <set>
 #include <sstream>
@@ -153,7 +154,12 @@ Halide::Target stock_target(core::Backend backend) {
   return Halide::Target("x86-64-linux" + features.at(static_cast<size_t>(backend)));
 }
 
-Compiled compile(const Job& job) { return TableWriter(job).write(); }
+Compiled compile(const Job& job) {
+  // LLVM would turn a minimum with a loaded value into a branch, which the data makes
+  // unpredictable. Halide reads this once, before it first generates code.
+  setenv("HL_LLVM_ARGS", "-x86-cmov-converter=false", 1);
+  return TableWriter(job).write();
+}
 
 void write(const Compiled& compiled, const std::filesystem::path& stem) {
   compiled.module.compile({{Halide::OutputFileType::object, stem.string() + ".o"}});

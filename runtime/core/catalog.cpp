@@ -33,6 +33,7 @@ int64_t Causes::value(Cause cause, const Variant& variant) const {
     case Cause::state_bytes:
       return width * bytes_of(variant.strategy == Strategy::scatter ? variant.copy : variant.state);
     case Cause::rows: return rows;
+    case Cause::segments: return segments;
     case Cause::length: return length;
     case Cause::copy_bytes: return segments * width * bytes_of(variant.copy);
     case Cause::unsorted: return unsorted ? 1 : 0;

@@ -13,19 +13,6 @@ namespace {
 constexpr int64_t kBlock = 1024;  // stays in the first-level cache between two loops over it
 constexpr int64_t kTask = 64 * kBlock;
 
-template <class Body>
-void with_type(const HostIds& ids, const Body& body) {
-  if (ids.type == Type::i32) return body(static_cast<const int32_t*>(ids.data));
-  body(static_cast<const int64_t*>(ids.data));
-}
-
-// As unsigned numbers, negative ids are large ones.
-template <class Id>
-uint32_t slot_of(Id id, int64_t segments) {
-  using Unsigned = std::make_unsigned_t<Id>;
-  return std::min(static_cast<Unsigned>(id), static_cast<Unsigned>(segments));
-}
-
 // The first position from `from` that is `bad`, or `to`. Each block that has none goes to `good`.
 template <class Bad, class Good>
 int64_t find_first(int64_t from, int64_t to, int threads, const Bad& bad, const Good& good) {
@@ -172,33 +159,6 @@ void offsets_of_sorted(const HostIds& ids, int64_t segments, int32_t* offsets) {
     };
     std::fill(offsets, after(0), 0);
     std::fill(after(ids.count - 1), offsets + segments + 1, static_cast<int32_t>(ids.count));
-  });
-}
-
-void group_ids(const HostIds& ids, int64_t segments, int parts, int32_t* counts, int32_t* order,
-               int32_t* offsets) {
-  const int64_t slots = segments + 1;
-  const auto start = [&](int64_t part) { return ids.count * part / parts; };
-  with_type(ids, [&](const auto* id) {
-    parallel_for(parts, ids.threads, [&](int64_t part, int) {
-      int32_t* count = counts + part * slots;
-      std::fill_n(count, slots, 0);
-      for (int64_t row = start(part), end = start(part + 1); row < end; ++row) {
-        ++count[slot_of(id[row], slots - 1)];
-      }
-    });
-    int32_t place = 0;
-    for (int64_t slot = 0; slot < slots; ++slot) {
-      offsets[slot] = place;
-      for (int64_t part = 0; part < parts; ++part)
-        place += std::exchange(counts[part * slots + slot], place);
-    }
-    parallel_for(parts, ids.threads, [&](int64_t part, int) {
-      int32_t* next = counts + part * slots;
-      for (int64_t row = start(part), end = start(part + 1); row < end; ++row) {
-        order[next[slot_of(id[row], slots - 1)]++] = static_cast<int32_t>(row);
-      }
-    });
   });
 }
 

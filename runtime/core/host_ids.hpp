@@ -1,7 +1,9 @@
 // Work on ids, offsets and indices in host memory: checking them, and grouping rows by them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
 #include "runtime/core/tensor.hpp"
 
@@ -14,6 +16,20 @@ struct HostIds {
   int64_t count;
   int threads = 1;
 };
+
+// Calls `body` with a typed pointer to the values.
+template <class Body>
+void with_type(const HostIds& ids, const Body& body) {
+  if (ids.type == Type::i32) return body(static_cast<const int32_t*>(ids.data));
+  body(static_cast<const int64_t*>(ids.data));
+}
+
+// The id, or `segments` if it is dropped. As unsigned numbers, negative ids are large ones.
+template <class Id>
+uint32_t slot_of(Id id, int64_t segments) {
+  using Unsigned = std::make_unsigned_t<Id>;
+  return std::min(static_cast<Unsigned>(id), static_cast<Unsigned>(segments));
+}
 
 // Each throws SEGFOLD_INVALID_DATA, naming the first bad position.
 void check_ids_below(const HostIds& ids, int64_t segments);

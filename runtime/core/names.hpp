@@ -32,8 +32,8 @@ inline constexpr std::array<std::string_view, kStageCount> kNames<Stage> = {
 
 template <>
 inline constexpr std::array<std::string_view, kCauseCount> kNames<Cause> = {
-    "width",   "state_bytes", "rows",    "length",  "copy_bytes", "unsorted",
-    "indexed", "dense",       "aligned", "relaxed", "counted"};
+    "width",    "state_bytes", "rows",  "segments", "length",  "copy_bytes",
+    "unsorted", "indexed",     "dense", "aligned",  "relaxed", "counted"};
 
 template <class Enum>
 constexpr std::string_view name_of(Enum value) {

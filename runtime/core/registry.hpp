@@ -69,6 +69,7 @@ enum class Cause : uint8_t {
   width,        // elements in a row
   state_bytes,  // bytes of one row of accumulators
   rows,         // rows, elements or queries in all
+  segments,     // segments, tables, or indices of the axes before a reduced one
   length,       // rows in the average segment; length of the reduced axis or of a search table
   copy_bytes,   // bytes of accumulators for the whole output
   unsorted,     // 1 for unsorted ids
@@ -78,7 +79,7 @@ enum class Cause : uint8_t {
   relaxed,      // 1 if the order of combining cannot show, or the caller permits it to
   counted,      // 1 if the result needs each segment's number of rows
 };
-inline constexpr int kCauseCount = 11;
+inline constexpr int kCauseCount = 12;
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): generated tables initialise these without <array>.
 

@@ -9,6 +9,14 @@ constexpr int64_t kLongestSlab = int64_t{1} << 29;
 constexpr int64_t kShortestSlab = int64_t{1} << 17;
 constexpr int64_t kCpuColumns = 1 << 14;
 
+// A long run of rows too narrow for a vector is read as fewer, wider rows.
+constexpr int64_t kJoinedRows = 256;
+constexpr int64_t kLeastJoinedRows = 128 * kJoinedRows;
+
+bool joins_rows(const AxisPass& pass) {
+  return pass.width > 1 && pass.width < 128 && pass.length >= kLeastJoinedRows;
+}
+
 // A long single column is read in growing slabs, and a slab is skipped if those before it have
 // settled the result. Every slab costs a GPU launches, so it has fewer.
 int64_t next_slab(const AxisPass& pass, int64_t done, bool gpu) {
@@ -58,12 +66,16 @@ TruthPlan::TruthPlan(Planner& planner)
       passes_(fold_axes(planner.call.input(0).shape, planner.call.axes)) {
   int64_t partial = 0;
   for (int i = 0; i < passes_.count; ++i) {
-    const auto [outer, length, width] = passes_.passes[i];
+    const int64_t joined = joins_rows(passes_.passes[i]) ? kJoinedRows : 1;
+    const int64_t outer = passes_.passes[i].outer;
+    const int64_t length = passes_.passes[i].length / joined;
+    const int64_t width = passes_.passes[i].width * joined;
+    const int64_t stride = passes_.passes[i].length * passes_.passes[i].width;
     if (width > kMaxExtent && length > 1) {
       fail(SEGFOLD_LIMIT_EXCEEDED, "the axes of x after a reduced one hold ", width,
            " elements; the limit is ", kMaxExtent);
     }
-    const bool whole_vectors = width == 1 ? outer == 1 || length % 16 == 0 : width % 16 == 0;
+    const bool whole_vectors = (outer == 1 || stride % 16 == 0) && (width == 1 || width % 16 == 0);
     const Causes causes{.width = width,
                         .rows = outer * length,
                         .length = length,
@@ -79,6 +91,7 @@ TruthPlan::TruthPlan(Planner& planner)
         variant == nullptr
             ? refold_
             : Step{&variant->stage(Stage::fold), variant->knobs.chunk, variant->knobs.grain, 1};
+    step.joined = joined;
     step.threads = planner.threads_for(outer * std::max<int64_t>(length, 1) * width, step.grain);
     if (step.chunk > 0 && length > step.chunk) {
       partial = std::max(partial, outer * pieces(length, step.chunk) * width);
@@ -91,6 +104,11 @@ TruthPlan::TruthPlan(Planner& planner)
     partial = x_.width() > chunk ? 2 * pieces(x_.width(), chunk) : 0;
   }
   partial_ = {planner.take(partial), planner.take(planner.on_gpu() ? partial / (kFanIn / 2) : 0)};
+  const bool joins =
+      planner.bounding() ||
+      std::any_of(passes_.passes.begin(), passes_.passes.begin() + passes_.count, joins_rows);
+  joined_ = planner.take(
+      joins && x_.width() >= kLeastJoinedRows ? x_.width() / (kLeastJoinedRows / kJoinedRows) : 0);
   const int64_t between = passes_.count > 1 ? passes_.passes[0].outer * passes_.passes[0].width : 0;
   between_ = {planner.take(between), planner.take(between / 2)};
 }
@@ -113,7 +131,8 @@ void TruthPlan::reduce(const Run& run, Slab slab, Step step) const {
     if (run.gpu == nullptr) {
       const int64_t rows = chunks == 1 ? std::max<int64_t>(slab.length, 1) : step.chunk;
       elements = std::max(step.grain * 2048 / rows, std::min(slab.width, kCpuColumns));
-      elements = std::max<int64_t>(elements, rows <= 32 ? 64 : 1);  // a vector of short axes
+      // Whole axes may be reduced several at a time.
+      if (step.chunk == 0) elements = std::max<int64_t>(elements, rows <= 32 ? 64 : 8);
     }
     Tiling(slab.outer * chunks, slab.width, elements)
         .for_each(step.threads, [&](const Tile& tile, int) {
@@ -136,6 +155,18 @@ void TruthPlan::reduce(const Run& run, Slab slab, Step step) const {
   }
 }
 
+void TruthPlan::reduce_joined(const Run& run, const Slab& slab, const Step& step) const {
+  if (step.joined == 1) return reduce(run, slab, step);
+  const auto& [from, outer, stride, length, width, to, resumes] = slab;
+  const int64_t wide = width * step.joined;
+  const int64_t whole = length / step.joined;
+  const int64_t rest = length % step.joined;
+  const Step few{refold_.kernel, kLongestSlab, refold_.grain, 1};
+  reduce(run, {from, outer, stride, whole, wide, run.at(joined_), false}, step);
+  reduce(run, {run.at(joined_), outer, wide, step.joined, width, to, resumes}, few);
+  if (rest > 0) reduce(run, {from + whole * wide, outer, stride, rest, width, to, true}, few);
+}
+
 void TruthPlan::run_pass(const Run& run, const AxisPass& pass, const Step& step,
                          const std::byte* from, std::byte* to) const {
   // Strides and the numbers of chunks must fit int32.
@@ -147,10 +178,10 @@ void TruthPlan::run_pass(const Run& run, const AxisPass& pass, const Step& step,
     int64_t done = 0;
     do {
       const int64_t length = next_slab(pass, done, run.gpu != nullptr);
-      reduce(run,
-             {from + outer.first * stride + done * pass.width, outer.count, stride, length,
-              pass.width, to + outer.first * pass.width, done > 0},
-             step);
+      reduce_joined(run,
+                    {from + outer.first * stride + done * pass.width, outer.count, stride, length,
+                     pass.width, to + outer.first * pass.width, done > 0},
+                    step);
       done += length;
     } while (done < pass.length);
   });

@@ -34,11 +34,13 @@ class TruthPlan {
     int64_t chunk;  // 0: the kernel takes whole axes
     int64_t grain;
     int threads;
+    int64_t joined = 1;  // rows that the kernel takes as one
   };
   struct Slab;
 
   void run_pass(const Run& run, const AxisPass& pass, const Step& step, const std::byte* from,
                 std::byte* to) const;
+  void reduce_joined(const Run& run, const Slab& slab, const Step& step) const;
   void reduce(const Run& run, Slab slab, Step step) const;
 
   Operand x_, out_;
@@ -46,6 +48,7 @@ class TruthPlan {
   std::array<Step, SEGFOLD_MAX_RANK / 2> steps_;
   Step refold_{};
   std::array<Slice, 2> between_, partial_;
+  Slice joined_;
 };
 
 }  // namespace segfold::core

@@ -14,7 +14,7 @@ namespace segfold::core {
 struct TypeInfo {
   Type type;
   std::string_view name;
-  uint8_t code;       // DLPack's
+  uint8_t code;  // DLPack's
   int bytes;
   int mantissa_bits;  // stored ones; 0 unless it is a float
 

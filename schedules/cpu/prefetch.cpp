@@ -19,7 +19,7 @@ class FindLoads : public ir::IRGraphVisitor {
  private:
   using IRGraphVisitor::visit;
   void visit(const ir::Load* load) override {
-    if (load->name == buffer_ && found.empty()) found.push_back(load);
+    if (load->name == buffer_) found.push_back(load);
     IRGraphVisitor::visit(load);
   }
 
@@ -38,6 +38,7 @@ class AddPrefetch : public ir::IRMutator {
       return IRMutator::visit(loop);
     }
     const ir::ScopedValue<const ir::For*> inside(loop_, loop);
+    fetched_.clear();
     return IRMutator::visit(loop);
   }
 
@@ -70,19 +71,36 @@ class AddPrefetch : public ir::IRMutator {
     return ir::graph_substitute(loop_->name, later, ir::substitute_in_all_lets(e));
   }
 
-  static void fetch_lines(const ir::Load& load, std::vector<ir::Stmt>& statements) {
-    const Halide::Type element = load.type.element_of();
+  void fetch_lines(const ir::Load& load, std::vector<ir::Stmt>& statements) {
+    const int bytes = load.type.bytes();
     const Expr first = load.type.is_scalar() ? load.index : ir::extract_lane(load.index, 0);
-    const Expr base = ir::Variable::make(Halide::Handle(), load.name);
-    for (int lane = 0; lane < load.type.lanes(); lane += kLineBytes / element.bytes()) {
+    const Expr base =
+        Halide::reinterpret<uint64_t>(ir::Variable::make(Halide::Handle(), load.name));
+    for (int lane = 0; lane < load.type.lanes(); lane += kLineBytes / bytes) {
       const Expr index = ir::common_subexpression_elimination(first + lane);
-      statements.push_back(ir::Evaluate::make(
-          ir::Call::make(element, ir::Call::prefetch, {base, index, 1, 1}, ir::Call::Intrinsic)));
+      if (!is_new_line(first + lane, bytes)) continue;
+      const Expr address = base + Halide::cast<uint64_t>(Halide::cast<int64_t>(index) * bytes);
+      // A read, to be kept in every level of cache. Halide's intrinsic asks for none to keep it.
+      statements.push_back(ir::Evaluate::make(ir::Call::make(
+          Halide::Int(32), "llvm.prefetch.p0",
+          {Halide::reinterpret(Halide::Handle(), address), 0, 3, 1}, ir::Call::Extern)));
     }
+  }
+
+  bool is_new_line(const Expr& index, int bytes) {
+    if (prefetch_.lines > 0 && std::ssize(fetched_) == prefetch_.lines) return false;
+    for (const Expr& earlier : fetched_) {
+      const auto apart = ir::as_const_int(ir::simplify(index - earlier));
+      if (apart && std::abs(*apart) * bytes < kLineBytes) return false;
+    }
+    fetched_.push_back(index);
+    return true;
   }
 
   Prefetch prefetch_;
   const ir::For* loop_ = nullptr;
+  std::vector<Expr> fetched_;
+
   std::vector<std::pair<std::string, Expr>> lets_;  // those inside the loop
 };
 

@@ -14,6 +14,7 @@ struct Prefetch {
   int distance;        // ...this many iterations later.
   // Look past the loop's last iteration. Loads that the address needs must then be safe there.
   bool past_end;
+  int lines;  // if not 0, the most lines to fetch in one iteration
 };
 
 Halide::Internal::Stmt add_prefetch(const Halide::Internal::Stmt& body, const Prefetch& prefetch);

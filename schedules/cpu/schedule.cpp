@@ -1,6 +1,8 @@
 // CPU schedules. A kernel is one thread's work: the plan cuts a call into tasks.
 #include "schedules/schedule.hpp"
 
+#include <bit>
+
 #include "schedules/cpu/prefetch.hpp"
 
 namespace segfold::gen {
@@ -19,7 +21,10 @@ class CpuSchedule final : public Schedule {
       : knobs_(knobs), layout_(std::move(layout)), vector_bytes_(vector_bytes) {}
 
   [[nodiscard]] Lanes lanes() const override {
-    return {.count = knobs_.lanes, .dense_window = true, .fixed_length = knobs_.length};
+    return {.count = knobs_.lanes,
+            .dense_window = true,
+            .fixed_length = knobs_.length,
+            .parts = items_in_step() ? 1 : knobs_.streams};
   }
 
   [[nodiscard]] bool spare_slot() const override { return true; }
@@ -34,7 +39,11 @@ class CpuSchedule final : public Schedule {
     } else {
       fold_in_registers(fold);
     }
-    for (const char* buffer : {"data", "other"}) prefetch(buffer, ".step", true);
+    if (knobs_.streams > 1) fold.partial.update().unroll(fold.part);
+    if (knobs_.prefetch > 0 && fold.indirect.defined())
+      fold.partial.update().specialize(fold.indirect);
+    const char* loop = knobs_.length > 0 ? ".blocks" : ".step$y";
+    for (const char* buffer : {"data", "other"}) prefetch(buffer, loop, knobs_.prefetch, true);
   }
 
   void merge(Update& merge) override {
@@ -63,9 +72,16 @@ class CpuSchedule final : public Schedule {
       rows.split(scatter.rows.y, block, row, knobs_.lanes, TailStrategy::GuardWithIf);
       scatter.lifted.compute_at(scatter.output, block)
           .store_in(MemoryType::Stack)
-          .vectorize(scatter.item, vector_bytes_ / layout_.data_bytes, TailStrategy::GuardWithIf);
+          .vectorize(scatter.item, 64 / layout_.data_bytes, TailStrategy::GuardWithIf);
+      scatter.slot.compute_at(scatter.output, block)
+          .store_in(MemoryType::Stack)
+          .vectorize(scatter.item, 16, TailStrategy::GuardWithIf);
       if (knobs_.unroll > 1) rows.unroll(row, knobs_.unroll, TailStrategy::GuardWithIf);
-      prefetch(scatter.output.name(), ".within", false);
+      rows.partition(block, Partition::Always);
+      // The next block arrives while this one is scattered.
+      prefetch("data", "lifted", knobs_.lanes * layout_.data_bytes / 32, true);
+      prefetch("ids", "slot", knobs_.lanes / 8, true);
+      prefetch(scatter.output.name(), ".within", knobs_.prefetch / knobs_.unroll, false);
       return;
     }
     // Columns never meet, though Halide cannot prove it of a data-dependent store.
@@ -74,7 +90,8 @@ class CpuSchedule final : public Schedule {
       stage.allow_race_conditions().vectorize(x, tile(), TailStrategy::GuardWithIf);
       stage.specialize(layout_.width == tile());
     }
-    prefetch(scatter.output.name(), ".rows$y", false);
+    prefetch(scatter.output.name(), ".rows$y", knobs_.prefetch, false);
+    prefetch("data", ".rows$y", knobs_.prefetch, true);
   }
 
   void bisect(Search& search) override {
@@ -113,12 +130,14 @@ class CpuSchedule final : public Schedule {
  private:
   [[nodiscard]] int natural() const { return std::max(1, vector_bytes_ / layout_.state_bytes); }
   [[nodiscard]] int tile() const { return std::max(1, knobs_.tile / layout_.state_bytes); }
+  // Whole axes are all of one length, so their streams can be different items.
+  [[nodiscard]] bool items_in_step() const { return layout_.even_ranges && knobs_.lanes > 1; }
   [[nodiscard]] int queries_in_vector() const {
     return std::clamp(knobs_.vector / std::max(4, layout_.data_bytes), 1, knobs_.lanes);
   }
 
-  void prefetch(const std::string& buffer, const std::string& loop, bool past_end) {
-    if (knobs_.prefetch > 0) prefetches_.push_back({buffer, loop, knobs_.prefetch, past_end});
+  void prefetch(const std::string& buffer, const std::string& loop, int distance, bool past_end) {
+    if (distance > 0) prefetches_.push_back({buffer, loop, distance, past_end, knobs_.lines});
   }
 
   // A tile of columns stays in registers while the rows go by. The last tile overlaps the one
@@ -127,7 +146,7 @@ class CpuSchedule final : public Schedule {
     const Var tiles("tiles"), xi("xi");
     fold.output.split(fold.x, tiles, xi, tile(), TailStrategy::ShiftInwards).never_partition_all();
     fold.partial.compute_at(fold.output, tiles).store_in(MemoryType::Register);
-    fold.partial.update().reorder(fold.x, fold.step).never_partition_all();
+    fold.partial.update().reorder(fold.x, fold.part, fold.step).never_partition_all();
     if (tile() == 1) return;
     fold.output.vectorize(xi);
     fold.partial.bound_extent(fold.x, tile()).vectorize(fold.x).update().vectorize(fold.x);
@@ -145,18 +164,30 @@ class CpuSchedule final : public Schedule {
         .bound_storage(fold.x, tile())
         .vectorize(fold.x, natural(), TailStrategy::GuardWithIf);
     fold.partial.update()
-        .reorder(fold.x, fold.step)
+        .split(fold.x, fold.x, xi, line * knobs_.unroll,
+               knobs_.stream == 2 ? TailStrategy::ShiftInwardsAndBlend : TailStrategy::GuardWithIf)
+        .reorder(xi, fold.part, fold.x, fold.step)
         .never_partition(fold.step)
-        .vectorize(fold.x, line, TailStrategy::GuardWithIf);
+        .vectorize(xi);
   }
 
   // One column: vectors run along the rows, and a range of up to `lanes` rows takes no branch.
-  static void fold_along_rows(Fold& fold) {
-    fold.output.never_partition_all();
-    fold.partial.compute_at(fold.output, fold.x)
+  void fold_along_rows(Fold& fold) const {
+    const Var group("group");
+    const int items = items_in_step() ? knobs_.streams : 1;
+    fold.output.split(fold.item, group, fold.item, items, TailStrategy::ShiftInwards)
+        .unroll(fold.item)
+        .never_partition_all();
+    fold.partial.compute_at(fold.output, group)
         .store_in(MemoryType::Register)
-        .vectorize(fold.lane);
-    fold.partial.update().reorder(fold.lane, fold.step).never_partition_all().vectorize(fold.lane);
+        .bound_extent(fold.item, items)
+        .vectorize(fold.lane)
+        .unroll(fold.item);
+    fold.partial.update()
+        .reorder(fold.lane, fold.item, fold.part, fold.step)
+        .never_partition_all()
+        .vectorize(fold.lane)
+        .unroll(fold.item);
     for (size_t level = 1; level + 1 < fold.tree.size(); ++level) {
       fold.tree[level].compute_at(fold.output, fold.x).store_in(MemoryType::Register);
       fold.tree[level].vectorize(fold.lane);
@@ -170,7 +201,13 @@ class CpuSchedule final : public Schedule {
         .never_partition_all()
         .vectorize(items);
     fold.partial.compute_at(fold.output, blocks).store_in(MemoryType::Register);
-    fold.partial.vectorize(fold.item).update().unroll(fold.step).vectorize(fold.item);
+    Halide::Stage rows = fold.partial.vectorize(fold.item).update();
+    if (std::has_single_bit(static_cast<unsigned>(knobs_.length))) {
+      rows.atomic().vectorize(fold.step).vectorize(
+          fold.item);  // halves whole vectors, pair by pair
+    } else {
+      rows.unroll(fold.step).vectorize(fold.item);
+    }
   }
 
   void search_in_blocks(Search& search, MemoryType memory) const {

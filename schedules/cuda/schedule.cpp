@@ -98,7 +98,7 @@ class GpuSchedule final : public Schedule {
     fold.output.split(fold.x, vectors, xi, vector(), TailStrategy::RoundUp);
     thread_each(fold.output, vectors, fold.item);
     fold.partial.compute_at(fold.output, thread_).store_in(MemoryType::Register);
-    fold.partial.update().reorder(fold.x, fold.step).never_partition_all();
+    fold.partial.update().reorder(fold.x, fold.part, fold.step).never_partition_all();
     if (vector() == 1) return;
     fold.output.vectorize(xi);
     fold.partial.bound_extent(fold.x, vector()).vectorize(fold.x).update().vectorize(fold.x);
@@ -137,7 +137,7 @@ class GpuSchedule final : public Schedule {
     }
 
     fold.partial.compute_at(fold.tree[0], fold.x).store_in(MemoryType::Register);
-    fold.partial.update().reorder(fold.x, fold.lane, fold.step).never_partition_all();
+    fold.partial.update().reorder(fold.x, fold.lane, fold.part, fold.step).never_partition_all();
     if (vector() == 1) return;
     const Var& along = one_column() ? fold.lane : fold.x;
     fold.partial.bound_extent(along, vector()).unroll(along).update().vectorize(along);
