@@ -1,6 +1,8 @@
 // A sharded call gives what one process would.
 #include <algorithm>
+#include <numeric>
 
+#include "runtime/mpi/ranks.hpp"
 #include "tests/mpi/harness.hpp"
 #include "tests/support/random.hpp"
 
@@ -262,11 +264,25 @@ TEST(Devices, Cuda) {
   check_device(kDLCUDA);
 }
 
-// Each rank gives and gets a half of more than 2^31 bytes. It takes 9 GB on each of two ranks.
-TEST(Large, MessagesPastTwoToThe31Bytes) {
+TEST(Large, AMessagePastTwoToThe31Bytes) {
+  on_ranks(2, [](const Team& team) {
+    const mpi::Ranks ranks(team.comm);
+    std::vector<uint32_t> words((1 << 29) + 3);
+    if (team.rank == 0) {
+      std::iota(words.begin(), words.end(), 0);
+      return ranks.send(1, std::as_bytes(std::span(words)));
+    }
+    ranks.receive(0, std::as_writable_bytes(std::span(words)));
+    EXPECT_EQ(std::ranges::adjacent_find(words, std::greater_equal()), words.end());
+    EXPECT_EQ(words.back(), words.size() - 1);
+  });
+}
+
+// It takes 4.3 GB on each rank.
+TEST(Large, AnOutputPastTwoToThe31Bytes) {
   on_ranks(2, [](const Team& team) {
     constexpr int64_t kWidth = 1024;
-    constexpr int64_t kSegments = (1 << 20) + 2;
+    constexpr int64_t kSegments = (1 << 19) + 2;
     const std::vector<int32_t> data(2 * kWidth, team.rank + 1);
     const std::vector<int64_t> ids = {kSegments / 2 - 1, kSegments - 1};
     std::vector<int32_t> out(kSegments * kWidth, -1);
