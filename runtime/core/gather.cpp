@@ -42,7 +42,7 @@ void Gather::accumulate(const Run& run, const Groups& groups, Ranges ranges, Par
   Launch(run, variant_.stage(Stage::accumulate))
       .in(data_.at(run, 0, columns.first), data_.bytes(),
           {{columns.count}, {data_.rows(), data_.stride()}})
-      .in(indexed ? groups.index : groups.offsets, indexed ? positions_ : 1)
+      .in(indexed ? groups.index : groups.offsets, indexed || positions_ == 0 ? positions_ : 1)
       .in(ranges.begin, state.rows)
       .in(ranges.end, state.rows)
       .int32(indexed ? 1 : 0)

@@ -88,13 +88,15 @@ void Sorter::run(const Run& run, const IdOperand& ids, int32_t* order, int32_t* 
 }
 
 Grouping::Grouping(Planner& planner)
-    : form_(planner.operation.op.form),
+    : given_(planner.operation.groups),
+      form_(planner.operation.op.form),
       validate_(planner.operation.validate),
       has_indices_(planner.call.has_indices),
       rows_(form_ == Form::unsorted ? planner.call.input(1).count : planner.call.input(0).shape[0]),
       positions_(has_indices_ ? planner.call.input(kIndices).count : rows_),
       segments_(planner.call.segments),
-      keys_(planner, planner.call.input(1)) {
+      keys_(given_ != nullptr ? IdOperand() : IdOperand(planner, planner.call.input(1))) {
+  if (given_ != nullptr) return;
   if (form_ == Form::unsorted) {
     index_ = planner.take(4 * (rows_ + segments_ + 1));  // the offsets follow the order
     if (!planner.on_gpu() || !is_few(rows_, segments_)) sorter_ = Sorter(planner, keys_, segments_);
@@ -135,6 +137,7 @@ Groups Grouping::group_unsorted(const Run& run) const {
 }
 
 Groups Grouping::run(const Run& run) const {
+  if (given_ != nullptr) return *given_;
   keys_.values().load(run);
   if (has_indices_) indices_.values().load(run);
   check(run);

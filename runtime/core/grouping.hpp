@@ -68,6 +68,7 @@ class Grouping {
   void check(const Run& run) const;
   [[nodiscard]] Groups group_unsorted(const Run& run) const;
 
+  const Groups* given_;
   Form form_;
   bool validate_;
   bool has_indices_;

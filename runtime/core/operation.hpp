@@ -9,6 +9,7 @@
 
 namespace segfold::core {
 
+struct Groups;
 struct Operation;
 
 // Stored measurements that overrule the kernel table's defaults.
@@ -53,6 +54,7 @@ struct Operation {
   Variants variants;
   const Variant* forced = nullptr;
   std::shared_ptr<const Tuning> tuning;
+  const Groups* groups = nullptr;  // made in advance: a gather then never looks at the ids
   Meaning meaning;
   int threads = 1;
   bool validate = false;

@@ -60,6 +60,11 @@ AxisPasses fold_axes(const Shape& shape, uint32_t axes) {
   return result;
 }
 
+AxisPass as_read(const AxisPass& pass) {
+  if (!joins_rows(pass)) return pass;
+  return {pass.outer, pass.length / kJoinedRows, pass.width * kJoinedRows};
+}
+
 TruthPlan::TruthPlan(Planner& planner)
     : x_(planner, planner.call.input(0)),
       out_(planner, planner.call.output()),
@@ -67,9 +72,7 @@ TruthPlan::TruthPlan(Planner& planner)
   int64_t partial = 0;
   for (int i = 0; i < passes_.count; ++i) {
     const int64_t joined = joins_rows(passes_.passes[i]) ? kJoinedRows : 1;
-    const int64_t outer = passes_.passes[i].outer;
-    const int64_t length = passes_.passes[i].length / joined;
-    const int64_t width = passes_.passes[i].width * joined;
+    const auto [outer, length, width] = as_read(passes_.passes[i]);
     const int64_t stride = passes_.passes[i].length * passes_.passes[i].width;
     if (width > kMaxExtent && length > 1) {
       fail(SEGFOLD_LIMIT_EXCEEDED, "the axes of x after a reduced one hold ", width,

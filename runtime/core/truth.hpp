@@ -23,6 +23,9 @@ struct AxisPasses {
 // `axes` has a bit for each reduced axis. There is always a pass.
 AxisPasses fold_axes(const Shape& shape, uint32_t axes);
 
+// The pass as its variant reads it: a long run of narrow rows becomes fewer, wider ones.
+AxisPass as_read(const AxisPass& pass);
+
 class TruthPlan {
  public:
   explicit TruthPlan(Planner& planner);
