@@ -91,6 +91,16 @@ Variants Catalog::variants(int32_t device_type, Family family, Type type) const 
   return variants_[index(device, family, type)];
 }
 
+bool Catalog::has_operator(const char* name) const {
+  if (registry_.operators == nullptr) return true;
+  const std::string_view all = registry_.operators;
+  const std::string_view wanted = name;
+  for (size_t at = all.find(wanted); at != std::string_view::npos; at = all.find(wanted, at + 1)) {
+    if (all[at - 1] == ';' && all[at + wanted.size()] == ';') return true;
+  }
+  return false;
+}
+
 Gpu* Catalog::gpu(int32_t device_type) const {
   if (device_type == kDLCPU) return nullptr;
   if (device_type == kDLCUDA) {

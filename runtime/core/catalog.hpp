@@ -48,6 +48,8 @@ class Catalog {
   // Those that this machine can run, the preferred instruction set first.
   [[nodiscard]] Variants variants(int32_t device_type, Family family, Type type) const;
 
+  [[nodiscard]] bool has_operator(const char* name) const;
+
   // Null for the CPU. Throws if the registry lacks the device.
   [[nodiscard]] Gpu* gpu(int32_t device_type) const;
 

@@ -13,15 +13,10 @@ namespace {
 
 [[noreturn]] void fail_not_built(const Operation& operation) {
   const int32_t device = operation.signature.device.device_type;
-  for (const TypeInfo& type : kTypes) {
-    if (operation.catalog.variants(device, operation.op.family, type.type).empty()) continue;
-    fail(SEGFOLD_NOT_BUILT, info(operation.type()).name, " is not built: add it to SEGFOLD_TYPES");
-  }
   if (operation.catalog.variants(device, Family::pack, Type::i8).empty()) {
     fail(SEGFOLD_NOT_BUILT, "no kernel is built for this processor: add baseline to SEGFOLD_CPU");
   }
-  fail(SEGFOLD_NOT_BUILT, "it is not built: add it to SEGFOLD_OPERATORS, and ",
-       info(operation.type()).name, " to SEGFOLD_TYPES");
+  fail(SEGFOLD_NOT_BUILT, info(operation.type()).name, " is not built: add it to SEGFOLD_TYPES");
 }
 
 const Variant* find_variant(Variants variants, const char* name, Type type) {
@@ -76,6 +71,9 @@ Operation::Operation(const Catalog& catalog, const Operator& op, const Signature
   static constexpr segfold_options kDefaults{.size = sizeof(segfold_options)};
   if (options == nullptr) options = &kDefaults;
   check_struct(options, sizeof *options, "options");
+  if (!catalog.has_operator(op.name)) {
+    fail(SEGFOLD_NOT_BUILT, "it is not built: add it to SEGFOLD_OPERATORS");
+  }
   if (variants.empty()) fail_not_built(*this);
   meaning = meaning_of(op, type(), *options);
   check_thread_count(options->threads);

@@ -147,6 +147,8 @@ struct Registry {
   int count;
   Gpu& (*cuda)();    // null in a CPU-only build
   Gpu& (*opencl)();  // null outside the tests
+  // Operators that share kernels may yet be left out. Those that are not, as ";a;b;"; null for all.
+  const char* operators = nullptr;
 };
 
 // The registry behind the C ABI. Each library links one definition.
