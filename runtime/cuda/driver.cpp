@@ -49,7 +49,7 @@ Driver open_driver() {
 #undef SEGFOLD_QUOTE
   if (const CUresult result = api.cuInit(0); result != CUDA_SUCCESS) {
     core::fail(SEGFOLD_NO_DEVICE,
-               "CUDA was asked for, but its driver did not start: ", describe(api, result));
+               "CUDA was asked for, but its driver did not start: ", describe(api, result).c_str());
   }
   return api;
 }
@@ -89,7 +89,7 @@ void require_driver() {
 
 void fail(CUresult result, std::string_view action, std::string_view object) {
   core::fail(status_of(result), "CUDA failed to ", action, object.empty() ? "" : " ", object, ": ",
-             describe(driver(), result));
+             describe(driver(), result).c_str());
 }
 
 }  // namespace segfold::cuda
