@@ -100,7 +100,6 @@ void Call::start_exchange() {
     exchange_class = nb::getattr(nb::module_::import_("segfold._frameworks"), "Exchange").release();
   }
   exchange_ = exchange_class(op_.name, core::tensor_name(op_.form, 0), arrays_[0]);
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
   raw.stream = reinterpret_cast<void*>(nb::cast<uintptr_t>(exchange_.attr("stream")));
   for (int slot = 0; slot < core::kTensors; ++slot) {
     if (has(slot)) borrow(slot);

@@ -70,8 +70,13 @@ class WithUnitAxis {
 
 // axis=() reduces nothing, where the C interface reads no axes as all. So a unit axis is added and
 // reduced. At the largest rank there is room for it only in slices.
-void reduce_no_axis(const char* op, Call& call) {
+void reduce_no_axis(const char* op, Call& call, bool has_out) {
   const DLTensor& x = *call.raw.inputs[0];
+  const bool sliced = x.ndim == SEGFOLD_MAX_RANK;
+  if (sliced && has_out) {  // slices would hide from the library an out that overlaps x
+    throw nb::value_error(
+        (std::string(op) + ": with axis=() and out, the rank limit is 7").c_str());
+  }
   int32_t rank = 0;
   std::array<int64_t, SEGFOLD_MAX_RANK> unused{};
   check(segfold_output_shape(&call.raw, 0, &rank, unused.data()));  // refuses a bad x
@@ -80,9 +85,9 @@ void reduce_no_axis(const char* op, Call& call) {
   if (!std::equal(x.shape, x.shape + x.ndim, out.shape, out.shape + out.ndim)) {
     throw nb::value_error((std::string(op) + ": out must have the shape of x for axis=()").c_str());
   }
+  if (sliced && std::count(x.shape, x.shape + x.ndim, 0) > 0) return;
 
   static constexpr int32_t kLast = -1;
-  const bool sliced = x.ndim == SEGFOLD_MAX_RANK;
   WithUnitAxis from(x, sliced ? 1 : 0);
   WithUnitAxis to(out, sliced ? 1 : 0);
   segfold_call& raw = call.raw;
@@ -106,7 +111,7 @@ nb::object reduce_truth(const char* op, nb::handle x, nb::handle axis, nb::handl
   Call call(op, {x, {}, {}, out}, options);
   const std::vector<int32_t> axes = axis.is_none() ? std::vector<int32_t>() : read_axes(op, axis);
   if (axes.empty() && !axis.is_none()) {
-    reduce_no_axis(op, call);
+    reduce_no_axis(op, call, !out.is_none());
     return call.result(0);
   }
   call.raw.axes = axes.data();

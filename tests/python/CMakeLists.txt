@@ -22,3 +22,13 @@ endfunction()
 
 segfold_add_python_test(package --ignore test_wheel.py)
 segfold_add_python_test(wheel test_wheel.py)
+
+# In a process of its own, as it puts the stand-in where the real driver would be.
+if(TARGET segfold_recording_driver)
+  add_library(segfold_recorded_streams MODULE recorded_streams.cpp)
+  target_link_libraries(segfold_recorded_streams PRIVATE segfold_recording_driver)
+  target_link_options(segfold_recorded_streams PRIVATE LINKER:--disable-new-dtags)
+  segfold_add_python_test(mock_cuda test_mock_cuda.py)
+  set_property(TEST python.mock_cuda APPEND PROPERTY
+    ENVIRONMENT "SEGFOLD_RECORDER=$<TARGET_FILE:segfold_recorded_streams>")
+endif()

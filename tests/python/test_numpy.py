@@ -82,6 +82,7 @@ def test_scalars_and_mapped_files(tmp_path):
         (DATA.astype(">f4"), TypeError, "is not in this machine's byte order"),
         (DATA.astype(complex), TypeError, "has an unsupported type: complex128"),
         (DATA.astype(np.longdouble), TypeError, "has an unsupported type: float128"),
+        (DATA.astype(ml_dtypes.float8_e4m3b11fnuz), TypeError, "has an unsupported type: float8"),
         (DATA.astype(object), TypeError, "has an unsupported type: object"),
         (DATA.astype("S1"), TypeError, "has an unsupported type"),
         (IDS.astype("datetime64[s]"), TypeError, "has an unsupported type: datetime64"),
@@ -147,6 +148,14 @@ def test_bad_axes(keywords, error):
 )
 def test_empty_value_is_exact(dtype, value):
     assert segfold.unsorted_segment_sum(IDS.astype(dtype), IDS, 4, empty_value=value)[3] == value
+
+
+def test_no_axis_at_the_largest_rank():
+    shape = (2**40, 0, 1, 1, 1, 1, 1, 1)
+    assert segfold.reduce_any(np.zeros(shape, bool), axis=()).shape == shape
+    x = np.ones((2,) * 8, bool)
+    with pytest.raises(ValueError, match="the rank limit is 7"):
+        segfold.reduce_any(x, axis=(), out=x[::-1])
 
 
 def test_out_type():

@@ -3,11 +3,13 @@
 A framework is only ever found among the modules that the program has imported.
 """
 
-import ctypes
 import functools
 import math
+import re
 import sys
 from typing import Any
+
+from segfold._driver import wait_for
 
 # What the extension reads: a DLPack capsule, or a buffer and the name of its element type.
 Loan = Any
@@ -72,7 +74,7 @@ class NumPy(Framework):
 @functools.lru_cache(maxsize=64)
 def _type_name(dtype: Any) -> str:
     name: str = dtype.name
-    if not (name == "bfloat16" or (dtype.char in "?bBhHiIlLqQnNpPefd")):
+    if not re.fullmatch(r"bool|bfloat16|float(16|32|64)|u?int(8|16|32|64)", name):
         raise TypeError(f"has an unsupported type: {dtype}")
     if not dtype.isnative:
         raise TypeError(f"is not in this machine's byte order; convert it with astype({name!r})")
@@ -175,11 +177,11 @@ class Jax(Framework):
         return array, NumPy(numpy).lend(array, True, stream)
 
     def finish(self, like: Any, allocated: Any, stream: int) -> Any:
+        device = self._device(like)
         if stream:
             # JAX does not know of the queued work, and could reuse any of its buffers.
-            _wait_for(stream)
+            wait_for(device.local_hardware_id, stream)
             return allocated
-        device = self._device(like)
         with self.module.default_device(device):
             return self.module.device_put(allocated, device if like.committed else None)
 
@@ -193,12 +195,6 @@ class Jax(Framework):
         if len(devices) != 1:
             raise ValueError(f"must be on one device, but is sharded over {len(devices)}")
         return next(iter(devices))
-
-
-def _wait_for(stream: int) -> None:
-    status = ctypes.CDLL("libcuda.so.1").cuStreamSynchronize(ctypes.c_void_p(stream))
-    if status != 0:
-        raise RuntimeError(f"cuStreamSynchronize failed with CUDA error {status}")
 
 
 _known: dict[type, Framework] = {}
