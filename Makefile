@@ -7,6 +7,7 @@
 #   make sanitize    run the runtime's tests under AddressSanitizer and UBSan
 #   make fuzz        run each fuzz target for FUZZ_SECONDS
 #   make gpu-check   pack build/gpu-check/, to copy to a machine with a GPU
+#   make bench       race NumPy, PyTorch, JAX and TensorFlow; ROWS='...' chooses rows
 #   make wheel       build the Python wheel into dist/
 #   make format      format the sources
 #   make lint        check format, clang-tidy, ruff and mypy
@@ -30,7 +31,7 @@ CTEST := $(BIN)/ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' '*.hpp' '*.cu')
 
-.PHONY: all demo test test-large sanitize fuzz gpu-check wheel format lint \
+.PHONY: all demo test test-large sanitize fuzz gpu-check bench wheel format lint \
         configure packages ci-packages
 # The targets share build folders, and Ninja does the work in parallel.
 .NOTPARALLEL:
@@ -60,6 +61,15 @@ fuzz: all
 
 gpu-check: configure
 	$(BUILD) --target gpu-check
+
+bench: all build/peers/installed
+	@cmake/install-packages.sh wordnet-base
+	PYTHONPATH=build/python build/peers/bin/python tools/bench/compare/main.py $(ROWS)
+
+build/peers/installed: tools/bench/compare/requirements.txt
+	$(BIN)/python -m venv build/peers
+	build/peers/bin/pip install --disable-pip-version-check --requirement $<
+	@touch $@
 
 wheel: packages .venv/requirements.installed
 	$(BIN)/pip wheel --no-build-isolation --no-deps --config-settings build-dir=build/wheel \

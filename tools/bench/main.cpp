@@ -70,6 +70,7 @@ nlohmann::json to_json(const Row& row, const tools::Request& request, const benc
                          {"axes", request.axes},
                          {"skip_nan", request.skip_nan},
                          {"streams", row.streams},
+                         {"scales", row.scales},
                          {"variant", m.variant},
                          {"seconds", m.seconds},
                          {"floor_seconds", m.floor_seconds},
