@@ -9,6 +9,7 @@
 #   make gpu-check   pack build/gpu-check/, to copy to a machine with a GPU
 #   make bench       race NumPy, PyTorch, JAX and TensorFlow; ROWS='...' chooses rows
 #   make wheel       build the Python wheel into dist/
+#   make package     pack a relocatable installation as build/segfold-VERSION-Linux.tar.gz
 #   make format      format the sources
 #   make lint        check format, clang-tidy, ruff and mypy
 
@@ -30,8 +31,10 @@ CTEST := $(BIN)/ctest --parallel $(JOBS) --output-on-failure --no-tests=error
 
 sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 CXX_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' '*.hpp' '*.cu')
+# These include the headers of named kernels, which configuring does not make.
+NEEDS_KERNELS := ':!examples/named' ':!tools/build/bench'
 
-.PHONY: all demo test test-large sanitize fuzz gpu-check bench wheel format lint \
+.PHONY: all demo test test-large sanitize fuzz gpu-check bench wheel package format lint \
         configure packages ci-packages
 # The targets share build folders, and Ninja does the work in parallel.
 .NOTPARALLEL:
@@ -75,6 +78,9 @@ wheel: packages .venv/requirements.installed
 	$(BIN)/pip wheel --no-build-isolation --no-deps --config-settings build-dir=build/wheel \
 	    --wheel-dir dist .
 
+package: all
+	$(BUILD) --target package
+
 format: .venv/requirements-lint.installed
 	@$(BIN)/clang-format -i $(CXX_SOURCES)
 	$(BIN)/ruff format
@@ -84,7 +90,7 @@ lint: configure .venv/requirements-lint.installed
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy $(call sources,'*.py' ':!tests')
-	@printf '%s\n' $(call sources,'*.cpp') | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build
+	@printf '%s\n' $(call sources,'*.cpp' $(NEEDS_KERNELS)) | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build
 
 # Set-up. Each step does nothing when it has been done.
 

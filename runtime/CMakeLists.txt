@@ -22,12 +22,34 @@ add_library(segfold SHARED)
 add_library(Segfold::segfold ALIAS segfold)
 target_link_libraries(segfold PRIVATE
   segfold_core segfold_api $<TARGET_NAME_IF_EXISTS:segfold_cuda> segfold_registry)
-target_include_directories(segfold PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
-target_include_directories(segfold SYSTEM PUBLIC "$<BUILD_INTERFACE:${SEGFOLD_DLPACK_INCLUDE}>")
 # Never unloaded, because its threads are never joined.
 target_link_options(segfold PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
 set_target_properties(segfold PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+
+# One archive with every object, so that it can be installed and linked alone.
+add_library(segfold_static STATIC $<TARGET_OBJECTS:segfold_registry>)
+add_library(Segfold::segfold_static ALIAS segfold_static)
+add_dependencies(segfold_static segfold_registry)
+foreach(backend IN LISTS SEGFOLD_BACKENDS)
+  get_target_property(kernels segfold_kernels_${backend} SEGFOLD_OBJECTS)
+  target_sources(segfold_static PRIVATE ${kernels} $<TARGET_OBJECTS:segfold_kernels_${backend}>)
+endforeach()
+target_link_libraries(segfold_static
+  PRIVATE "$<BUILD_LOCAL_INTERFACE:segfold_core;segfold_api;$<TARGET_NAME_IF_EXISTS:segfold_cuda>>"
+  INTERFACE ${SEGFOLD_SYSTEM_LIBRARIES})
+set_target_properties(segfold_static PROPERTIES
+  OUTPUT_NAME segfold ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+
+# The public headers alone, which is all that a named kernel's caller needs.
+add_library(segfold_headers INTERFACE)
+add_library(Segfold::segfold_headers ALIAS segfold_headers)
+target_include_directories(segfold_headers INTERFACE
+  "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+target_include_directories(segfold_headers SYSTEM INTERFACE
+  "$<BUILD_INTERFACE:${SEGFOLD_DLPACK_INCLUDE}>")
+target_link_libraries(segfold PUBLIC segfold_headers)
+target_link_libraries(segfold_static PUBLIC segfold_headers)
 
 add_subdirectory(mpi)

@@ -1,0 +1,68 @@
+// What `segfold build` tells the runtime about a named kernel, and what the kernel's functions
+// call. Their generated source includes only this, so it stays light enough to compile in a blink.
+#pragma once
+
+#include "runtime/core/operators.hpp"
+#include "segfold/segfold.h"
+
+namespace segfold::core {
+
+// As in gpu.hpp, which needs Halide's header.
+Gpu& cuda_gpu();    // NOLINT(readability-redundant-declaration)
+Gpu& opencl_gpu();  // NOLINT(readability-redundant-declaration)
+
+}  // namespace segfold::core
+
+namespace segfold::named {
+
+// An extent, or a rank, that is left to run time.
+inline constexpr int kFree = -1;
+
+struct Pattern {
+  int rank = kFree;
+  std::array<int64_t, SEGFOLD_MAX_RANK> extents{};
+};
+
+// Ids that were fixed, and grouped, at build time. `words` has the offsets of the segments first.
+struct FixedIds {
+  const int32_t* words = nullptr;
+  int64_t count = 0;
+  int64_t order_at = 0;  // where the rows follow, in the order of their ids; 0 if not needed
+  int64_t ids_at = 0;    // where the ids themselves follow; 0 unless a variant scatters
+};
+
+struct Description {
+  const char* subject;  // starts every message
+  core::Operator op;
+  core::Registry registry;
+  DLDeviceType device;
+  std::array<uint32_t, core::kTensors> types;  // a bit for each type that the tensor may have
+  std::array<Pattern, core::kInputs> shapes;
+  FixedIds ids;
+};
+
+struct State;
+
+// A constant-initialised global, so that a kernel can be called from any static constructor.
+struct Kernel {
+  const Description* description;
+  State* state = nullptr;  // made by the first call, and never destroyed
+};
+
+// One call, with the fixed settings filled in. Where the ids are fixed, inputs[1] is left null.
+struct Arguments {
+  segfold_call call;
+  segfold_options options;
+};
+
+segfold_status run(Kernel& kernel, const Arguments& arguments) noexcept;
+
+// It also loads all that a GPU will need, so that run_with_workspace can be captured in a graph.
+segfold_status workspace_size(Kernel& kernel, const Arguments& arguments, size_t* bytes) noexcept;
+
+segfold_status run_with_workspace(Kernel& kernel, const Arguments& arguments, void* workspace,
+                                  size_t bytes) noexcept;
+
+const char* last_error() noexcept;
+
+}  // namespace segfold::named

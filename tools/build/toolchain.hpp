@@ -1,0 +1,61 @@
+// The C++ compiler and the archiver, and the kit of files that they work on.
+//
+// The kit is the folder of this program, libexec/segfold/. It has the runtime of named kernels as
+// libruntime.a and libruntime-cuda.a, the runtime's sources for other processors in runtime/, and
+// the headers generators/include/ and dlpack/.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace segfold::build {
+
+namespace fs = std::filesystem;
+
+// A new folder, removed with all that is in it.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  fs::path operator/(const std::string& name) const { return path_ / name; }
+
+ private:
+  fs::path path_;
+};
+
+// Through a rename, so that no one sees half of it.
+void save(const fs::path& path, std::string_view contents);
+std::string load(const fs::path& path);
+
+// Compiles a user's reducer for this machine. Where `depfile` is given, it lists there the headers
+// that `dependent` then depends on.
+void compile_reducer(const fs::path& source, const fs::path& library,
+                     const std::optional<std::string>& depfile, const fs::path& dependent);
+
+// For the processor that the kernel will run on.
+class Toolchain {
+ public:
+  // CXX, or c++; for another processor, `cross_cxx`. Both take CXXFLAGS.
+  explicit Toolchain(const std::optional<std::string>& cross_cxx);
+
+  // The source's folder is on the include path.
+  void compile(const fs::path& source, const fs::path& object) const;
+
+  // The archive of the runtime's objects. One for another processor is compiled once, and kept in
+  // `cache` for the next kernel.
+  [[nodiscard]] fs::path runtime(bool cuda, const fs::path& cache) const;
+
+ private:
+  bool cross_;
+  std::vector<std::string> command_;
+};
+
+void append_to_archive(const fs::path& archive, const std::vector<fs::path>& objects);
+
+}  // namespace segfold::build
