@@ -1,0 +1,53 @@
+/* Calls the two ARM64 kernels of test_targets.py. */
+#include <stdio.h>
+
+#include "matches.h"
+#include "totals.h"
+
+enum { kRows = 60000, kWidth = 12, kSegments = 3, kResults = kSegments * kWidth };
+
+static DLTensor tensor(void* data, uint8_t code, uint8_t bits, int rank, int64_t* shape) {
+  return (DLTensor){data, {kDLCPU, 0}, rank, {code, bits, 1}, shape, NULL, 0};
+}
+
+static void add_rows(void) {
+  static _Float16 values[kRows * kWidth];
+  static int32_t segments[kRows];
+  _Float16 sums[kResults];
+  float expected[kResults] = {0};
+  for (int i = 0; i < kRows * kWidth; ++i) {
+    values[i] = (_Float16)(i % 7 - 2);
+    segments[i / kWidth] = i / kWidth % kSegments;
+    expected[i % kResults] += (float)values[i];
+  }
+  int64_t in_shape[] = {kRows, kWidth};
+  int64_t out_shape[] = {kSegments, kWidth};
+  const DLTensor data = tensor(values, kDLFloat, 16, 2, in_shape);
+  const DLTensor ids = tensor(segments, kDLInt, 32, 1, in_shape);
+  const DLTensor out = tensor(sums, kDLFloat, 16, 2, out_shape);
+  if (totals(&data, &ids, &out, kSegments) != SEGFOLD_OK) puts(totals_last_error());
+  int wrong = 0;
+  for (int i = 0; i < kResults; ++i) wrong += sums[i] != (_Float16)expected[i];
+  printf("%d wrong of %d\n", wrong, kResults);
+}
+
+static void count_matches(void) {
+  int16_t left[1000];
+  int16_t right[1000] = {0};
+  for (int i = 0; i < 1000; ++i) left[i] = (int16_t)(i % 3);
+  int32_t count = 0;
+  int64_t length = 1000;
+  int64_t one = 1;
+  const DLTensor a = tensor(left, kDLInt, 16, 1, &length);
+  const DLTensor b = tensor(right, kDLInt, 16, 1, &length);
+  const DLTensor out = tensor(&count, kDLInt, 32, 1, &one);
+  if (matches(&a, &b, &out) == SEGFOLD_OK) printf("%d equal\n", count);
+  length = 36;
+  if (matches(&a, &b, &out) != SEGFOLD_OK) puts(matches_last_error());
+}
+
+int main(void) {
+  add_rows();
+  count_matches();
+  return 0;
+}

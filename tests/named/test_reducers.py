@@ -1,0 +1,90 @@
+"""Users' reducers. Each test compiles Halide.h once, which takes most of its time."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from kernel import OPENCL, SOURCE, Kernel, reduce_by_id, refusal
+from numpy.testing import assert_allclose
+
+# Three values of two sizes: the range, and the mean in float64.
+SPREAD = """
+#include <segfold/reducer.hpp>
+segfold::Reducer segfold::make_reducer(Halide::Type type) {
+  using Halide::Expr;
+  return {{type.max(), Expr(0.0), type.min()},
+          [](const Expr& x) { return State{x, Halide::cast<double>(x), x}; },
+          [](const State& a, const State& b) {
+            return State{min(a[0], b[0]), a[1] + b[1], max(a[2], b[2])};
+          },
+          [](const State& s, const Expr& count) { return s[2] - s[0] + s[1] / count; }};
+}
+"""
+
+WRONG = """
+#include <segfold/reducer.hpp>
+segfold::Reducer segfold::make_reducer(Halide::Type type) {
+  using Halide::Expr;
+  return {{IDENTITY}, [](const Expr& x) { return State{x}; },
+          [](const State& s, const State& t) { Expr a = s[0], b = t[0]; return State{COMBINE}; },
+          [](const State& s, const Expr&) { return s[0]; }};
+}
+"""
+
+
+def log_sum_exp(rows, axis):
+    return np.logaddexp.reduce(rows.astype("float64"), axis=axis)
+
+
+def spread(rows, axis):
+    return np.ptp(rows, axis=axis) + rows.mean(axis=axis, dtype="float64")
+
+
+@pytest.mark.parametrize(
+    ("shape", "row", "target"), [("?", (), ""), ("?,?", (70,), ""), ("?,3", (3,), OPENCL)]
+)
+def test_a_tuple_state(random, shape, row, target):
+    reducer = SOURCE / "examples/named/logsumexp.cpp"
+    kernel = Kernel(f"segment --type float32 --shape {shape} {target}", "--reducer", reducer)
+    for rows, segments in [(0, 2), (40, 60), (30000, 2)]:
+        data = random.normal(500, 3, (rows, *row)).astype("float32")
+        ids = np.sort(random.integers(-1, segments, rows))
+        out = np.zeros((segments, *row), "float32")
+        kernel(data, ids, out, segments)
+        assert_allclose(out, reduce_by_id(log_sum_exp, data, ids, segments, -np.inf), rtol=1e-6)
+
+
+def test_values_of_several_types_with_a_count_and_a_fill(random):
+    Path("my spread.cpp").write_text(SPREAD)
+    kernel = Kernel(
+        "unsorted_segment --reducer 'my spread.cpp' --type float16 --shape ?,21 --empty-value -1"
+    )
+    assert {row["strategy"] for row in kernel.manifest["schedule"]} == {"gather"}
+    data = random.normal(size=(9000, 21)).astype("float16")
+    ids = random.choice([0, 2, 3], 9000, p=[0.9, 0.098, 0.002])
+    out = np.zeros((5, 21), "float16")
+    kernel(data, ids, out, 5)
+    assert_allclose(out, reduce_by_id(spread, data, ids, 5, -1), rtol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("identity", "combine", "message"),
+    [
+        ("0.0F", "a - b", "not commutative: combine(2, 1) finishes as 1, but combine(1, 2) as -1"),
+        ("0.0F", "(a + b) / 2", "not associative: combine(combine(2, 1), 1) finishes as 1.25"),
+        ("0.0F", "max(a, b)", "combine(identity, -1) finishes as 0, but -1 alone as -1"),
+        ("0", "a + b", "lift gives {float32}, but its identity is {int32}"),
+    ],
+)
+def test_a_wrong_reducer_is_refused(identity, combine, message):
+    Path("wrong.cpp").write_text(WRONG.replace("IDENTITY", identity).replace("COMBINE", combine))
+    assert message in refusal("segment --reducer wrong.cpp --type float32")
+    assert not Path("libk.a").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [("int x;", "must define"), ("int x", "failed to compile wrong.cpp")]
+)
+def test_a_file_that_is_no_reducer(text, message):
+    Path("wrong.cpp").write_text(text)
+    assert message in refusal("segment --reducer wrong.cpp --type float32")
