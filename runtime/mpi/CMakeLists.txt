@@ -25,8 +25,10 @@ endforeach()
 
 add_library(segfold_mpi SHARED)
 add_library(Segfold::mpi ALIAS segfold_mpi)
+# A project that enables only C++ has only MPI::MPI_CXX.
 target_link_libraries(segfold_mpi
-  PRIVATE segfold_mpi_ranks segfold_mpi_layer PUBLIC segfold MPI::MPI_C)
+  PRIVATE segfold_mpi_ranks segfold_mpi_layer
+  PUBLIC segfold "$<IF:$<TARGET_EXISTS:MPI::MPI_C>,MPI::MPI_C,MPI::MPI_CXX>")
 target_compile_definitions(segfold_mpi INTERFACE ${c_only})
 target_include_directories(segfold_mpi PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 # Never unloaded, because MPI calls back into it when a communicator is freed.
@@ -34,3 +36,14 @@ set(exports "${PROJECT_SOURCE_DIR}/runtime/exports.map")
 target_link_options(segfold_mpi PRIVATE "LINKER:--version-script=${exports}" "LINKER:-z,nodelete")
 set_target_properties(segfold_mpi PROPERTIES
   EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS "${exports}")
+
+# An export of its own, so that a program that does not ask for it needs no MPI.
+if(SEGFOLD_INSTALL)
+  include(GNUInstallDirs)
+  set_target_properties(segfold_mpi PROPERTIES INSTALL_RPATH "$ORIGIN")
+  install(TARGETS segfold_mpi EXPORT SegfoldMpiTargets
+    INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(DIRECTORY include/ TYPE INCLUDE)
+  install(EXPORT SegfoldMpiTargets NAMESPACE Segfold::
+    DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/Segfold")
+endif()
