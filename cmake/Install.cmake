@@ -10,13 +10,6 @@ install(TARGETS segfold segfold_static segfold_headers EXPORT SegfoldTargets
 install(DIRECTORY runtime/include/ "${SEGFOLD_DLPACK_INCLUDE}/" TYPE INCLUDE)
 install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/segfold")
 
-if(TARGET segfold_mpi)
-  set_target_properties(segfold_mpi PROPERTIES INSTALL_RPATH "$ORIGIN")
-  install(TARGETS segfold_mpi EXPORT SegfoldMpiTargets)
-  install(DIRECTORY runtime/mpi/include/ TYPE INCLUDE)
-  install(EXPORT SegfoldMpiTargets NAMESPACE Segfold:: DESTINATION "${package_dir}")
-endif()
-
 # A program that needs Halide goes into the kit (see tools/build/toolchain.hpp), and the launcher
 # takes its place in bin/.
 cmake_path(SET kit NORMALIZE "${CMAKE_INSTALL_BINDIR}/../libexec/segfold")
