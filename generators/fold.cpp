@@ -31,9 +31,14 @@ State select_state(const Expr& condition, const State& yes, const State& no) {
   return chosen;
 }
 
+Range range_of(const Fold& fold) {
+  const State range = values(fold.ranges(fold.item));
+  return {range[0], range[1]};
+}
+
 // The state of one lane over the rows that are left after the last whole set of lanes.
 State ragged_rows(const FoldProblem& problem, const Lanes& lanes, const Fold& fold) {
-  const Range range = problem.range(fold.item);
+  const Range range = range_of(fold);
   const Expr left = range.count % lanes.count;
   const Expr start = range.first + (range.count - left);
   if (!lanes.dense_window) {
@@ -56,7 +61,7 @@ void accumulate_lanes(const FoldProblem& problem, const Lanes& lanes, Fold& fold
          lanes.count == 1 ? problem.reducer.identity : ragged_rows(problem, lanes, fold));
 
   // An RDom's bounds cannot be loaded, but Halide trims the loop to a `where` that bounds it.
-  const Range range = problem.range(fold.item);
+  const Range range = range_of(fold);
   const Expr steps = range.count / lanes.count;
   const Expr each =
       lanes.parts == 1 ? steps : select(steps < kLongRange, steps, pieces(steps, lanes.parts));
@@ -91,6 +96,8 @@ Fold fold(const FoldProblem& problem, const Lanes& lanes) {
   Fold fold;
   fold.lanes = lanes.count;
   fold.indirect = problem.indirect;
+  const Range range = problem.range(fold.item);
+  define(fold.ranges(fold.item), {range.first, range.count});
   accumulate_lanes(problem, lanes, fold);
   if (lanes.count > 1) join_lanes(problem.reducer, fold);
   const Func joined = fold.tree.empty() ? fold.partial : fold.tree.back();

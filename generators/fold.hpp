@@ -50,6 +50,7 @@ struct Lanes {
 struct Fold {
   Halide::Var x{"x"}, lane{"lane"}, item{"item"};
   Halide::RVar part, step;
+  Halide::Func ranges{"ranges"};    // (item): first and count
   Halide::Func partial{"partial"};  // (x, lane, item), with one update over `part` and `step`
   std::vector<Halide::Func> tree;   // level k has lanes >> k; none with one lane
   Halide::Func output{"output"};    // (x, item)

@@ -97,7 +97,8 @@ void Generator::align(Halide::OutputImageParam buffer, int first_outer_dimension
 
 Schedule& Generator::schedule(const Expr& width, int state_bytes) {
   const Layout layout{elements_.info().bytes, state_bytes, width,
-                      variant_.strategy == core::Strategy::fold && knobs().chunk == 0};
+                      variant_.strategy == core::Strategy::fold && knobs().chunk == 0,
+                      stage() == core::Stage::accumulate};
   schedule_ =
       on_gpu() ? gpu_schedule(knobs(), layout) : cpu_schedule(knobs(), layout, context_.target);
   return *schedule_;

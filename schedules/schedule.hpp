@@ -19,8 +19,9 @@ namespace segfold::gen {
 struct Layout {
   int data_bytes = 4;
   int state_bytes = 4;
-  Halide::Expr width;        // of the output
-  bool even_ranges = false;  // every range of a fold has the same length
+  Halide::Expr width;          // of the output
+  bool even_ranges = false;    // every range of a fold has the same length
+  bool loaded_ranges = false;  // they come from memory
 };
 
 struct Pack {

@@ -93,9 +93,9 @@ void Gather::run(const Run& run, const SegmentSink& sink) const {
   const Groups groups = grouping_.run(run);
   if (segments_ == 0 || data_.width() == 0) return;
   data_.load(run);
-  const bool cut =
-      chunks_ > 0 &&
-      (run.gpu != nullptr || has_longer_segment(groups.offsets, segments_, variant_.knobs.chunk));
+  const bool cut = chunks_ > 0 &&
+                   (run.gpu != nullptr ||
+                    has_longer_segment(groups.offsets, segments_, variant_.knobs.chunk, threads_));
   if (cut) reduce_tails(run, groups);
 
   tiles_.for_each(run, [&](const Tile& tile, const StateRows& state, int32_t* links) {

@@ -162,8 +162,8 @@ void offsets_of_sorted(const HostIds& ids, int64_t segments, int32_t* offsets) {
   });
 }
 
-bool has_longer_segment(const int32_t* offsets, int64_t segments, int32_t length) {
-  return find_first(0, segments, 1,
+bool has_longer_segment(const int32_t* offsets, int64_t segments, int32_t length, int threads) {
+  return find_first(0, segments, threads,
                     [=](int64_t i) { return offsets[i + 1] - offsets[i] > length; }) < segments;
 }
 

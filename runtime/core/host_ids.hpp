@@ -47,7 +47,7 @@ void offsets_of_sorted(const HostIds& ids, int64_t segments, int32_t* offsets);
 void group_ids(const HostIds& ids, int64_t segments, int parts, int32_t* counts, int32_t* order,
                int32_t* offsets);
 
-bool has_longer_segment(const int32_t* offsets, int64_t segments, int32_t length);
+bool has_longer_segment(const int32_t* offsets, int64_t segments, int32_t length, int threads);
 
 // The largest id, or -1 if that is more, in a tensor of any layout and alignment.
 int64_t largest_id(const Tensor& ids);

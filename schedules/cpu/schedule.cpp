@@ -40,8 +40,9 @@ class CpuSchedule final : public Schedule {
       fold_in_registers(fold);
     }
     if (knobs_.streams > 1) fold.partial.update().unroll(fold.part);
-    if (knobs_.prefetch > 0 && fold.indirect.defined())
+    if (knobs_.prefetch > 0 && fold.indirect.defined()) {
       fold.partial.update().specialize(fold.indirect);
+    }
     const char* loop = knobs_.length > 0 ? ".blocks" : ".step$y";
     for (const char* buffer : {"data", "other"}) prefetch(buffer, loop, knobs_.prefetch, true);
   }
@@ -86,9 +87,14 @@ class CpuSchedule final : public Schedule {
     }
     // Columns never meet, though Halide cannot prove it of a data-dependent store.
     for (auto [stage, x] : {std::pair(clear, scatter.clear.x), std::pair(rows, scatter.rows.x)}) {
-      if (tile() == 1) continue;
-      stage.allow_race_conditions().vectorize(x, tile(), TailStrategy::GuardWithIf);
-      stage.specialize(layout_.width == tile());
+      stage.allow_race_conditions();
+      if (tile() > 1) {
+        stage.vectorize(x, tile(), TailStrategy::GuardWithIf).specialize(layout_.width == tile());
+        continue;
+      }
+      for (const int width : {2, 3, 4}) {
+        stage.specialize(layout_.width == width).vectorize(x, width, TailStrategy::GuardWithIf);
+      }
     }
     prefetch(scatter.output.name(), ".rows$y", knobs_.prefetch, false);
     prefetch("data", ".rows$y", knobs_.prefetch, true);
@@ -140,11 +146,22 @@ class CpuSchedule final : public Schedule {
     if (distance > 0) prefetches_.push_back({buffer, loop, distance, past_end, knobs_.lines});
   }
 
+  // Clamping a range takes more instructions than reducing a short one, so do it in vectors.
+  void load_ranges_ahead(Fold& fold, const Var& items) const {
+    if (!layout_.loaded_ranges) return;
+    const Var batch("batch");
+    fold.output.split(items, batch, items, 128, TailStrategy::GuardWithIf).never_partition_all();
+    fold.ranges.compute_at(fold.output, batch)
+        .store_in(MemoryType::Stack)
+        .vectorize(fold.item, vector_bytes_ / 4, TailStrategy::GuardWithIf);
+  }
+
   // A tile of columns stays in registers while the rows go by. The last tile overlaps the one
   // before it, so no load is masked.
   void fold_in_registers(Fold& fold) const {
     const Var tiles("tiles"), xi("xi");
     fold.output.split(fold.x, tiles, xi, tile(), TailStrategy::ShiftInwards).never_partition_all();
+    load_ranges_ahead(fold, fold.item);
     fold.partial.compute_at(fold.output, tiles).store_in(MemoryType::Register);
     fold.partial.update().reorder(fold.x, fold.part, fold.step).never_partition_all();
     if (tile() == 1) return;
@@ -178,6 +195,7 @@ class CpuSchedule final : public Schedule {
     fold.output.split(fold.item, group, fold.item, items, TailStrategy::ShiftInwards)
         .unroll(fold.item)
         .never_partition_all();
+    load_ranges_ahead(fold, group);
     fold.partial.compute_at(fold.output, group)
         .store_in(MemoryType::Register)
         .bound_extent(fold.item, items)
