@@ -13,7 +13,8 @@ add_library(segfold_compiler STATIC
   dense.cpp elements.cpp fold.cpp ids.cpp reducers.cpp search.cpp segment.cpp
   generator.cpp dense_generators.cpp search_generators.cpp segment_generators.cpp
   support_generators.cpp compiler/compiler.cpp compiler/detach.cpp
-  ../schedules/cpu/prefetch.cpp ../schedules/cpu/schedule.cpp ../schedules/cuda/schedule.cpp)
+  ../schedules/cpu/prefetch.cpp ../schedules/cpu/schedule.cpp ../schedules/cuda/rewrite.cpp
+  ../schedules/cuda/schedule.cpp)
 target_include_directories(segfold_compiler PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_link_libraries(segfold_compiler PUBLIC segfold_table Halide::Halide)
 target_compile_options(segfold_compiler PUBLIC -O0)

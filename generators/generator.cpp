@@ -19,6 +19,19 @@ void start_at_zero(Halide::OutputImageParam buffer) {
   for (int d = 0; d < buffer.dimensions(); ++d) buffer.dim(d).set_min(0);
 }
 
+// As a lowering pass, it sees GPU kernels before they are compiled.
+class LastDirectives : public Halide::Internal::IRMutator {
+ public:
+  explicit LastDirectives(const Schedule& schedule) : schedule_(schedule) {}
+  using IRMutator::mutate;
+  Halide::Internal::Stmt mutate(const Halide::Internal::Stmt& body) override {
+    return schedule_.lowered(body);
+  }
+
+ private:
+  const Schedule& schedule_;
+};
+
 }  // namespace
 
 Target kernel_target(Target target) {
@@ -114,10 +127,11 @@ Halide::Module Generator::lower(const std::string& name) const {
   Target target = kernel_target(context_.target);
   // Under strict_float an atomic addition would be a compare-and-swap loop.
   target.set_feature(Target::StrictFloat, !(on_gpu() && stage() == core::Stage::scatter));
-  Halide::Module module = Halide::Pipeline(output_).compile_to_module(
-      arguments_, name, target, Halide::LinkageType::ExternalPlusArgv);
-  for (auto& function : module.functions()) function.body = schedule_->lowered(function.body);
-  return module;
+  LastDirectives last(*schedule_);
+  Halide::Pipeline pipeline(output_);
+  pipeline.add_custom_lowering_pass(&last, nullptr);
+  return pipeline.compile_to_module(arguments_, name, target,
+                                    Halide::LinkageType::ExternalPlusArgv);
 }
 
 }  // namespace segfold::gen

@@ -64,6 +64,9 @@ class Generator {
   void output(const Halide::Func& func);
 
   [[nodiscard]] Halide::Module lower(const std::string& name) const;
+  [[nodiscard]] std::string finished(const std::string& gpu_source) const {
+    return schedule_->compiled(gpu_source);
+  }
 
  private:
   VariantSpec variant_;

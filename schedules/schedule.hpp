@@ -52,6 +52,8 @@ class Schedule {
   [[nodiscard]] virtual Halide::Internal::Stmt lowered(Halide::Internal::Stmt body) const {
     return body;
   }
+  // Likewise, to a GPU kernel's source.
+  [[nodiscard]] virtual std::string compiled(const std::string& source) const { return source; }
 };
 
 std::unique_ptr<Schedule> cpu_schedule(const Knobs& knobs, const Layout& layout,

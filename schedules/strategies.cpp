@@ -86,6 +86,10 @@ void add_gpu_fold_needs(const VariantSpec& spec, std::vector<Condition>& needs) 
   if (knobs.lanes > 1) {
     needs.push_back(at_least(spec.strategy == Strategy::fold ? Cause::length : Cause::rows, 1));
   }
+  if (knobs.length > 0) {
+    needs = {exactly(Cause::width, 1), exactly(Cause::dense, 1),
+             exactly(Cause::length, knobs.length)};
+  }
   if (knobs.vector == 0) return;
   needs.push_back(exactly(Cause::aligned, 1));
   const bool along_rows = knobs.lanes > 1 && knobs.columns == 1;
@@ -168,9 +172,9 @@ void check_knobs(const VariantSpec& spec) {
           "block is a power of 2 from 32 to 1024");
   require(is_power_of_two(knobs.columns) && (!gpu || knobs.columns * knobs.lanes <= knobs.block),
           "columns is a power of 2, and columns times lanes fit in a block");
-  require(knobs.length == 0 || (!gpu && spec.family == Family::truth && knobs.lanes == 1 &&
-                                knobs.chunk == 0 && knobs.length <= 32),
-          "length is at most 32, for any and all on CPU, without lanes or chunk");
+  require(knobs.length == 0 || (spec.family == Family::truth && knobs.lanes == 1 &&
+                                knobs.chunk == 0 && knobs.vector == 0 && knobs.length <= 32),
+          "length is at most 32, for any and all, without lanes, vector or chunk");
 
   if (spec.strategy == Strategy::gather) {
     // A longer chain of additions would break the bound on a float sum's error.
@@ -188,9 +192,12 @@ void check_knobs(const VariantSpec& spec) {
             "chunk is at least 32, and at least one step of the lanes");
   }
   if (spec.strategy == Strategy::scatter && gpu) {
-    require(spec.family == Family::sum && spec.type != Type::i8 && spec.type != Type::i16,
-            "the only native atomic is a sum of 32 or 64 bits");
+    const core::TypeInfo& type = core::info(spec.type);
+    const bool widens = spec.family == Family::sum && type.is_float();
+    require(spec.family != Family::prod && (type.bytes >= 4 || widens),
+            "the only native atomics are sums, minima and maxima of 32 or 64 bits");
   }
+  if (spec.family == Family::search && gpu) require(knobs.lanes <= 8, "lanes is at most 8");
   if (spec.family == Family::search && !gpu) {
     require(knobs.lanes <= (spec.strategy == Strategy::compare ? 128 : 512),
             "lanes is at most 512, or 128 to compare");
@@ -229,7 +236,7 @@ std::vector<Condition> needs_of(const VariantSpec& spec, int state_bytes) {
       break;
     case Strategy::bisect:
     case Strategy::compare:
-      if (!gpu && knobs.lanes > 1) needs.push_back(at_least(Cause::width, knobs.lanes));
+      if (knobs.lanes > 1) needs.push_back(at_least(Cause::width, knobs.lanes));
       if (spec.strategy == Strategy::compare) needs.push_back(at_most(Cause::length, 256));
       break;
     case Strategy::support: break;

@@ -89,7 +89,8 @@ class TableWriter {
 
     Generator generator(variant, stage, job_.context);
     generate(generator);
-    const Detached kernel = detach(generator.lower(name));
+    Detached kernel = detach(generator.lower(name));
+    kernel.source = generator.finished(kernel.source);
     compiled_.module.append(kernel.host);
 
     definitions_ << "extern \"C\" int " << name << "_argv(void**);\nstatic const Kernel " << name

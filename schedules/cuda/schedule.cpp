@@ -2,6 +2,8 @@
 // neighbouring addresses. Blocks are numbered along one axis, as CUDA limits the others to 65,535.
 #include "schedules/schedule.hpp"
 
+#include "schedules/cuda/rewrite.hpp"
+
 namespace segfold::gen {
 namespace {
 
@@ -16,7 +18,9 @@ class GpuSchedule final : public Schedule {
  public:
   GpuSchedule(const Knobs& knobs, Layout layout) : knobs_(knobs), layout_(std::move(layout)) {}
 
-  [[nodiscard]] Lanes lanes() const override { return {.count = knobs_.lanes * vector_of_rows()}; }
+  [[nodiscard]] Lanes lanes() const override {
+    return {.count = knobs_.lanes * vector_of_rows(), .fixed_length = knobs_.length};
+  }
 
   [[nodiscard]] bool spare_slot() const override { return false; }
 
@@ -48,12 +52,18 @@ class GpuSchedule final : public Schedule {
     };
     tiles(scatter.output.update(0), scatter.clear);
     tiles(scatter.output.update(1).atomic(), scatter.rows);
+    atomic_minimum_ = scatter.output.update_value(1).as<Halide::Internal::Min>() != nullptr;
   }
 
+  // A thread advances several queries together, so that their probes are in flight at once.
   void bisect(Search& search) override {
-    thread_each(search.output, search.x, search.item);
-    search.threshold.compute_at(search.output, thread_);
-    search.before.compute_at(search.output, thread_);
+    const Var groups("groups"), xi("xi");
+    search.output.split(search.x, groups, xi, knobs_.lanes, TailStrategy::ShiftInwards).unroll(xi);
+    thread_each(search.output, groups, search.item);
+    for (Func* each : {&search.threshold, &search.before}) {
+      each->compute_at(search.output, thread_).store_in(MemoryType::Register).unroll(search.x);
+    }
+    search.before.update().reorder(search.x, search.step).unroll(search.x);
   }
 
   void compare(Search& search) override { bisect(search); }
@@ -70,6 +80,15 @@ class GpuSchedule final : public Schedule {
     const Var inner("inner"), outer("outer");
     pack.output.fuse(pack.axes[0], pack.axes[1], inner).fuse(pack.axes[2], pack.axes[3], outer);
     thread_each(pack.output, inner, outer);
+  }
+
+  [[nodiscard]] Halide::Internal::Stmt lowered(Halide::Internal::Stmt body) const override {
+    if (atomic_minimum_) body = minimum_as_addition(body);
+    return unroll_steps(widen_accesses(body), std::max(knobs_.unroll, knobs_.length));
+  }
+
+  [[nodiscard]] std::string compiled(const std::string& source) const override {
+    return atomic_minimum_ ? addition_as_minimum(source) : source;
   }
 
  private:
@@ -94,13 +113,15 @@ class GpuSchedule final : public Schedule {
 
   // A thread reduces one vector of columns over a whole range.
   void fold_by_threads(Fold& fold) const {
-    const Var vectors("vectors"), xi("xi");
+    const Var vectors("vectors"), xi("xi"), xv("xv");
     fold.output.split(fold.x, vectors, xi, vector(), TailStrategy::RoundUp);
     thread_each(fold.output, vectors, fold.item);
     fold.partial.compute_at(fold.output, thread_).store_in(MemoryType::Register);
     fold.partial.update().reorder(fold.x, fold.part, fold.step).never_partition_all();
     if (vector() == 1) return;
-    fold.output.vectorize(xi);
+    // A state that is wider than the data takes several stores.
+    const int stored = std::clamp(knobs_.vector / layout_.state_bytes, 1, vector());
+    fold.output.split(xi, xi, xv, stored).unroll(xi).vectorize(xv);
     fold.partial.bound_extent(fold.x, vector()).vectorize(fold.x).update().vectorize(fold.x);
   }
 
@@ -145,6 +166,7 @@ class GpuSchedule final : public Schedule {
 
   Knobs knobs_;
   Layout layout_;
+  bool atomic_minimum_ = false;
   Var block_{"block"}, thread_{"thread"};
 };
 

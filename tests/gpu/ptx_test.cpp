@@ -54,6 +54,12 @@ std::vector<std::string> grep(const std::string& text, const std::string& patter
   return found;
 }
 
+bool needs(const Variant& variant, core::Cause cause) {
+  return std::ranges::any_of(
+      std::span(variant.needs.items, variant.needs.count),
+      [&](const core::Condition& need) { return need.cause == cause && need.least == 1; });
+}
+
 class Ptxas : public ::testing::TestWithParam<const char*> {};
 
 TEST_P(Ptxas, AssemblesEveryKernelWithoutSpillsOrLocalMemory) {
@@ -84,16 +90,32 @@ TEST(Ptx, NothingShufflesOrSwapsSixtyFourBits) {
   }
 }
 
-// Halide silently makes a compare-and-swap loop of an addition that it does not recognise.
-TEST(Ptx, ScatteredSumsUseNativeAtomics) {
+TEST(Ptx, VariantsThatNeedAlignmentLoad128Bits) {
   int checked = 0;
   for (const Variant* variant : cuda_variants()) {
-    if (variant->strategy != core::Strategy::scatter || variant->family != core::Family::sum)
-      continue;
+    if (!needs(*variant, core::Cause::aligned)) continue;
+    for (const Stage stage : {Stage::accumulate, Stage::scatter, Stage::fold, Stage::search32}) {
+      const core::Kernel* kernel = variant->stages[static_cast<int>(stage)];
+      if (kernel == nullptr) continue;
+      EXPECT_THAT(grep(kernel->source, R"(ld\.global.*\.(v4\.[bfsu]32|v2\.[bfsu]64|b128))"),
+                  ::testing::Not(::testing::IsEmpty()))
+          << kernel->name;
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 0);
+}
+
+// Halide silently makes a compare-and-swap loop of any update that it does not recognise.
+TEST(Ptx, ScattersUseOneNativeAtomic) {
+  int checked = 0;
+  for (const Variant* variant : cuda_variants()) {
+    if (variant->strategy != core::Strategy::scatter) continue;
     const core::Kernel& kernel = variant->stage(Stage::scatter);
-    EXPECT_THAT(grep(kernel.source, R"((atom|red)\..*add)"), ::testing::Not(::testing::IsEmpty()))
+    const char* native = variant->family == core::Family::sum ? ".add." : ".min.s";
+    EXPECT_THAT(grep(kernel.source, R"((atom|red)\.)"),
+                ::testing::ElementsAre(::testing::HasSubstr(native)))
         << kernel.name;
-    EXPECT_THAT(grep(kernel.source, R"(\.cas\.)"), ::testing::IsEmpty()) << kernel.name;
     ++checked;
   }
   EXPECT_GT(checked, 0);

@@ -1,0 +1,165 @@
+#include "schedules/cuda/rewrite.hpp"
+
+#include <array>
+#include <optional>
+#include <stdexcept>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace segfold::gen {
+namespace {
+
+using Halide::Expr;
+namespace ir = Halide::Internal;
+
+class WidenAccesses : public ir::IRMutator {
+  using IRMutator::visit;
+
+  static constexpr int kBytes = 16, kWords = 4;
+  const Halide::Type words_ = Halide::UInt(32, kWords);
+  const ir::ModulusRemainder aligned_{kWords, 0};
+
+  // The index in 32-bit words, if the access can be widened. It is rounded down to the promised
+  // alignment, so that a broken promise gives a wrong result on a test device and not only a fault
+  // on a GPU.
+  template <class Access>
+  std::optional<Expr> word_index(const Access& access, Halide::Type type) {
+    const auto* ramp = access.index.template as<ir::Ramp>();
+    if (!access.param.defined() || access.param.host_alignment() < kBytes || ramp == nullptr ||
+        !ir::is_const_one(ramp->stride) || !ir::is_const_one(access.predicate) ||
+        type.bytes() * type.lanes() != kBytes) {
+      return std::nullopt;
+    }
+    return ir::Ramp::make(mutate(ramp->base) / type.lanes() * kWords, ramp->stride, kWords);
+  }
+
+  Expr visit(const ir::Load* load) override {
+    const std::optional<Expr> index = word_index(*load, load->type);
+    if (!index) return IRMutator::visit(load);
+    return Halide::reinterpret(load->type,
+                               ir::Load::make(words_, load->name, *index, load->image, load->param,
+                                              ir::const_true(kWords), aligned_));
+  }
+
+  ir::Stmt visit(const ir::Store* store) override {
+    const std::optional<Expr> index = word_index(*store, store->value.type());
+    if (!index) return IRMutator::visit(store);
+    return ir::Store::make(store->name, Halide::reinterpret(words_, mutate(store->value)), *index,
+                           store->param, ir::const_true(kWords), aligned_);
+  }
+};
+
+class UnrollSteps : public ir::IRMutator {
+ public:
+  explicit UnrollSteps(int unroll) : unroll_(unroll) {}
+
+ private:
+  using IRMutator::visit;
+
+  // If the body is `if (step < bound) ...`, that bound.
+  static std::optional<Expr> bound_of(const ir::For& loop) {
+    const auto* guard = loop.body.as<ir::IfThenElse>();
+    if (guard == nullptr || guard->else_case.defined()) return std::nullopt;
+    const Expr condition = ir::substitute_in_all_lets(guard->condition);
+    const auto* less = condition.as<ir::LT>();
+    const auto* step = less == nullptr ? nullptr : less->a.as<ir::Variable>();
+    if (step == nullptr || step->name != loop.name || ir::expr_uses_var(less->b, loop.name)) {
+      return std::nullopt;
+    }
+    return ir::common_subexpression_elimination(less->b);
+  }
+
+  ir::Stmt visit(const ir::For* loop) override {
+    if (loop->name.find(".step") == std::string::npos || !ir::is_const_zero(loop->min)) {
+      return IRMutator::visit(loop);
+    }
+    const std::optional<Expr> bound = bound_of(*loop);
+    const ir::Stmt body = bound ? loop->body.as<ir::IfThenElse>()->then_case : loop->body;
+    const Expr steps = variable(loop->name + ".steps");
+    const Expr extent = max(bound ? min(loop->extent, *bound) : loop->extent, 0);
+    return ir::LetStmt::make(loop->name + ".steps", extent, unrolled(*loop, steps, body));
+  }
+
+  [[nodiscard]] ir::Stmt unrolled(const ir::For& loop, const Expr& steps,
+                                  const ir::Stmt& body) const {
+    const auto repeat = [&](const Expr& first, const Expr& count, const ir::Stmt& what) {
+      return ir::For::make(loop.name, first, count, loop.for_type, loop.partition_policy,
+                           loop.device_api, what);
+    };
+    if (unroll_ == 1) return repeat(0, steps, body);
+    std::vector<ir::Stmt> copies;
+    copies.reserve(unroll_);
+    for (int copy = 0; copy < unroll_; ++copy) {
+      copies.push_back(ir::substitute(loop.name, variable(loop.name) * unroll_ + copy, body));
+    }
+    return ir::Block::make(repeat(0, steps / unroll_, ir::Block::make(copies)),
+                           repeat(steps / unroll_ * unroll_, steps % unroll_, body));
+  }
+
+  static Expr variable(const std::string& name) {
+    return ir::Variable::make(Halide::Int(32), name);
+  }
+
+  int unroll_;
+};
+
+class MinimumAsAddition : public ir::IRMutator {
+  using IRMutator::visit;
+
+  ir::Stmt visit(const ir::For* loop) override {
+    const ir::ScopedValue<bool> device(on_cuda_,
+                                       on_cuda_ || loop->device_api == Halide::DeviceAPI::CUDA);
+    return IRMutator::visit(loop);
+  }
+
+  ir::Stmt visit(const ir::Atomic* atomic) override {
+    const ir::Stmt body = ir::substitute_in_all_lets(atomic->body);
+    const auto* store = body.as<ir::Store>();
+    const auto* least = store == nullptr ? nullptr : store->value.as<ir::Min>();
+    if (least == nullptr) throw std::logic_error("an atomic update is not a minimum");
+    const auto* first = least->a.as<ir::Load>();
+    const Expr offered = first != nullptr && first->name == store->name ? least->b : least->a;
+
+    const std::string name = store->name + ".offered";
+    const Expr value = ir::Variable::make(offered.type(), name);
+    const Expr held = ir::Load::make(offered.type(), store->name, store->index, {}, store->param,
+                                     store->predicate, store->alignment);
+    ir::Stmt update =
+        ir::Atomic::make(atomic->producer_name, atomic->mutex_name,
+                         ir::Store::make(store->name, held + value, store->index, store->param,
+                                         store->predicate, store->alignment));
+    // Few rows lower their slot, so a plain load spares most atomics, even on a hot id. A stale
+    // value is too high, which costs only an atomic. Oclgrind would report that load as a race.
+    if (on_cuda_) update = ir::IfThenElse::make(value < held, update);
+    return ir::LetStmt::make(name, offered, update);
+  }
+
+  bool on_cuda_ = false;
+};
+
+}  // namespace
+
+ir::Stmt minimum_as_addition(const ir::Stmt& body) { return MinimumAsAddition().mutate(body); }
+
+std::string addition_as_minimum(const std::string& source) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kNames = {{
+      {"atom.global.add.u32", "atom.global.min.s32"},
+      {"atom.global.add.u64", "atom.global.min.s64"},
+      {"atomic_add(", "atomic_min("},
+      {"atom_add(", "atom_min("},
+  }};
+  for (const auto& [addition, minimum] : kNames) {
+    const size_t at = source.find(addition);
+    if (at != std::string::npos && at == source.rfind(addition)) {
+      return std::string(source).replace(at, addition.size(), minimum);
+    }
+  }
+  throw std::logic_error("an atomic minimum was not compiled to one native addition");
+}
+
+ir::Stmt widen_accesses(const ir::Stmt& body) { return WidenAccesses().mutate(body); }
+
+ir::Stmt unroll_steps(const ir::Stmt& body, int unroll) { return UnrollSteps(unroll).mutate(body); }
+
+}  // namespace segfold::gen
