@@ -74,6 +74,6 @@ class Gpu {
 };
 
 Gpu& cuda_gpu();    // runtime/cuda/
-Gpu& opencl_gpu();  // tests/opencl/
+Gpu& opencl_gpu();  // tests/gpu/
 
 }  // namespace segfold::core
