@@ -34,10 +34,10 @@ bool product_divides(std::span<const int64_t> factors, int64_t number) {
 
 }  // namespace
 
-std::string list_of(std::span<const int64_t> values) {
-  std::string text;
-  for (const int64_t value : values) text += core::concat(text.empty() ? "" : ", ", value);
-  return "[" + text + "]";
+std::ostream& operator<<(std::ostream& stream, List list) {
+  stream << '[';
+  for (size_t i = 0; i < list.values.size(); ++i) stream << (i > 0 ? ", " : "") << list.values[i];
+  return stream << ']';
 }
 
 Mesh::Mesh(const segfold_mpi_sharding& sharding, int ranks) {
@@ -95,7 +95,8 @@ void Mesh::check_id_axes(int id_axes) const {
 }
 
 int Mesh::slices(size_t from, size_t to) const {
-  return std::accumulate(strategy_.begin() + from, strategy_.begin() + to, 1, std::multiplies());
+  return static_cast<int>(std::accumulate(strategy_.begin() + from, strategy_.begin() + to,
+                                          int64_t{1}, std::multiplies()));
 }
 
 // As in numpy.array_split, the first slices take one more. So only the last can be empty.

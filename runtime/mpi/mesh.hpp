@@ -3,8 +3,8 @@
 
 #include <array>
 #include <cstdint>
+#include <ostream>
 #include <span>
-#include <string>
 
 #include "segfold/segfold_mpi.h"
 
@@ -12,8 +12,12 @@ namespace segfold::mpi {
 
 using PerAxis = std::array<int64_t, SEGFOLD_MAX_RANK>;
 
-// Such as "[4, 8]".
-std::string list_of(std::span<const int64_t> values);
+// For messages, where it reads "[4, 8]".
+struct List {
+  std::span<const int64_t> values;
+};
+std::ostream& operator<<(std::ostream& stream, List list);
+inline List list_of(std::span<const int64_t> values) { return {values}; }
 
 // The ranks that hold one slice of the output, in the order of their rows.
 struct Group {
