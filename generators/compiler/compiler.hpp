@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@ struct Job {
   std::string symbol;
   std::vector<VariantSpec> variants;
   Context context;
+  std::set<core::Stage> omitted = {};  // left null in the table, for its reader to fill in
 };
 
 struct Compiled {
