@@ -3,7 +3,7 @@ file(READ "${SEGFOLD_TABLE}" SEGFOLD_KERNEL_TABLE)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${SEGFOLD_TABLE}")
 configure_file(../schedules/stock_table.cpp.in stock_table.cpp @ONLY)
 add_library(segfold_table STATIC
-  ../schedules/knobs.cpp ../schedules/strategies.cpp ../schedules/table.cpp
+  ../schedules/knobs.cpp ../schedules/space.cpp ../schedules/strategies.cpp ../schedules/table.cpp
   "${CMAKE_CURRENT_BINARY_DIR}/stock_table.cpp")
 target_link_libraries(segfold_table PUBLIC segfold_internal)
 

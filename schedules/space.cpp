@@ -1,0 +1,188 @@
+#include "schedules/space.hpp"
+
+#include <limits>
+#include <numeric>
+#include <stdexcept>
+
+#include "schedules/strategies.hpp"
+
+namespace segfold::gen {
+namespace {
+
+using core::Family;
+using enum core::Strategy;
+
+constexpr int kKilo = 1024;
+constexpr core::Condition kOneColumn{core::Cause::width, 1, 1};
+constexpr core::Condition kColumns{core::Cause::width, 2, std::numeric_limits<int64_t>::max()};
+
+const KnobValues kBatches{&Knobs::batch, {8, 32, 128}};
+const KnobValues kGrains{&Knobs::grain, {32, 128, 512}};
+const KnobValues kBlocks{&Knobs::block, {64, 128, 256, 512, 1024}};
+
+std::vector<KnobSpace> cpu_segment_spaces() {
+  const KnobValues chunks{&Knobs::chunk, {256, 1024}};
+  return {
+      {gather,
+       "a tile of columns in registers; a row must hold a whole tile",
+       {{&Knobs::tile, {0, 8, 16, 32, 64, 128, 256, 512}},
+        {&Knobs::prefetch, {0, 8, 16, 32}},
+        chunks,
+        kBatches,
+        kGrains}},
+      {gather,
+       "whole rows in order, into accumulators in cache",
+       {{&Knobs::tile, {8 * kKilo}},
+        {&Knobs::stream, {1}},
+        {&Knobs::prefetch, {0, 2, 8, 32}},
+        chunks,
+        kBatches,
+        kGrains},
+       {kColumns}},
+      {gather,
+       "vectors along the rows; one dense column, read without indices",
+       {{&Knobs::lanes, {4, 8, 16, 32, 64}},
+        {&Knobs::prefetch, {0, 16}},
+        {&Knobs::chunk, {1024, 4096}},
+        kBatches,
+        kGrains}},
+      {scatter,
+       "a copy of the output for each thread; unsorted ids",
+       {{&Knobs::tile, {0, 16, 32, 64, 128}}, {&Knobs::prefetch, {0, 8, 16, 32}}, kGrains},
+       {kColumns}},
+      {scatter,
+       "the same, lifting blocks of rows as vectors; one dense column",
+       {{&Knobs::lanes, {1, 64, 256, 1024}},
+        {&Knobs::unroll, {1, 4, 8}},
+        {&Knobs::prefetch, {0, 16, 32, 64}},
+        kGrains},
+       {kOneColumn}},
+  };
+}
+
+std::vector<KnobSpace> gpu_segment_spaces() {
+  const KnobValues chunks{&Knobs::chunk, {32, 64, 128, 256, 512, 1024}};
+  return {
+      {gather,
+       "a thread for each vector of columns; a vector needs rows aligned to 16 bytes",
+       {{&Knobs::vector, {0, 8, 16}}, kBlocks, chunks}},
+      {gather,
+       "several threads share a segment of one column",
+       {{&Knobs::lanes, {2, 4, 8, 16, 32, 64, 128, 256}}, kBlocks, chunks},
+       {kOneColumn}},
+      {gather,
+       "several threads share each column of a segment; columns times lanes fit in a block",
+       {{&Knobs::lanes, {2, 4, 8}},
+        {&Knobs::vector, {0, 16}},
+        {&Knobs::columns, {4, 16, 32}},
+        {&Knobs::block, {128, 256, 512}},
+        {&Knobs::chunk, {64, 128, 256, 512, 1024}}},
+       {kColumns}},
+      {scatter,
+       "atomic additions; unsorted sums, of floats only if nondeterministic",
+       {{&Knobs::columns, {1, 4, 8, 32}}, kBlocks}},
+  };
+}
+
+std::vector<KnobSpace> cpu_fold_spaces(Family family) {
+  const KnobSpace along = {fold,
+                           "vectors along the axis; one column, at least `lanes` long",
+                           {{&Knobs::lanes, {8, 16, 32, 64, 128, 256}},
+                            {&Knobs::prefetch, {0, 8, 32}},
+                            {&Knobs::chunk, {0, 8 * kKilo, 32 * kKilo, 128 * kKilo}},
+                            kGrains}};
+  if (family == Family::equal) return {along};
+
+  const KnobValues chunks{&Knobs::chunk, {128, 512, 2048, 8192}};
+  KnobValues lengths{&Knobs::length, std::vector<int>(31)};
+  std::iota(lengths.values.begin(), lengths.values.end(), 2);
+  return {
+      along,
+      {fold, "the axis unrolled; dense, last, and of exactly this length", {lengths, kGrains}},
+      {fold,
+       "a tile of columns in registers; a row must hold a whole tile",
+       {{&Knobs::tile, {0, 8, 32, 64, 128, 256, 512}},
+        {&Knobs::prefetch, {0, 4, 16}},
+        chunks,
+        kGrains},
+       {kColumns}},
+      {fold,
+       "whole rows in order, into accumulators in cache",
+       {{&Knobs::tile, {4 * kKilo, 16 * kKilo}}, {&Knobs::stream, {1}}, chunks, kGrains},
+       {kColumns}},
+  };
+}
+
+std::vector<KnobSpace> gpu_fold_spaces(Family family) {
+  const KnobValues vectors{&Knobs::vector, {0, 8, 16}};
+  const KnobSpace along = {fold,
+                           "several threads share the axis of one column; lanes fit in a block",
+                           {{&Knobs::lanes, {8, 32, 128, 256, 512}},
+                            vectors,
+                            kBlocks,
+                            {&Knobs::chunk, {0, 4 * kKilo, 16 * kKilo, 64 * kKilo}}},
+                           {kOneColumn}};
+  if (family == Family::equal) return {along};
+  return {along,
+          {fold,
+           "a thread for each vector of columns; a vector needs rows aligned to 16 bytes",
+           {vectors, kBlocks, {&Knobs::chunk, {32, 128, 512, 2048}}}}};
+}
+
+std::vector<KnobSpace> search_spaces(bool gpu) {
+  if (gpu) {
+    return {{bisect, "a binary search in each thread", {kBlocks}},
+            {compare, "each thread reads the whole table, of at most 256", {kBlocks}}};
+  }
+  const KnobValues grains{&Knobs::grain, {8, 32, 128, 512, 2048}};
+  return {
+      {bisect, "one binary search at a time", {grains}},
+      {bisect,
+       "binary searches side by side; a row of values must fill the lanes",
+       {{&Knobs::lanes, {8, 16, 32, 64, 128, 256, 512}},
+        {&Knobs::unroll, {1, 2, 4}},
+        {&Knobs::vector, {0, 32, 64}},
+        grains}},
+      {compare,
+       "each value meets the whole table, of at most 256",
+       {{&Knobs::lanes, {8, 16, 32, 64, 128}}, {&Knobs::unroll, {1, 4}}, grains}},
+  };
+}
+
+bool is_valid(const VariantSpec& spec) {
+  // A GPU's vector of one element is no vector.
+  const int vector = spec.knobs.vector;
+  if (vector != 0 && vector <= core::info(spec.type).bytes) return false;
+  try {
+    check_knobs(spec);
+    return true;
+  } catch (const std::invalid_argument&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::vector<KnobSpace> spaces_of(Family family, bool gpu) {
+  if (family <= Family::custom) return gpu ? gpu_segment_spaces() : cpu_segment_spaces();
+  if (family == Family::search) return search_spaces(gpu);
+  if (family >= Family::ids) return {};
+  return gpu ? gpu_fold_spaces(family) : cpu_fold_spaces(family);
+}
+
+std::vector<VariantSpec> schedules_in(const KnobSpace& space, const VariantSpec& base) {
+  std::vector<VariantSpec> specs = {base};
+  specs[0].strategy = space.strategy;
+  specs[0].when = space.when;
+  for (const auto& [member, values] : space.knobs) {
+    std::vector<VariantSpec> grown;
+    for (const VariantSpec& spec : specs) {
+      for (const int value : values) grown.emplace_back(spec).knobs.*member = value;
+    }
+    specs = std::move(grown);
+  }
+  std::erase_if(specs, [](const VariantSpec& spec) { return !is_valid(spec); });
+  return specs;
+}
+
+}  // namespace segfold::gen
