@@ -1,0 +1,27 @@
+# The tuner, but for the library whose core runs its candidates: the tests link it with another.
+# Its own time hardly counts, so it is compiled together and barely optimised.
+add_library(segfold_tuner OBJECT
+  candidates.cpp finals.cpp journal.cpp main.cpp report.cpp rig.cpp store.cpp subject.cpp
+  synthetic.cpp tuner.cpp worker.cpp)
+target_compile_options(segfold_tuner PRIVATE -O0)
+set_target_properties(segfold_tuner PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The parts that stand alone.
+add_library(segfold_search STATIC child.cpp race.cpp search.cpp)
+target_link_libraries(segfold_search PUBLIC segfold_table fmt::fmt-header-only)
+target_link_libraries(segfold_tuner
+  PUBLIC segfold_search segfold_tuning segfold_workloads segfold_reference)
+
+add_executable(segfold-tune)
+target_link_libraries(segfold-tune PRIVATE
+  segfold_tuner segfold_core segfold_api $<TARGET_NAME_IF_EXISTS:segfold_cuda> segfold_registry)
+
+set(header "${PROJECT_SOURCE_DIR}/runtime/core/registry.hpp")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+file(READ "${header}" header)
+file(CONFIGURE OUTPUT registry_header.inc CONTENT "R\"header(@header@)header\"\n" @ONLY)
+add_executable(segfold-tune-compiler compiler.cpp)
+target_include_directories(segfold-tune-compiler PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(segfold-tune-compiler PRIVATE segfold_compiler segfold_search)
+add_dependencies(segfold-tune segfold-tune-compiler)

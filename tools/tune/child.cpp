@@ -1,0 +1,93 @@
+#include "tools/tune/child.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include "tools/common/fail.hpp"
+
+namespace segfold::tune {
+namespace {
+
+void become(const std::vector<std::string>& command, const Channel& channel) {
+  std::vector<char*> words(command.size() + 1);
+  std::ranges::transform(command, words.begin(),
+                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
+  dup2(channel.socket(), STDOUT_FILENO);
+  dup2(channel.socket(), STDERR_FILENO);
+  execvp(words[0], words.data());
+  channel.send(command[0] + ": " + std::generic_category().message(errno));
+  _exit(Child::kCannotRun);
+}
+
+}  // namespace
+
+void Channel::send(std::string text) const {
+  std::ranges::replace(text, '\n', ' ');
+  text += '\n';
+  ::send(socket_, text.data(), text.size(), MSG_NOSIGNAL);
+}
+
+std::optional<std::string> Channel::receive(double seconds) {
+  while (pending_.find('\n') == std::string::npos) {
+    pollfd watched{socket_, POLLIN, 0};
+    timed_out_ = poll(&watched, 1, seconds < 1e6 ? static_cast<int>(seconds * 1000) : -1) == 0;
+    std::array<char, 4096> block;
+    const ssize_t count = timed_out_ ? 0 : read(socket_, block.data(), block.size());
+    if (count <= 0) return std::nullopt;
+    pending_.append(block.data(), count);
+  }
+  std::string line = pending_.substr(0, pending_.find('\n'));
+  pending_.erase(0, line.size() + 1);
+  return line;
+}
+
+Child::Child(const std::function<void(Channel&)>& body) {
+  const pid_t parent = getpid();
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) id_ = fork();
+  if (ends[1] == 0 || id_ < 0) {
+    tools::fail("cannot start a process: {}", std::generic_category().message(errno));
+  }
+  setpgid(id_, 0);  // in both processes, as either may run first
+  close(ends[id_ == 0 ? 0 : 1]);
+  channel_ = Channel(ends[id_ == 0 ? 1 : 0]);
+  if (id_ != 0) return;
+
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core_file{0, 0};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  // The child must never return into the tuner's own code.
+  if (getppid() == parent) [&]() noexcept { body(channel_); }();
+  _exit(0);
+}
+
+Child::Child(const std::vector<std::string>& command)
+    : Child([&](Channel& channel) { become(command, channel); }) {}
+
+Child::~Child() {
+  close(channel_.socket());
+  if (id_ == 0) return;
+  kill(-id_, SIGKILL);
+  waitpid(id_, nullptr, 0);
+}
+
+Child::End Child::wait() {
+  if (channel_.timed_out()) return {.how = "hung"};
+  int status = 0;
+  waitpid(std::exchange(id_, 0), &status, 0);
+  if (WIFSIGNALED(status)) return {.how = fmt::format("crashed ({})", strsignal(WTERMSIG(status)))};
+  return {WEXITSTATUS(status), fmt::format("exited with status {}", WEXITSTATUS(status))};
+}
+
+}  // namespace segfold::tune

@@ -1,0 +1,59 @@
+// A forked process that may crash or hang without harm to the tuner.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace segfold::tune {
+
+// One end of a conversation in lines.
+class Channel {
+ public:
+  explicit Channel(int socket = -1) : socket_(socket) {}
+
+  [[nodiscard]] int socket() const { return socket_; }
+  [[nodiscard]] bool timed_out() const { return timed_out_; }
+
+  // Line breaks in the text become spaces. A peer that has gone shows in the next receive().
+  void send(std::string text) const;
+  // Nothing once the peer has gone, or has been silent for that long.
+  std::optional<std::string> receive(double seconds);
+
+ private:
+  int socket_;
+  std::string pending_;
+  bool timed_out_ = false;
+};
+
+// It has a process group of its own, so Ctrl-C is never mistaken for its crash; and it dies with
+// the tuner, or with this object.
+class Child {
+ public:
+  explicit Child(const std::function<void(Channel&)>& body);
+  // Runs a program, whose output is the conversation. It exits with kCannotRun if it cannot start.
+  explicit Child(const std::vector<std::string>& command);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  Channel& channel() { return channel_; }
+
+  struct End {
+    int status = -1;  // -1 unless it exited
+    std::string how;  // such as "crashed (Segmentation fault)"
+  };
+  // Call it once receive() has returned nothing.
+  End wait();
+
+  static constexpr int kCannotRun = 127;  // as the dynamic loader's, when a library is missing
+
+ private:
+  pid_t id_ = 0;
+  Channel channel_;
+};
+
+}  // namespace segfold::tune

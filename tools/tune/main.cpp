@@ -1,0 +1,230 @@
+// The `segfold tune` command. It needs no Halide: segfold-tune-compiler, which it starts, does.
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+
+#include "tools/common/fail.hpp"
+#include "tools/common/files.hpp"
+#include "tools/common/request_flags.hpp"
+#include "tools/tune/report.hpp"
+#include "tools/tune/store.hpp"
+#include "tools/tune/synthetic.hpp"
+
+namespace segfold::tune {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kUsageError = 2;
+
+struct Machine {
+  std::string_view arch;
+  core::Backend backend;
+};
+
+// Named as Halide names them.
+const std::map<std::string, Machine> kTargets = {
+    {"x86-64-linux", {"x86-64-linux", core::Backend::baseline}},
+    {"x86-64-linux-avx2", {"x86-64-linux", core::Backend::avx2}},
+    {"x86-64-linux-avx512", {"x86-64-linux", core::Backend::avx512}},
+    {"arm-64-linux", {"arm-64-linux", core::Backend::baseline}},
+};
+const std::map<std::string, bench::Ids> kDistributions = {
+    {"uniform", bench::Ids::uniform}, {"skewed", bench::Ids::skewed}, {"one", bench::Ids::one}};
+
+struct Arguments {
+  tools::Request request;
+  Synthetic synthetic;
+  Settings settings;
+  std::string row;
+  std::string target;
+  std::string output = "tuning.json";
+  std::optional<std::string> plot;
+  bool list_space = false;
+  bool compile_only = false;
+};
+
+void add_input_flags(CLI::App& app, Arguments& arguments) {
+  tools::add_request_flags(app, arguments.request);
+  for (const char* flag : {"--variant", "--tuning"}) app.remove_option(app.get_option(flag));
+  if (core::stock_registry().opencl != nullptr) {  // as it is only in the tests
+    app.get_option("--device")->get_validator(0)->active(false);
+  }
+  Synthetic& synthetic = arguments.synthetic;
+  CLI::Option* shape =
+      app.add_option("--shape", synthetic.shape, "In place of files: the first input's shape")
+          ->delimiter(',')
+          ->allow_extra_args(false)
+          ->transform(tools::decimal<int64_t>(1))
+          ->excludes("inputs", "--indices");
+  app.add_option("--type", synthetic.type, "Its type (default: float32, or bool)")->needs(shape);
+  app.add_option_function<std::string>(
+         "--distribution",
+         [&](const std::string& name) { synthetic.distribution = kDistributions.at(name); },
+         "How ids are drawn (default: uniform)")
+      ->check(CLI::IsMember(kDistributions))
+      ->needs(shape);
+  app.add_option("--count", synthetic.count,
+                 "Values to search each table for, or indices to gather")
+      ->transform(tools::decimal<int64_t>(1))
+      ->needs(shape);
+  app.get_option("operator")->required(false);
+  app.add_option("--row", arguments.row, "In place of an operator: a row of `segfold bench --list`")
+      ->excludes("operator", "--shape", "--num-segments", "--indices", "--axis", "--keep-dims",
+                 "--out-type", "--empty-value", "--skip-nan");
+}
+
+void add_search_flags(CLI::App& app, Arguments& arguments) {
+  Settings& settings = arguments.settings;
+  app.add_option("-o,--output", arguments.output,
+                 "The tuning file to add to (default: tuning.json)")
+      ->type_name("FILE");
+  app.add_option("--budget", settings.budget, "Seconds to spend (default: 60)");
+  app.add_option("--trials", settings.trials, "Stop after this many trials")
+      ->transform(tools::decimal<size_t>());
+  app.add_option("--seed", settings.seed, "Of the search (default: 0)")
+      ->transform(tools::decimal<uint64_t>());
+  app.add_option_function<std::string>(
+         "--search",
+         [&](const std::string& name) {
+           settings.search = name == "random" ? Method::random : Method::guided;
+         },
+         "How trials are chosen (default: guided)")
+      ->check(CLI::IsMember({"guided", "random"}));
+  app.add_option("--plot", arguments.plot, "Draw the search as SVG")->type_name("FILE");
+  app.add_option("--work", settings.work,
+                 "Where trials and kernels are kept (default: OUTPUT.work)")
+      ->type_name("FOLDER");
+  app.add_flag("--list-space", arguments.list_space, "Print the knobs that would be tried");
+  CLI::Option* compile_only =
+      app.add_flag("--compile-only", arguments.compile_only, "Compile every candidate; time none")
+          ->excludes("--plot", "--list-space");
+  app.add_option("--target", arguments.target, "The machine to compile for (default: this one)")
+      ->check(CLI::IsMember(kTargets))
+      ->needs(compile_only);
+  app.add_flag("--no-compile", settings.no_compile, "Try only what is already compiled")
+      ->excludes(compile_only);
+}
+
+bench::Workload workload_of(const Arguments& arguments) {
+  const tools::Request& request = arguments.request;
+  if (!arguments.synthetic.shape.empty()) return make_synthetic(request, arguments.synthetic);
+  if (arguments.row.empty()) return {request, tools::read_inputs(request)};
+  bench::Workload workload = bench::make_workload(bench::find_row(arguments.row));
+  workload.request.device = request.device;
+  workload.request.threads = request.threads;
+  workload.request.nondeterministic = request.nondeterministic;
+  return workload;
+}
+
+Machine machine_of(const Arguments& arguments, const Subject* subject) {
+  Machine machine{kThisArch, subject != nullptr ? subject->on_cpu->backend : core::Backend{}};
+  if (!arguments.target.empty()) machine = kTargets.at(arguments.target);
+  const std::string& device = arguments.request.device;
+  if (device != "cpu") {
+    machine.backend = device == "cuda" ? core::Backend::cuda : core::Backend::opencl;
+  }
+  return machine;
+}
+
+// An empty file, as mktemp leaves one, has nothing to lose; nor has a pipe.
+std::vector<tuning::Entry> entries_in(const fs::path& path) {
+  const bool has_any = fs::is_regular_file(path) && !fs::is_empty(path);
+  return has_any ? tuning::read_file(path) : std::vector<tuning::Entry>();
+}
+
+// The file is read again under a lock, as other searches may be adding to it. The lock is on the
+// folder, because the file itself is replaced.
+void save(const fs::path& path, const tuning::Entry& entry) {
+  const fs::path folder = fs::weakly_canonical(fs::absolute(path)).parent_path();
+  const int lock = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  flock(lock, LOCK_EX);
+  std::vector<tuning::Entry> entries = entries_in(path);
+  tuning::merge(entries, entry);
+  tools::OutputFile file(path);
+  file.write(tuning::format(entries));
+  file.commit();
+  close(lock);
+}
+
+// What would stop the result from being saved is reported before any time is spent.
+void check_destinations(const Arguments& arguments) {
+  const auto resolved = [](const std::string& path) {
+    if (path.empty()) tools::fail("-o or --plot was given an empty file name");
+    if (!fs::is_fifo(path)) const tools::OutputFile writable(path);
+    return fs::weakly_canonical(fs::absolute(path));
+  };
+  const fs::path output = resolved(arguments.output);
+  if (arguments.plot && resolved(*arguments.plot) == output) {
+    tools::fail("{}: the plot and the tuning cannot go to one file", arguments.output);
+  }
+  entries_in(arguments.output);
+}
+
+void run(Arguments& arguments) {
+  const tools::Request& request = arguments.request;
+  Settings& settings = arguments.settings;
+  if (settings.work.empty()) settings.work = arguments.output + ".work";
+  if (arguments.list_space && request.inputs.empty() && arguments.synthetic.shape.empty() &&
+      arguments.row.empty()) {
+    return print_spaces(*core::find_operator(tools::find_signature(request.op).op),
+                        machine_of(arguments, nullptr).backend, nullptr);
+  }
+  if (!arguments.list_space && !arguments.compile_only) check_destinations(arguments);
+
+  const Subject subject(workload_of(arguments));
+  const Machine machine = machine_of(arguments, &subject);
+  if (arguments.list_space) return print_spaces(subject.op(), machine.backend, &subject);
+  if (arguments.compile_only) {
+    return compile_all(subject, settings.work, machine.arch, machine.backend);
+  }
+
+  const Outcome outcome = tune(subject, settings);
+  save(arguments.output, outcome.entry);
+  print_outcome(outcome);
+  fmt::print("Saved in {}.\n", arguments.output);
+  if (!arguments.plot) return;
+  tools::OutputFile file(*arguments.plot);
+  file.write(plot(subject, outcome));
+  file.commit();
+}
+
+int dispatch(int argc, char** argv) {
+  CLI::App app(
+      "Finds the best schedule for a call on this machine, and adds it to a tuning file. "
+      "The same command resumes an interrupted search.",
+      "segfold tune");
+  Arguments arguments;
+  add_input_flags(app, arguments);
+  add_search_flags(app, arguments);
+  try {
+    app.parse(argc, argv);
+    if (arguments.request.op.empty() && arguments.row.empty()) throw CLI::RequiredError("operator");
+    if (!(arguments.settings.budget > 0)) {
+      throw CLI::ValidationError("--budget", "expected a number of seconds above 0");
+    }
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : kUsageError;
+  }
+  run(arguments);
+  return 0;
+}
+
+}  // namespace
+}  // namespace segfold::tune
+
+int main(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // a write past `ulimit -f` then fails like any other
+  std::signal(SIGCHLD, SIG_DFL);  // if it came ignored, no child's status could be had
+  try {
+    return segfold::tune::dispatch(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::fputs("segfold tune: out of memory\n", stderr);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "segfold tune: %s\n", error.what());
+  }
+  return 1;
+}

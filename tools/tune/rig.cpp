@@ -1,0 +1,87 @@
+#include "tools/tune/rig.hpp"
+
+#include <algorithm>
+
+#include "runtime/core/execute.hpp"
+#include "tests/support/reference.hpp"
+#include "tools/bench/floor.hpp"
+#include "tools/bench/timing.hpp"
+#include "tools/common/fail.hpp"
+
+namespace segfold::tune {
+namespace {
+
+constexpr double kShortestSampleMs = 0.5;
+constexpr unsigned char kPoison = 0x7b;  // a large number in every type, and neither 0 nor 1
+
+}  // namespace
+
+Rig::Rig(const Subject& subject, const Store& store)
+    : subject_(subject),
+      store_(store),
+      job_(subject.workload.request, subject.workload.inputs),
+      call_(job_.call(), subject.device),
+      operation_(call_.operation(job_.options())) {
+  // Bad ids are reported once. The trials time the library's default call, which does not look.
+  core::run_eager(operation_, call_.get());
+  operation_.validate = false;
+}
+
+double Rig::run(const core::Variant& variant, int repeats) {
+  operation_.forced = &variant;
+  const double seconds = bench::seconds_of([&] {
+    for (int i = 0; i < repeats; ++i) core::run_eager(operation_, call_.get());
+    if (subject_.device.device_type == kDLCUDA) tools::cuda_call("cuCtxSynchronize");
+  });
+  return 1000 * seconds / repeats;
+}
+
+// Otherwise a candidate that wrote nothing would pass on the result of the one before it.
+void Rig::poison_output() {
+  const std::span<std::byte> bytes = job_.fetch_outputs().front().bytes();
+  if (subject_.device.device_type != kDLCUDA) {
+    std::ranges::fill(bytes, std::byte{kPoison});
+  } else if (!bytes.empty()) {
+    tools::cuda_call("cuMemsetD8_v2", call_.get().outputs[0]->data, kPoison, bytes.size());
+  }
+}
+
+// The reference is slow, and most candidates give the same bits.
+void Rig::judge_output() {
+  const tools::HostTensor& output = job_.fetch_outputs().front();
+  const size_t hash = hash_of(output);
+  if (right_outputs_.contains(hash)) return;
+
+  Call on_host = job_.call();
+  for (size_t i = 0; i < job_.inputs().size(); ++i) on_host.inputs[i] = job_.inputs()[i].view();
+  on_host.outputs[0] = output.view();
+  segfold_options options = job_.options().get();
+  const std::string fault = reference::check(RawCall(on_host, {kDLCPU, 0}).get(), &options);
+  if (!fault.empty()) tools::fail("its result is wrong: {}", fault);
+  right_outputs_.insert(hash);
+}
+
+void Rig::check(const Candidate& candidate) {
+  if (checked_.contains(&candidate)) return;
+  const core::Variant variant = store_.load(candidate);
+  poison_output();
+  double ms = run(variant, 1);
+  judge_output();
+  // A first call may also have loaded a GPU module.
+  if (subject_.on_gpu() || ms < kShortestSampleMs) ms = run(variant, 1);
+  checked_[&candidate] = {variant, 1 + static_cast<int>(kShortestSampleMs / std::max(ms, 1e-4))};
+}
+
+double Rig::time(const Candidate& candidate) {
+  const Checked& checked = checked_.at(&candidate);
+  return run(checked.variant, checked.repeats);
+}
+
+double Rig::floor() {
+  const bench::Bandwidth bandwidth(subject_.on_gpu(), subject_.threads);
+  const double rate =
+      bench::median({bandwidth.measure(), bandwidth.measure(), bandwidth.measure()});
+  return 1000 * static_cast<double>(bench::bytes_moved(job_)) / rate;
+}
+
+}  // namespace segfold::tune
