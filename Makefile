@@ -53,7 +53,8 @@ test-large: all
 
 sanitize: all
 	$(BIN)/cmake --preset sanitize
-	$(BIN)/cmake --build build/sanitize --parallel $(JOBS)
+	$(BIN)/cmake --build build/sanitize --parallel $(JOBS) --target segfold_contract_test \
+	    segfold_cpp_header_test tuning_file_test fuzz_call fuzz_npy
 	$(CTEST) --test-dir build/sanitize --label-regex cpu --label-exclude large
 
 fuzz: all

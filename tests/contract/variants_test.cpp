@@ -123,13 +123,14 @@ TEST_P(Variants, Grouping) {
 
 TEST_P(Variants, AnyAndAll) {
   for (const DLDataType type : kTruthTypes) {
-    for (const int64_t length : {1, 2, 3, 4, 5, 8, 16, 31, 48, 129, 1040}) {
+    for (const int64_t length : {1, 2, 3, 4, 5, 6, 7, 8, 16, 31, 48, 129, 1040}) {
       expect_truths(type, {64 + random.below(100), length}, {1});
       expect_truths(type, {length, 1 + random.below(300)}, {0});
       expect_truths(type, {3, length, 16 * (1 + random.below(20))}, {1});
     }
     expect_truths(type, {5, 140'000}, {1});
     expect_truths(type, {17'000, 9}, {0});
+    expect_truths(type, {2, 33'001, 3}, {1});  // narrow rows that the plan joins
     expect_truths(type, {1100, 160}, {0});
     expect_truths(type, {7, 40'000}, {0});
     expect_truths(type, {5, 7, 3, 11, 2}, {0, 2, 4});

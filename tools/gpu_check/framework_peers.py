@@ -17,10 +17,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import forms
 import numpy as np
 
 Array = Any
-Forms = Iterator[tuple[str, Callable[..., Array]]]
 
 ROUNDS = 11
 HOPELESS_MS = 100
@@ -43,12 +43,8 @@ class Row:
     queries: int
 
     @property
-    def reducer(self) -> str:
-        return self.op.rpartition("_")[2]
-
-    @property
-    def is_sorted(self) -> bool:
-        return not self.op.startswith("unsorted")
+    def case(self) -> forms.Case:
+        return forms.Case(self.op, self.segments, self.axis, self.width)
 
     def small(self) -> "Row":
         limits = {"rows": 500, "width": 32, "segments": 40, "indices": 900, "queries": 70}
@@ -56,14 +52,10 @@ class Row:
         return replace(self, **sizes)
 
 
-class Torch:
-    def __init__(self, on_gpu: bool) -> None:
-        import torch
-
-        self.xp: Any = torch
-        # A default device would slow every PyTorch call.
-        self.device = "cuda" if on_gpu else "cpu"
-        torch.manual_seed(1)
+class Torch(forms.Torch):
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        self.xp.manual_seed(1)
 
     def normal(self, *shape: int) -> Array:
         return self.xp.randn(shape, device=self.device)
@@ -77,69 +69,9 @@ class Torch:
     def sort(self, array: Array) -> Array:
         return array.sort().values
 
-    def wait(self, _result: Array) -> None:
-        if self.device == "cuda":
-            self.xp.cuda.synchronize()
 
-    def forms(self, row: Row) -> Forms:
-        torch = self.xp
-        if row.op == "reduce_any":
-            yield "any", lambda x: x.any(row.axis)
-            yield "amax", lambda x: x.view(torch.uint8).amax(row.axis).view(torch.bool)
-        elif row.op == "equal_count":
-            yield "sum", lambda a, b: (a == b).sum()
-            yield "count_nonzero", lambda a, b: torch.count_nonzero(a == b)
-        elif row.op == "upper_bound":
-            yield "searchsorted", partial(torch.searchsorted, right=True, out_int32=True)
-        elif row.indices:
-            yield "embedding_bag", self.embedding_bag
-        else:
-            yield from self.segment_forms(row)
-
-    def embedding_bag(self, data: Array, offsets: Array, indices: Array) -> Array:
-        bag = self.xp.nn.functional.embedding_bag
-        return bag(indices, data, offsets, mode="mean", include_last_offset=True)
-
-    def segment_forms(self, row: Row) -> Forms:
-        torch = self.xp
-        reduce = {"min": "amin", "max": "amax", "sum": "sum"}[row.reducer]
-        identity = {"min": math.inf, "max": -math.inf, "sum": 0}[row.reducer]
-
-        def blank(data: Array) -> Array:
-            return data.new_full((row.segments, *data.shape[1:]), identity)
-
-        def scatter(data: Array, ids: Array) -> Array:
-            index = ids.long() if data.ndim == 1 else ids.long()[:, None].expand_as(data)
-            return blank(data).scatter_reduce_(0, index, data, reduce)
-
-        def by_index(data: Array, ids: Array) -> Array:
-            if reduce == "sum":
-                return blank(data).index_add_(0, ids, data)
-            return blank(data).index_reduce_(0, ids, data, reduce)
-
-        def by_offsets(data: Array, ids: Array) -> Array:
-            if not row.is_sorted:
-                ids, order = ids.sort()
-                data = data[order]
-            segments = torch.arange(row.segments + 1, dtype=ids.dtype, device=self.device)
-            offsets = torch.searchsorted(ids, segments)
-            return torch.segment_reduce(data, row.reducer, offsets=offsets, unsafe=True)
-
-        yield "scatter_reduce", scatter
-        yield "index_add" if reduce == "sum" else "index_reduce", by_index
-        if row.ids != "one":  # One thread would walk every row.
-            yield "segment_reduce", by_offsets
-
-
-class Jax:
-    def __init__(self, on_gpu: bool) -> None:
-        import jax
-
-        jax.config.update("jax_platforms", "cuda" if on_gpu else "cpu")
-        self.jax: Any = jax
-        self.xp: Any = jax.numpy
-        self.device = None
-        self.seed = 0
+class Jax(forms.Jax):
+    seed = 0
 
     def key(self) -> Array:
         self.seed += 1
@@ -157,35 +89,6 @@ class Jax:
     def sort(self, array: Array) -> Array:
         return self.xp.sort(array, stable=False)
 
-    def wait(self, result: Array) -> None:
-        result.block_until_ready()
-
-    def forms(self, row: Row) -> Forms:
-        return ((name, self.jax.jit(form)) for name, form in self.traced_forms(row))
-
-    def traced_forms(self, row: Row) -> Forms:
-        jax, jnp = self.jax, self.xp
-        if row.op == "reduce_any":
-            yield "any", lambda x: x.any(row.axis)
-        elif row.op == "equal_count":
-            yield "sum", lambda a, b: (a == b).sum()
-        elif row.op == "upper_bound":
-            for method in ["scan_unrolled", "compare_all" if row.width <= 256 else "sort"]:
-                yield method, jax.vmap(partial(jnp.searchsorted, side="right", method=method))
-        elif row.indices:
-            yield "segment_sum", partial(self.gathered_mean, row)
-        else:
-            reduce = partial(getattr(jax.ops, f"segment_{row.reducer}"), num_segments=row.segments)
-            yield f"segment_{row.reducer}", reduce
-            if row.is_sorted:
-                yield "indices_are_sorted", partial(reduce, indices_are_sorted=True)
-
-    def gathered_mean(self, row: Row, data: Array, offsets: Array, indices: Array) -> Array:
-        jnp = self.xp
-        ids = jnp.zeros(row.indices, "int32").at[offsets[1:]].add(1, mode="drop").cumsum()
-        sums = self.jax.ops.segment_sum(data[indices], ids, row.segments, indices_are_sorted=True)
-        return sums / jnp.maximum(jnp.diff(offsets), 1)[:, None]
-
 
 Framework = Torch | Jax
 
@@ -202,7 +105,7 @@ def segment_ids(fw: Framework, row: Row, count: int) -> Array:
         ids = fw.cast(fw.xp.searchsorted(cuts, fw.uniform(count)), "int32")
     else:
         ids = integers(fw, count, 1 if row.ids == "one" else row.segments)
-    return fw.sort(ids) if row.is_sorted else ids
+    return fw.sort(ids) if row.case.is_sorted else ids
 
 
 def make_inputs(fw: Framework, row: Row) -> list[Array]:
@@ -233,14 +136,16 @@ def numpy_result(row: Row, first: Array, second: Array = None, indices: Array = 
     if row.indices:
         bags = np.split(first[indices], second[1:-1])
         return np.array([bag.sum(0) / max(len(bag), 1) for bag in bags])
-    initial = {"min": math.inf, "max": -math.inf, "sum": 0}[row.reducer]
+    initial = forms.IDENTITY[row.case.reducer]
     groups = (first[second == segment].astype(float) for segment in range(row.segments))
-    return np.array([getattr(group, row.reducer)(0, initial=initial) for group in groups])
+    return np.array([getattr(group, row.case.reducer)(0, initial=initial) for group in groups])
 
 
 def agrees(row: Row, inputs: list[Array], result: Array) -> bool:
     expected = numpy_result(row, *map(np.asarray, inputs))
-    slack = 0 if row.reducer not in ("sum", "mean") else 0.05 if row.type == "float16" else 1e-3
+    slack = (
+        0 if row.case.reducer not in ("sum", "mean") else 0.05 if row.type == "float16" else 1e-3
+    )
     found = np.asarray(result)
     return found.shape == expected.shape and np.allclose(found, expected, rtol=0, atol=slack)
 
@@ -256,7 +161,9 @@ def median_ms(fw: Framework, call: Callable[[], Array]) -> float:
 
 def run_row(fw: Framework, row: Row, check: bool) -> Iterator[tuple[str, float, str]]:
     inputs = make_inputs(fw, row)
-    for name, form in fw.forms(row):
+    for name, form in fw.forms(row.case):
+        if name == "segment_reduce" and row.ids == "one":
+            continue  # One thread would walk every row.
         try:
             result = form(*inputs)
             fw.wait(result)
@@ -272,7 +179,8 @@ def main() -> int:
     parser.add_argument("framework", choices=["torch", "jax"])
     parser.add_argument("--check", action="store_true")
     args = parser.parse_args()
-    fw = Torch(not args.check) if args.framework == "torch" else Jax(not args.check)
+    device = "cpu" if args.check else "cuda"
+    fw = Torch(device) if args.framework == "torch" else Jax(device)
     status = 0
     rows = [Row(**json.loads(line)) for line in sys.stdin]
     # Atomics on a hot id can use up the time allowed, so those rows go last.

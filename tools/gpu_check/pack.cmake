@@ -13,7 +13,7 @@ while(BINARIES)
   file(SIZE ${FOLDER}/${place} size)
   math(EXPR bytes "${bytes} + ${size}")
 endwhile()
-foreach(script IN ITEMS run framework_peers.py table.awk)
+foreach(script IN ITEMS run framework_peers.py ../bench/compare/forms.py table.awk)
   file(COPY ${CMAKE_CURRENT_LIST_DIR}/${script} DESTINATION ${FOLDER})
 endforeach()
 

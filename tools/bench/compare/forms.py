@@ -209,6 +209,7 @@ class Jax(Framework):
         jax.config.update("jax_platforms", device)
         self.jax: Any = jax
         self.xp: Any = jax.numpy
+        self.device = jax.devices()[0]
 
     def put(self, array: Array) -> Array:
         return self.xp.asarray(array)
@@ -231,7 +232,12 @@ class Jax(Framework):
             search = partial(self.xp.searchsorted, side="right", method=method)
             return (search if table.ndim == 1 else self.jax.vmap(search))(table, values)
 
-        for method in ["scan", "scan_unrolled"] + ["compare_all"] * (case.table_length <= 256):
+        methods = ["scan", "scan_unrolled"]
+        if case.table_length <= 256:
+            methods.append("compare_all")
+        elif self.device.platform != "cpu":
+            methods.append("sort")
+        for method in methods:
             yield method, partial(by_row, method)
 
     def gathered_mean(self, case: Case) -> Forms:
