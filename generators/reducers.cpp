@@ -23,6 +23,14 @@ Halide::Type arithmetic_type(const Elements& elements) {
   return elements.info().is_float() ? elements.value_type() : Halide::UInt(elements.info().bits());
 }
 
+// An integer that is least for the least element, or when the mode is reversed for the greatest.
+Expr key_of(const Elements& elements, const Expr& bits) {
+  const Expr reverse = elements.mask(core::kReversed);
+  if (!elements.info().is_float()) return elements.ordered(bits) ^ reverse;
+  // The same, as one blend and one exclusive or.
+  return bits ^ select(bits < 0, wrapping_sub(bits.type().max(), reverse), reverse);
+}
+
 }  // namespace
 
 Reducer total(Halide::Type type) { return monoid(cast(type, 0), std::plus<Expr>()); }
@@ -46,9 +54,8 @@ Reducer extreme(const Elements& elements) {
   const Expr reverse = elements.mask(core::kReversed);
   Reducer reducer = least(type);
   reducer.lift = [=](const Expr& bits) {
-    if (!elements.info().is_float()) return State{elements.ordered(bits) ^ reverse};
-    // The same as above, as one blend and one exclusive or.
-    const Expr key = bits ^ select(bits < 0, wrapping_sub(type.max(), reverse), reverse);
+    const Expr key = key_of(elements, bits);
+    if (!elements.info().is_float()) return State{key};
     // NaN beats every key, or when skipped loses to every key.
     return State{select(elements.is_nan(bits), type.min() ^ elements.mask(core::kSkipNan), key)};
   };
@@ -59,6 +66,21 @@ Reducer extreme(const Elements& elements) {
   if (elements.info().is_float()) {
     reducer.is_empty = [=](const State& state) { return state[0] == type.max(); };
   }
+  return reducer;
+}
+
+// The NaNs' keys lie at both ends. Moving all keys by the number at one end wraps them together: at
+// the bottom, or when skipped at the top.
+Reducer extreme_of_some(const Elements& elements) {
+  const Expr nans = elements.bits_type().max() ^ elements.infinity();
+  const Expr shift = (nans ^ elements.mask(core::kSkipNan)) - elements.mask(core::kSkipNan);
+  Reducer reducer = least(elements.bits_type());
+  reducer.lift = [=](const Expr& bits) {
+    return State{wrapping_add(key_of(elements, bits), shift)};
+  };
+  reducer.finish = [=](const State& state, const Expr& count) {
+    return extreme(elements).finish({wrapping_sub(state[0], shift)}, count);
+  };
   return reducer;
 }
 

@@ -14,6 +14,10 @@ Reducer on_bits(const Reducer& of_values, const Elements& elements);
 // Min, or max when the mode is reversed.
 Reducer extreme(const Elements& elements);
 
+// The same for floats, with a cheaper lift. Its identity is the key of an infinity, so it cannot
+// tell that it has had no rows.
+Reducer extreme_of_some(const Elements& elements);
+
 // Sum, or mean. `wide` accumulates floats in float64, for chains of unbounded length.
 Reducer sum(const Elements& elements, bool wide = false);
 

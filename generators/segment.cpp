@@ -61,6 +61,16 @@ FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Bounds& b
   };
 }
 
+FoldProblem restate(FoldProblem problem, const Reducer& reducer) {
+  problem.emit = [reducer, own = problem.reducer, range = problem.range](
+                     const State& state, const Expr&, const Expr& item) {
+    const Expr count = range(item).count;
+    return State{
+        select(count == 0, reducer.identity[0], reducer.lift(own.finish(state, count))[0])};
+  };
+  return problem;
+}
+
 Update merge(const Reducer& reducer, const Planes& source, const Expr& source_rows,
              const Bounds& bounds, const Expr& stride) {
   Update merge;

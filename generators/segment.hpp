@@ -35,6 +35,10 @@ Halide::Expr first_tail(const Halide::Expr& first, const Halide::Expr& chunk);
 FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Bounds& bounds,
                        const Halide::Expr& chunk);
 
+// Makes the problem emit the states of `reducer`, given that its own reducer yields the same result
+// for a range that has rows.
+FoldProblem restate(FoldProblem problem, const Reducer& reducer);
+
 // A function of (x, item) with no reduction of its own.
 struct Map {
   Halide::Var x{"x"}, item{"item"};

@@ -45,7 +45,13 @@ void generate_accumulate(Generator& g) {
   const Expr count = data.dim(1).extent();
   const Rows rows{data, count, index, indexed, select(indexed != 0, index.dim(0).extent(), count)};
   Schedule& schedule = g.schedule(width_of(g, data), bytes_of(g.reducer()));
-  Fold heads = fold(accumulate(g.reducer(), rows, bounds, chunk), schedule.lanes());
+  // Restating costs more than it saves on narrow rows.
+  const bool restated = g.variant().family == core::Family::extreme &&
+                        g.elements().info().is_float() &&
+                        (g.knobs().tile >= 128 || g.knobs().vector > 0);
+  const FoldProblem problem =
+      accumulate(restated ? extreme_of_some(g.elements()) : g.reducer(), rows, bounds, chunk);
+  Fold heads = fold(restated ? restate(problem, g.reducer()) : problem, schedule.lanes());
   output_rows(g, heads.output);
   schedule.fold(heads);
 }
