@@ -18,6 +18,7 @@ constexpr core::Condition kColumns{core::Cause::width, 2, std::numeric_limits<in
 
 const KnobValues kBatches{&Knobs::batch, {8, 32, 128}};
 const KnobValues kGrains{&Knobs::grain, {32, 128, 512}};
+const KnobValues kLoadsInFlight{&Knobs::unroll, {1, 4}};
 const KnobValues kBlocks{&Knobs::block, {64, 128, 256, 512, 1024}};
 
 std::vector<KnobSpace> cpu_segment_spaces() {
@@ -83,7 +84,7 @@ std::vector<KnobSpace> gpu_segment_spaces() {
   return {
       {gather,
        "a thread for each vector of columns; a vector needs rows aligned to 16 bytes",
-       {{&Knobs::vector, {0, 8, 16}}, kBlocks, chunks}},
+       {kLoadsInFlight, {&Knobs::vector, {0, 8, 16}}, kBlocks, chunks}},
       {gather,
        "several threads share a segment of one column",
        {{&Knobs::lanes, {2, 4, 8, 16, 32, 64, 128, 256}}, kBlocks, chunks},
@@ -97,9 +98,15 @@ std::vector<KnobSpace> gpu_segment_spaces() {
         {&Knobs::chunk, {64, 128, 256, 512, 1024}}},
        {kColumns}},
       {scatter,
-       "atomic additions; unsorted sums, of floats only if nondeterministic",
+       "atomics; unsorted minima, maxima and sums, float sums only if nondeterministic",
        {{&Knobs::columns, {1, 4, 8, 32}}, kBlocks}},
   };
+}
+
+KnobValues short_lengths() {
+  KnobValues lengths{&Knobs::length, std::vector<int>(31)};
+  std::iota(lengths.values.begin(), lengths.values.end(), 2);
+  return lengths;
 }
 
 std::vector<KnobSpace> cpu_fold_spaces(Family family) {
@@ -113,13 +120,12 @@ std::vector<KnobSpace> cpu_fold_spaces(Family family) {
   if (family == Family::equal) return {along};
 
   const KnobValues chunks{&Knobs::chunk, {128, 512, 2048, 8192}};
-  KnobValues lengths{&Knobs::length, std::vector<int>(31)};
-  std::iota(lengths.values.begin(), lengths.values.end(), 2);
+
   return {
       along,
       {fold,
        "the axis unrolled; dense, last, and of exactly this length",
-       {lengths, {&Knobs::prefetch, {0, 4, 8, 16, 32}}, kGrains}},
+       {short_lengths(), {&Knobs::prefetch, {0, 4, 8, 16, 32}}, kGrains}},
       {fold,
        "a tile of columns in registers; a row must hold a whole tile",
        {{&Knobs::tile, {0, 8, 32, 64, 128, 256, 512}},
@@ -144,6 +150,7 @@ std::vector<KnobSpace> gpu_fold_spaces(Family family) {
   const KnobSpace along = {fold,
                            "several threads share the axis of one column; lanes fit in a block",
                            {{&Knobs::lanes, {8, 32, 128, 256, 512}},
+                            kLoadsInFlight,
                             vectors,
                             kBlocks,
                             {&Knobs::chunk, {0, 4 * kKilo, 16 * kKilo, 64 * kKilo}}},
@@ -151,13 +158,18 @@ std::vector<KnobSpace> gpu_fold_spaces(Family family) {
   if (family == Family::equal) return {along};
   return {along,
           {fold,
+           "the axis unrolled; dense, last, and of exactly this length",
+           {short_lengths(), kBlocks}},
+          {fold,
            "a thread for each vector of columns; a vector needs rows aligned to 16 bytes",
-           {vectors, kBlocks, {&Knobs::chunk, {32, 128, 512, 2048}}}}};
+           {kLoadsInFlight, vectors, kBlocks, {&Knobs::chunk, {32, 128, 512, 2048}}}}};
 }
 
 std::vector<KnobSpace> search_spaces(bool gpu) {
   if (gpu) {
-    return {{bisect, "a binary search in each thread", {kBlocks}},
+    return {{bisect,
+             "`lanes` binary searches in each thread",
+             {{&Knobs::lanes, {1, 2, 4, 8}}, kBlocks}},
             {compare, "each thread reads the whole table, of at most 256", {kBlocks}}};
   }
   const KnobValues grains{&Knobs::grain, {8, 32, 128, 512, 2048}};
