@@ -89,7 +89,8 @@ Subject::Subject(bench::Workload given)
   const core::Operation operation =
       call.operation(job.options(), std::make_shared<Onlooker>(*this));
   on_cpu = core::explain(operation, call.get()).variant;
-  if (problem.op == nullptr) tools::fail("{} has no schedule to choose", request.op);
+  if (operation.op.form == core::Form::group)
+    tools::fail("{} has no schedule to choose", request.op);
   out_type = job.fetch_outputs().front().type();
   if (!on_gpu()) threads = operation.threads;
 }
