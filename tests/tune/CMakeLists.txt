@@ -5,3 +5,36 @@ target_compile_definitions(tuning_file_test PRIVATE
   SEGFOLD_FIXTURE="${CMAKE_CURRENT_SOURCE_DIR}/version1.json")
 add_test(NAME tune.file COMMAND tuning_file_test)
 set_tests_properties(tune.file PROPERTIES LABELS cpu)
+
+if(NOT TARGET segfold-tune)
+  return()
+endif()
+
+add_executable(tuning_search_test search_test.cpp)
+target_link_libraries(tuning_search_test PRIVATE segfold_search GTest::gtest_main)
+target_compile_options(tuning_search_test PRIVATE -O0)
+add_test(NAME tune.search COMMAND tuning_search_test)
+set_tests_properties(tune.search PROPERTIES LABELS cpu)
+
+if(SEGFOLD_SANITIZE)
+  return()
+endif()
+
+# The same tuner, with `--device opencl`.
+add_executable(segfold-tune-testing)
+target_link_libraries(segfold-tune-testing PRIVATE segfold_tuner segfold_testing)
+add_dependencies(segfold-tune-testing segfold-tune)
+
+# It builds and calls named kernels with the helpers of their own tests.
+set(environment
+  "SEGFOLD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  "SEGFOLD_DLPACK=${SEGFOLD_DLPACK_INCLUDE}"
+  "SEGFOLD_OPENCL_DEVICE=$<TARGET_OBJECTS:segfold_opencl>"
+  "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl"
+  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/named"
+  PYTHONDONTWRITEBYTECODE=1)
+add_test(NAME tune.command
+  COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider
+          --basetemp "${CMAKE_CURRENT_BINARY_DIR}/command" test_tune.py
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
+set_tests_properties(tune.command PROPERTIES ENVIRONMENT "${environment}" LABELS cli)
