@@ -10,6 +10,7 @@
 #   make bench       race NumPy, PyTorch, JAX and TensorFlow; ROWS='...' chooses rows
 #   make wheel       build the Python wheel into dist/
 #   make package     pack a relocatable installation as build/segfold-VERSION-Linux.tar.gz
+#   make tune        propose new defaults for the kernel table, from this machine
 #   make format      format the sources
 #   make lint        check format, clang-tidy, ruff and mypy
 
@@ -35,7 +36,7 @@ CXX_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' '*.hpp' '*.cu')
 NEEDS_KERNELS := ':!examples/named' ':!tools/build/bench'
 
 .PHONY: all demo test test-large sanitize fuzz gpu-check bench wheel package format lint \
-        configure packages ci-packages
+        tune configure packages ci-packages
 # The targets share build folders, and Ninja does the work in parallel.
 .NOTPARALLEL:
 
@@ -81,6 +82,9 @@ wheel: packages .venv/requirements.installed
 
 package: all
 	$(BUILD) --target package
+
+tune: all
+	$(BIN)/python tools/tune/propose.py build/bin/segfold $(TUNE_FLAGS)
 
 format: .venv/requirements-lint.installed
 	@$(BIN)/clang-format -i $(CXX_SOURCES)
