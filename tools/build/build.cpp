@@ -2,6 +2,7 @@
 
 #include <list>
 #include <map>
+#include <span>
 
 #include "generators/compiler/compiler.hpp"
 #include "runtime/core/names.hpp"
@@ -18,6 +19,9 @@
 
 namespace segfold::build {
 namespace {
+
+// More are compiled as two jobs, side by side, at the price of a second copy of shared stages.
+constexpr size_t kRowsInOneJob = 4;
 
 gen::Fixed fixed_of(const Spec& spec) {
   gen::Fixed fixed;
@@ -76,7 +80,8 @@ class Builder {
     if (spec_.has_fixed_ids) product_.grouped = group_fixed_ids(spec_, product_.parts);
     const bool cuda = product_.backend() == core::Backend::cuda;
     const fs::path runtime = toolchain_.runtime(cuda, output_ / ".segfold");
-    for (const gen::Job& job : jobs_) compile(job);
+    in_processes(jobs_.size(), [&](size_t job) { compile(jobs_[job]); });
+    collect();
     archive(runtime);
     files_[spec_.name + ".h"] = header_text(spec_, product_);
     files_[spec_.name + ".json"] = manifest_text(spec_, product_);
@@ -120,15 +125,26 @@ class Builder {
     Rows rows = rows_for(chooser, target.backend);
     product_.parts.push_back({target.halide.to_string(), target.backend, rows});
 
+    const std::span<const gen::VariantSpec> all = rows;
+    const size_t first = all.size() > kRowsInOneJob ? all.size() / 2 : all.size();
+    add_job(all.first(first), context);
+    add_job(all.subspan(first), context);
+
     // The support kernels move bits and serve any call, so the least target's will do for all.
-    if (&target == &targets_.back()) {
-      for (gen::VariantSpec& row : chooser.support()) {
-        if (row.family != spec_.op->family || row.type != spec_.type) rows.push_back(row);
-      }
-      size_workspace(rows, context);
-    }
-    const std::string_view backend = core::name_of(target.backend);
-    jobs_.push_back({fmt::format("{}_{}", symbol_prefix(spec_), backend), rows, context});
+    if (&target != &targets_.back()) return;
+    Rows support = chooser.support();
+    std::erase_if(support, [&](const gen::VariantSpec& row) {
+      return row.family == spec_.op->family && row.type == spec_.type;  // group_segments has it
+    });
+    add_job(support, context);
+    rows.insert(rows.end(), support.begin(), support.end());
+    size_workspace(rows, context);
+  }
+
+  void add_job(std::span<const gen::VariantSpec> rows, const gen::Context& context) {
+    if (rows.empty()) return;
+    const std::string symbol = fmt::format("{}_{}", symbol_prefix(spec_), jobs_.size());
+    jobs_.push_back({symbol, {rows.begin(), rows.end()}, context});
   }
 
   void size_workspace(const Rows& rows, const gen::Context& context) {
@@ -139,21 +155,35 @@ class Builder {
         workspace_bytes(spec_, rows, outline_in(context), product_.workspace_threads);
   }
 
-  void compile(const gen::Job& job) {
+  // Leaves its results in files, as it runs in a process of its own.
+  void compile(const gen::Job& job) const try {
     const gen::Compiled compiled = gen::compile(job);
     const std::string stem = work_ / job.symbol;
     std::map<Halide::OutputFileType, std::string> outputs;
-    outputs[Halide::OutputFileType::object] = objects_.emplace_back(stem + ".o");
+    outputs[Halide::OutputFileType::object] = stem + ".o";
     if (wants("stmt")) outputs[Halide::OutputFileType::stmt] = stem + ".stmt";
     if (wants("assembly")) outputs[Halide::OutputFileType::assembly] = stem + ".s";
     compiled.module.compile(outputs);
-    product_.tables.push_back({job.symbol, compiled.table});
-
-    if (wants("stmt")) files_[spec_.name + ".stmt"] += load(stem + ".stmt");
-    if (wants("assembly")) files_[spec_.name + ".s"] += load(stem + ".s");
+    save(stem + ".table", compiled.table);
     for (size_t i = 0; wants("ptx") && i < compiled.gpu_sources.size(); ++i) {
-      const std::string number = i > 0 ? fmt::format(".{}", i) : "";
-      files_[spec_.name + number + ".ptx"] = compiled.gpu_sources[i];
+      save(fmt::format("{}.{}.ptx", stem, i), compiled.gpu_sources[i]);
+    }
+  } catch (const Halide::Error& error) {
+    tools::fail("{}", error.what());
+  }
+
+  void collect() {
+    int listings = 0;
+    for (const gen::Job& job : jobs_) {
+      const std::string stem = work_ / job.symbol;
+      objects_.emplace_back(stem + ".o");
+      product_.tables.push_back({job.symbol, load(stem + ".table")});
+      if (wants("stmt")) files_[spec_.name + ".stmt"] += load(stem + ".stmt");
+      if (wants("assembly")) files_[spec_.name + ".s"] += load(stem + ".s");
+      for (int i = 0; fs::exists(fmt::format("{}.{}.ptx", stem, i)); ++i, ++listings) {
+        const std::string number = listings > 0 ? fmt::format(".{}", listings) : "";
+        files_[spec_.name + number + ".ptx"] = load(fmt::format("{}.{}.ptx", stem, i));
+      }
     }
   }
 

@@ -6,10 +6,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <cstdio>
 #include <cstdlib>
-#include <functional>
-#include <future>
 #include <iterator>
 #include <memory>
 #include <sstream>
@@ -73,15 +71,14 @@ std::vector<fs::path> runtime_files() {
   return files;
 }
 
-void in_parallel(size_t count, const std::function<void(size_t)>& body) {
-  std::atomic<size_t> next = 0;
-  std::vector<std::future<void>> workers(std::max(1U, std::thread::hardware_concurrency()));
-  for (std::future<void>& worker : workers) {
-    worker = std::async(std::launch::async, [&] {
-      for (size_t index = next++; index < count; index = next++) body(index);
-    });
+[[noreturn]] void be_child(const std::function<void(size_t)>& body, size_t index) {
+  try {
+    body(index);
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "segfold: %s\n", error.what());
+    _exit(1);
   }
-  for (std::future<void>& worker : workers) worker.get();
+  _exit(0);
 }
 
 }  // namespace
@@ -108,6 +105,27 @@ void save(const fs::path& path, std::string_view contents) {
 std::string load(const fs::path& path) {
   const tools::MappedFile file = tools::map_file(path);
   return {reinterpret_cast<const char*>(file.data.get()), file.size};
+}
+
+void in_processes(size_t count, const std::function<void(size_t)>& body) {
+  // One more than the cores, so that a last short job need not wait for a long one.
+  const size_t most = std::thread::hardware_concurrency() + 1;
+  size_t running = 0;
+  bool failed = false;
+  for (size_t next = 0; running > 0 || (next < count && !failed);) {
+    if (next < count && !failed && running < most) {
+      const pid_t child = fork();
+      if (child == 0) be_child(body, next);
+      ++next;
+      failed = child < 0;
+      running += failed ? 0 : 1;
+    } else {
+      int status = 0;
+      failed |= wait(&status) < 0 || status != 0;
+      --running;
+    }
+  }
+  if (failed) fail("the kernel was not built, because a step of compiling it failed");
 }
 
 void compile_reducer(const fs::path& source, const fs::path& library,
@@ -163,8 +181,10 @@ fs::path Toolchain::runtime(bool cuda, const fs::path& cache) const {
 
   const TemporaryFolder folder;
   std::vector<fs::path> objects(sources.size());
-  in_parallel(sources.size(), [&](size_t i) {
-    objects[i] = folder / (sources[i].stem().string() + ".o");
+  std::ranges::transform(sources, objects.begin(), [&](const fs::path& source) {
+    return folder / (source.stem().string() + ".o");
+  });
+  in_processes(sources.size(), [&](size_t i) {
     run(command_ + Command{"-fvisibility=hidden", "-Wno-psabi", "-isystem", halide_include(), "-c",
                            sources[i], "-o", objects[i]},
         "compile the runtime");

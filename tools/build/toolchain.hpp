@@ -6,6 +6,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,11 @@ class TemporaryFolder {
 // Through a rename, so that no one sees half of it.
 void save(const fs::path& path, std::string_view contents);
 std::string load(const fs::path& path);
+
+// Runs body(0) to body(count - 1) on all cores, each in a child process, and throws if one fails.
+// Threads would share Halide's counters of names, and then two builds would not give the same
+// bytes.
+void in_processes(size_t count, const std::function<void(size_t)>& body);
 
 // Compiles a user's reducer for this machine. Where `depfile` is given, it lists there the headers
 // that `dependent` then depends on.
