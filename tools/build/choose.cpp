@@ -19,8 +19,6 @@ using gen::VariantSpec;
 
 // A whole row of up to this many bytes of accumulators stays in registers.
 constexpr int64_t kRowInRegisters = 256;
-// An axis of any or all up to this long is unrolled, with a vector across the results.
-constexpr int64_t kUnrolledAxis = 16;
 
 Rows stock_rows(core::Backend backend, Family family, uint32_t types) {
   return gen::read_table(gen::stock_table(), {backend, family, types});
@@ -54,7 +52,9 @@ void Chooser::fit(VariantSpec& row) const {
   const int bytes =
       core::bytes_of(row.strategy == Strategy::scatter ? variant.copy : variant.state);
   const int64_t width = all_.only(&Causes::width).value_or(0);
-  if (width > 1 && width * bytes <= kRowInRegisters && knobs.stream == 0) {
+  // A vector of an odd number of elements is loaded in pieces, which loses what the pass saves.
+  const bool fits = width > 0 && width % 2 == 0 && width * bytes <= kRowInRegisters;
+  if (fits && knobs.stream == 0) {
     if (knobs.tile != width * bytes) row.name += fmt::format("-row{}", width);
     knobs.tile = static_cast<int>(width) * bytes;
   } else if (knobs.tile >= bytes && !std::has_single_bit<unsigned>(bytes)) {
@@ -63,17 +63,6 @@ void Chooser::fit(VariantSpec& row) const {
 }
 
 Rows Chooser::by_default() const {
-  Rows candidates = stock_;
-  const int64_t length = usual_.only(&Causes::length).value_or(0);
-  const auto unrolls = [&](const VariantSpec& row) { return row.knobs.length == length; };
-  if (spec_.op->family == Family::truth && !core::is_gpu(backend_) && length > 1 &&
-      length <= kUnrolledAxis && std::ranges::none_of(stock_, unrolls)) {
-    VariantSpec unrolled = stock_.back();
-    unrolled.name = fmt::format("length{}", length);
-    unrolled.knobs = {.length = static_cast<int>(length)};
-    candidates.insert(candidates.begin(), unrolled);
-  }
-
   Rows rows;
   const auto add = [&](VariantSpec row) {
     fit(row);
@@ -86,7 +75,7 @@ Rows Chooser::by_default() const {
   const auto chosen = [&](const VariantSpec& row, const Calls& calls) {
     return std::min(serves(row, calls), calls.holds(row.when, outline_(row)));
   };
-  for (const VariantSpec& row : candidates) {
+  for (const VariantSpec& row : stock_) {
     if (chosen(row, usual_) != Holds::never) add(row);
     if (chosen(row, all_) == Holds::always) return rows;
     if (chosen(row, usual_) == Holds::always) break;

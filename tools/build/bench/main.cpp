@@ -11,9 +11,11 @@
 #include "buckets.h"
 #include "equal_int.h"
 #include "sorted_3.h"
+#include "sorted_3_half.h"
 #include "sorted_50.h"
 #include "sorted_6.h"
 #include "sorted_64.h"
+#include "sorted_8_short.h"
 #include "sorted_akg.h"
 #include "tools/bench/timing.hpp"
 #include "tools/common/fail.hpp"
@@ -92,7 +94,7 @@ template <class Kernel>
 void segment_row(segfold_operator op, Kernel kernel, Type type, int64_t rows, int64_t width,
                  int64_t segments) {
   constexpr double kFiniteHalves = 0x7c00;
-  const HostTensor data = type == Type::f16 ? uniform<uint16_t>(type, {rows, width}, kFiniteHalves)
+  const HostTensor data = type != Type::f32 ? uniform<uint16_t>(type, {rows, width}, kFiniteHalves)
                                             : uniform<float>(type, {rows, width}, 1024);
   if (type == Type::f32) {
     for (float& value : data.elements<float>()) value = std::floor(value);  // so sums are exact
@@ -116,7 +118,9 @@ void time_rows() {
   fmt::print("{:<22}{:<24}{:<24}{:>10}{:>10}{:>8}\n", "operator", "input", "output", "stock ms",
              "named ms", "ratio");
   segment_row(SEGFOLD_SEGMENT_MAX, sorted_3, Type::f32, 4 * kM, 3, 65536);
+  segment_row(SEGFOLD_SEGMENT_MAX, sorted_3_half, Type::f16, 4 * kM, 3, 65536);
   segment_row(SEGFOLD_SEGMENT_SUM, sorted_6, Type::f32, 2 * kM, 6, 65536);
+  segment_row(SEGFOLD_SEGMENT_MAX, sorted_8_short, Type::i16, 4 * kM, 8, 65536);
   segment_row(SEGFOLD_SEGMENT_SUM, sorted_50, Type::f32, kM, 50, 65536);
   segment_row(SEGFOLD_SEGMENT_MAX, sorted_64, Type::f32, kM, 64, 65536);
   segment_row(SEGFOLD_SEGMENT_MAX, sorted_akg, Type::f16, 128, 1024, 4);
