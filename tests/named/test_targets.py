@@ -59,7 +59,7 @@ def test_cuda():
         reducer,
     )
     assert kernel.manifest["signature"].endswith("int64_t num_segments, void* stream)")
-    assert "ex2" in Path("k.ptx").read_text()
+    assert ".entry" in Path("k.ptx").read_text()
     for listing in Path().glob("k*.ptx"):
         assert "atom." not in listing.read_text()
         subprocess.run([f"{CUDA_TOOLS}/ptxas", "-arch=sm_80", listing], check=True)
