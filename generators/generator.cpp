@@ -12,7 +12,7 @@ namespace {
 
 bool has_native_half(const Target& target) {
   if (target.has_gpu_feature()) return target.has_feature(Target::CUDA);
-  return target.has_feature(Target::F16C) || (target.arch == Target::ARM && target.bits == 64);
+  return target.has_feature(Target::F16C) || target.has_feature(Target::ARMFp16);
 }
 
 void start_at_zero(Halide::OutputImageParam buffer) {
