@@ -19,13 +19,17 @@ using nlohmann::json;
 constexpr int kMaxDepth = 16;
 constexpr int64_t kNoLimit = std::numeric_limits<int64_t>::max();
 
+[[noreturn]] void refuse_file(const auto&... why) {
+  throw core::Error(SEGFOLD_BAD_FILE, core::concat(why...));
+}
+
 // A value, and the way to it from the top of the file.
 class Place {
  public:
   Place(const json& value, std::string path) : value_(value), path_(std::move(path)) {}
 
   [[noreturn]] void refuse(const std::string& why) const {
-    core::fail(SEGFOLD_BAD_FILE, path_.empty() ? "the file" : path_, " ", why);
+    refuse_file(path_.empty() ? "the file" : path_, " ", why);
   }
 
   [[nodiscard]] bool has(const char* key) const { return object().contains(key); }
@@ -151,16 +155,16 @@ Entry read_entry(const Place& place) {
 // The parser skips a UTF-8 byte-order mark, but would let a repeated key hide the first one.
 json parse_json(std::string_view text) {
   if (const size_t zero = text.find('\0'); zero != std::string_view::npos) {
-    core::fail(SEGFOLD_BAD_FILE, "byte ", zero + 1, " is zero: the file is damaged, or was saved ",
-               "as UTF-16 and not as UTF-8");
+    refuse_file("byte ", zero + 1, " is zero: the file is damaged, or was saved ",
+                "as UTF-16 and not as UTF-8");
   }
   std::vector<std::set<json>> keys;  // of each object that is open
   const auto watch = [&](int depth, json::parse_event_t event, const json& value) {
-    if (depth > kMaxDepth) core::fail(SEGFOLD_BAD_FILE, "it nests deeper than ", kMaxDepth);
+    if (depth > kMaxDepth) refuse_file("it nests deeper than ", kMaxDepth);
     if (event == json::parse_event_t::object_start) keys.emplace_back();
     if (event == json::parse_event_t::object_end) keys.pop_back();
     if (event == json::parse_event_t::key && !keys.back().insert(value).second) {
-      core::fail(SEGFOLD_BAD_FILE, "an object has the key ", value.dump(), " twice");
+      refuse_file("an object has the key ", value.dump(), " twice");
     }
     return true;
   };
@@ -168,7 +172,7 @@ json parse_json(std::string_view text) {
     return json::parse(text, watch);
   } catch (const json::exception& error) {
     const std::string message = error.what();  // "[json.exception.KIND] parse error at line ..."
-    core::fail(SEGFOLD_BAD_FILE, message.substr(message.find("] ") + 2));
+    refuse_file(message.substr(message.find("] ") + 2));
   }
 }
 
@@ -180,11 +184,11 @@ std::string read_text(const std::filesystem::path& path) {
   while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0) {
     text.append(block.data(), std::fread(block.data(), 1, block.size(), file.get()));
     if (text.size() > kMaxFileBytes) {
-      core::fail(SEGFOLD_BAD_FILE, "it is larger than the limit, ", kMaxFileBytes >> 20, " MiB");
+      refuse_file("it is larger than the limit, ", kMaxFileBytes >> 20, " MiB");
     }
   }
   if (!file || std::ferror(file.get()) != 0) {
-    core::fail(SEGFOLD_BAD_FILE, std::generic_category().message(errno));
+    refuse_file(std::generic_category().message(errno));
   }
   return text;
 }
@@ -212,7 +216,7 @@ std::vector<Entry> read_file(const std::filesystem::path& path) {
   try {
     return parse(read_text(path));
   } catch (const core::Error& error) {
-    core::fail(SEGFOLD_BAD_FILE, "tuning file ", path.string(), ": ", error.what());
+    refuse_file("tuning file ", path.string(), ": ", error.what());
   }
 }
 
