@@ -95,7 +95,8 @@ lint: configure .venv/requirements-lint.installed
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy $(call sources,'*.py' ':!tests')
-	@printf '%s\n' $(call sources,'*.cpp' $(NEEDS_KERNELS)) | xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p build
+	@printf '%s\n' $(call sources,'*.cpp' $(NEEDS_KERNELS)) | xargs -n 1 -P $(JOBS) \
+	    $(BIN)/clang-tidy --quiet -p build --extra-arg=-I$(CURDIR)/generators/include
 
 # Set-up. Each step does nothing when it has been done.
 

@@ -46,10 +46,10 @@ int bytes_of(const Reducer& reducer) {
   return bytes;
 }
 
-Generator::Generator(VariantSpec variant, StageSpec stage, Context context)
+Generator::Generator(VariantSpec variant, StageSpec stage, const Context& context)
     : variant_(std::move(variant)),
       stage_(stage),
-      context_(std::move(context)),
+      context_(context),
       elements_(variant_.type, context_.fixed.mode ? Expr(*context_.fixed.mode) : Expr(mode_),
                 has_native_half(context_.target)) {}
 

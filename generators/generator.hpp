@@ -34,7 +34,7 @@ struct Context {
 // has a stride of 1 in its first dimension.
 class Generator {
  public:
-  Generator(VariantSpec variant, StageSpec stage, Context context);
+  Generator(VariantSpec variant, StageSpec stage, const Context& context);
 
   [[nodiscard]] const VariantSpec& variant() const { return variant_; }
   [[nodiscard]] core::Stage stage() const { return stage_.stage; }

@@ -30,7 +30,9 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
+// By value, so that string literals decay and messages share instantiations.
 template <class... Parts>
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[noreturn, gnu::cold, gnu::noinline]] void fail(segfold_status status, Parts... parts) {
   throw Error(status, concat(parts...));
 }

@@ -63,9 +63,7 @@ class AddPrefetch : public ir::IRMutator {
 
   // The expression as a later iteration would compute it.
   [[nodiscard]] Expr ahead(Expr e) const {
-    for (auto let = lets_.rbegin(); let != lets_.rend(); ++let) {
-      e = ir::Let::make(let->first, let->second, e);
-    }
+    for (const auto& [name, value] : ir::reverse_view(lets_)) e = ir::Let::make(name, value, e);
     Expr later = ir::Variable::make(Halide::Int(32), loop_->name) + prefetch_.distance;
     if (!prefetch_.past_end) later = min(later, loop_->min + loop_->extent - 1);
     return ir::graph_substitute(loop_->name, later, ir::substitute_in_all_lets(e));

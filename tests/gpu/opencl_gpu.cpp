@@ -84,7 +84,8 @@ cl::Device first_device() {
       platform.getDevices(CL_DEVICE_TYPE_ALL, &devices);
       if (!devices.empty()) return devices.front();
     }
-  } catch (const cl::Error&) {  // The loader reports having no platform as an error.
+  } catch (const cl::Error& error) {  // The loader reports having no platform as an error.
+    fail(SEGFOLD_NO_DEVICE, error.what(), " failed: install pocl-opencl-icd");
   }
   fail(SEGFOLD_NO_DEVICE, "there is no OpenCL device: install pocl-opencl-icd");
 }

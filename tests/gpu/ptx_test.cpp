@@ -71,7 +71,7 @@ TEST_P(Ptxas, AssemblesEveryKernelWithoutSpillsOrLocalMemory) {
                    ".cubin ", file, ".ptx");
   for (const auto& [name, ptx] : all_ptx()) {
     std::ofstream(file + ".ptx") << ptx;
-    EXPECT_EQ(std::system(command.c_str()), 0) << name;  // NOLINT(cert-env33-c,concurrency-*)
+    EXPECT_EQ(std::system(command.c_str()), 0) << name;  // NOLINT(bugprone-command-processor)
   }
 }
 

@@ -48,7 +48,7 @@ void add_segment_inputs(const Row& row, tools::Extents shape, int64_t scale, Wor
 
 const std::vector<Row>& rows() {
   using enum Set;
-  static const std::vector<Row> kRows = {
+  static const std::vector<Row> all = {
       {"unsorted-wide", main, "unsorted_segment_min", f32, {kM, 64}, 65536},
       {"unsorted-skewed", main, "unsorted_segment_min", f32, {kM, 64}, 65536, Ids::skewed},
       streaming({"unsorted-one-id", main, "unsorted_segment_sum", f32, {kM, 64}, 65536, Ids::one}),
@@ -94,7 +94,7 @@ const std::vector<Row>& rows() {
       unscaled({"tiny-equal", tiny, "equal_count", i32, {3}}),
       unscaled(search("tiny-search", tiny, {5}, 3)),
   };
-  return kRows;
+  return all;
 }
 
 const Row& find_row(std::string_view name) {

@@ -206,8 +206,8 @@ class Jax(Framework):
     def __init__(self, device: str = "cpu") -> None:
         import jax
 
-        jax.config.update("jax_platforms", device)
         self.jax: Any = jax
+        self.jax.config.update("jax_platforms", device)
         self.xp: Any = jax.numpy
         self.device = jax.devices()[0]
 
