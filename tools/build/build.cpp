@@ -25,7 +25,10 @@ constexpr size_t kRowsInOneJob = 4;
 
 gen::Fixed fixed_of(const Spec& spec) {
   gen::Fixed fixed;
-  if (spec.skip_nan && spec.empty_value) {
+  // Given a constant mode, LLVM turns the blends that order floats into longer sequences.
+  const bool orders =
+      spec.op->family == core::Family::extreme || spec.op->form == core::Form::search;
+  if (!(orders && core::info(spec.type).is_float()) && spec.skip_nan && spec.empty_value) {
     fixed.mode = core::meaning_of(*spec.op, spec.type, spec.options()).mode;
   }
   const bool search = spec.op->form == core::Form::search;
