@@ -82,10 +82,9 @@ def race(case: Case, inputs: Sequence[Array], frameworks: Sequence[Framework]) -
 
     best = min(seconds for seconds, _ in heats)
     final = [ours] + [peer for seconds, peer in heats if seconds <= 1.5 * best + 1e-3]
-    for contestant in final:
-        if best < SAMPLE_SECONDS:
-            contestant.calls = 10
-            contestant.calls = max(1, int(SAMPLE_SECONDS / contestant.sample()[0]))
+    # The first calls after a pause are slow, so the count of calls in a sample settles in steps.
+    for contestant in final * (3 if best < SAMPLE_SECONDS else 0):
+        contestant.calls = max(1, int(SAMPLE_SECONDS / contestant.sample()[0]))
     for _ in range(ROUNDS if best < 0.2 else 3):
         for contestant in final:
             contestant.samples.append(contestant.sample()[0])
