@@ -55,7 +55,7 @@ test-large: all
 sanitize: all
 	$(BIN)/cmake --preset sanitize
 	$(BIN)/cmake --build build/sanitize --parallel $(JOBS) --target segfold_contract_test \
-	    segfold_cpp_header_test tuning_file_test fuzz_call fuzz_npy
+	    segfold_cpp_header_test tuning_file_test tuning_search_test fuzz_call fuzz_npy
 	$(CTEST) --test-dir build/sanitize --label-regex cpu --label-exclude large
 
 fuzz: all
