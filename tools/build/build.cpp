@@ -25,13 +25,11 @@ constexpr size_t kRowsInOneJob = 4;
 
 gen::Fixed fixed_of(const Spec& spec) {
   gen::Fixed fixed;
-  // Given a constant mode, LLVM turns the blends that order floats into longer sequences.
-  const bool orders =
-      spec.op->family == core::Family::extreme || spec.op->form == core::Form::search;
-  if (!(orders && core::info(spec.type).is_float()) && spec.skip_nan && spec.empty_value) {
+  const bool search = spec.op->form == core::Form::search;
+  // Given a constant side, a float query's test for NaN moves into the loop over the table.
+  if (spec.skip_nan && spec.empty_value && !(search && core::info(spec.type).is_float())) {
     fixed.mode = core::meaning_of(*spec.op, spec.type, spec.options()).mode;
   }
-  const bool search = spec.op->form == core::Form::search;
   if (!search && !spec.op->reduces_segments()) return fixed;
   const Calls calls = Calls::all(spec);
   const int64_t width = calls.only(&core::Causes::width).value_or(0);
