@@ -21,8 +21,9 @@ Expr narrowed(const Expr& id, const Expr& limit) {
 Expr count_below(const Func& entries, const Expr& length, const Halide::Var& x, const Expr& bound) {
   const Func below("below");
   RDom step;
-  count_by_halving(below(x), step, length,
-                   [&](const Expr& at) { return entries(at) < cast(entries.type(), bound); });
+  count_by_halving(below(x), step, length, [&](const Expr& at) {
+    return entries(unsafe_promise_clamped(at, 0, length - 1)) < cast(entries.type(), bound);
+  });
   return below(x);
 }
 

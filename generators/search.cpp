@@ -20,63 +20,95 @@ Expr SearchOrder::last_equal(const Expr& query) const {
                 key(select(elements_.is_zero(query), cast(type, 0), query)));
 }
 
-Expr SearchOrder::first_equal(const Expr& query) const {
-  if (!elements_.info().is_float()) return key(query);
-  const Expr negative_zero = elements_.bits_type().min();
-  return key(select(elements_.is_nan(query), elements_.infinity() | 1, elements_.is_zero(query),
-                    negative_zero, query));
-}
-
 Expr SearchOrder::threshold(const Expr& query) const {
-  const Expr below = wrapping_sub(first_equal(query), cast(elements_.bits_type(), 1));
-  return select(elements_.has(core::kReversed), below, last_equal(query));
+  // Masks and not selects, so that the side costs a query nothing.
+  const Expr lower = elements_.mask(core::kReversed);
+  const Expr plain = wrapping_add(key(query), lower);
+  if (!elements_.info().is_float()) return plain;
+  const Halide::Type type = elements_.bits_type();
+  const Expr of_nan = type.max() ^ (lower & (type.max() ^ key(elements_.infinity())));
+  const Expr of_zero = wrapping_add(key(cast(type, 0)), lower + lower);
+  return select(elements_.is_nan(query), of_nan, elements_.is_zero(query), of_zero, plain);
 }
 
-Expr SearchOrder::is_first(const Expr& query) const {
-  return elements_.has(core::kReversed) && key(query) == elements_.bits_type().min();
+// The threshold below the least key has wrapped round.
+Expr SearchOrder::is_first(const Expr& threshold) const {
+  return (threshold & elements_.mask(core::kReversed)) == elements_.bits_type().max();
 }
 
 void count_by_halving(Halide::FuncRef before, RDom& step, const Expr& length,
-                      const std::function<Expr(const Expr& entry)>& probe) {
-  // After k steps the answer is at most ceil(length / 2^k) past `before`; the last step settles it.
-  step = RDom(0, select(length > 0, 33 - count_leading_zeros(length - 1), 0), "step");
-  const Expr half = max((((length - 1) >> cast<uint32_t>(step)) + 1) / 2, 1);
-  before = 0;
-  const Expr entry = unsafe_promise_clamped(before + (half - 1), 0, length - 1);
-  before += select(probe(entry), half, 0);
+                      const std::function<Expr(const Expr& entry)>& probe, const Expr& start) {
+  // After k steps the answer is at most length / 2^k past `before`, rounded down.
+  step = RDom(0, 32 - count_leading_zeros(length), "step");
+  const Expr left = length >> cast<uint32_t>(step);
+  const Expr half = left - left / 2;
+  before = start;
+  before += select(probe(before + (half - 1)), half, 0);
 }
 
 namespace {
 
-template <class Count>
-Search search_by(const SearchOrder& order, const SearchInput& input, Count count) {
-  Search search;
+Expr within(const Expr& entry, const Expr& length) {
+  return unsafe_promise_clamped(entry, 0, length - 1);
+}
+
+// Every `stride`-th entry is a sample, and `passed` counts those that stand before the query.
+void pass_samples(Search& search, const SearchOrder& order, const SearchInput& input,
+                  const Expr& stride, int most, bool halves) {
   const Halide::Var &x = search.x, &item = search.item;
-  search.threshold(x, item) = order.threshold(input.queries(x, item));
-  count(search.before(x, item), search.step, input.length, [&](const Expr& entry) {
-    return order.key(input.table(entry, item)) <= search.threshold(x, item);
-  });
-  search.output(x, item) =
-      cast(input.result, select(order.is_first(input.queries(x, item)), 0, search.before(x, item)));
+  const Expr count = min(input.length / stride, most);
+  search.samples(x, item) =
+      order.key(input.table(within(x * stride + (stride - 1), input.length), item));
+  const auto probe = [&](const Expr& at) {
+    return search.samples(within(at, count), item) <= search.threshold(x, item);
+  };
+  if (halves) return count_by_halving(search.passed(x, item), search.sample_step, count, probe);
+  // Counting down takes one comparison and one addition of its mask.
+  search.sample_step = RDom(0, count, "sample");
+  search.passed(x, item) = count;
+  search.passed(x, item) += select(probe(search.sample_step), 0, -1);
+}
+
+Search begin_search(const SearchOrder& order, const SearchInput& input) {
+  Search search;
+  search.threshold(search.x, search.item) = order.threshold(input.queries(search.x, search.item));
   return search;
 }
 
-void count_each(Halide::FuncRef before, RDom& step, const Expr& length,
-                const std::function<Expr(const Expr& entry)>& probe) {
-  // Counting down from the length takes one comparison and one addition of its mask.
-  step = RDom(0, length, "step");
-  before = length;
-  before += select(probe(step), 0, -1);
+void end_search(Search& search, const SearchOrder& order, const Halide::Func& before,
+                Halide::Type result) {
+  const Halide::Var &x = search.x, &item = search.item;
+  search.output(x, item) =
+      cast(result, select(order.is_first(search.threshold(x, item)), 0, before(x, item)));
 }
 
 }  // namespace
 
-Search bisect(const SearchOrder& order, const SearchInput& input) {
-  return search_by(order, input, count_by_halving);
+Search bisect(const SearchOrder& order, const SearchInput& input, int samples) {
+  Search search = begin_search(order, input);
+  const Halide::Var &x = search.x, &item = search.item;
+  Expr length = input.length;
+  Expr start = 0;
+  if (samples > 0) {
+    // Odd, so that the entries which are probed next fall in different sets of a cache.
+    const Expr stride = (input.length / (samples + 1) + 1) | 1;
+    pass_samples(search, order, input, stride, samples, samples > kComparedSamples);
+    length = stride - 1;
+    start = min(search.passed(x, item) * stride, input.length - length);
+  }
+  const auto probe = [&](const Expr& entry) {
+    return order.key(input.table(within(entry, input.length), item)) <= search.threshold(x, item);
+  };
+  count_by_halving(search.before(x, item), search.step, length, probe, start);
+  end_search(search, order, search.before, input.result);
+  return search;
 }
 
 Search compare(const SearchOrder& order, const SearchInput& input) {
-  return search_by(order, input, count_each);
+  Search search = begin_search(order, input);
+  pass_samples(search, order, input, 1, core::kComparedEntries, /*halves=*/false);
+  end_search(search, order, search.passed, input.result);
+  return search;
 }
 
 }  // namespace segfold::gen

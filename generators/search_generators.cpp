@@ -16,7 +16,8 @@ void generate_search(Generator& g, Halide::Type result) {
   const Expr length = g.fixed().length ? Expr(*g.fixed().length) : table.dim(0).extent();
   const SearchInput input{table, length, queries, result};
   const bool halves = g.variant().strategy == core::Strategy::bisect;
-  Search search = (halves ? bisect : compare)(SearchOrder(g.elements()), input);
+  const SearchOrder order(g.elements());
+  Search search = halves ? bisect(order, input, g.knobs().samples) : compare(order, input);
   g.output(search.output);
   Schedule& schedule = g.schedule(g.width_of(search.output.output_buffer()), 4);
   halves ? schedule.bisect(search) : schedule.compare(search);

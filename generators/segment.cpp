@@ -37,6 +37,27 @@ Expr row_at(const Rows& rows, const Expr& position) {
   return select(rows.indexed != 0, Halide::cast<int32_t>(row), position);
 }
 
+void scatter_by_chunks(const Reducer& reducer, const ScatterInput& input, int chunk,
+                       Scatter& scatter) {
+  const Halide::Var& x = scatter.x;
+  const auto copy = [&](const Expr& slot, const Expr& number) {
+    return scatter.copies(x, slot, number);
+  };
+  define(scatter.copies(x, scatter.item, scatter.chunk), reducer.identity);
+  scatter.rows = RDom(0, chunk, "rows");
+  const Expr position = scatter.chunk * chunk + scatter.rows;
+  const Expr row = min(position, input.rows - 1);
+  scatter.rows.where(position < input.rows && scatter.slot(row) < input.segments);
+  const Expr slot = unsafe_promise_clamped(scatter.slot(row), 0, input.segments - 1);
+  define(copy(slot, scatter.chunk),
+         reducer.combine(values(copy(slot, scatter.chunk)), values(scatter.lifted(x, row))));
+
+  const RDom& flush = scatter.flush =
+      RDom(0, input.segments, 0, pieces(input.rows, chunk), "flush");
+  define(scatter.output(x, flush.x),
+         reducer.combine(values(scatter.output(x, flush.x)), values(copy(flush.x, flush.y))));
+}
+
 }  // namespace
 
 Expr first_tail(const Expr& first, const Expr& chunk) { return first / chunk + 2; }
@@ -57,7 +78,7 @@ FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Bounds& b
             return reducer.lift(rows.data(x, row));
           },
       .emit = [](const State& state, const Expr&, const Expr&) { return state; },
-      .indirect = Halide::Internal::is_const(rows.indexed) ? Expr() : rows.indexed != 0,
+      .indirect = Halide::Internal::is_const_zero(rows.indexed) ? Expr() : rows.indexed != 0,
   };
 }
 
@@ -95,26 +116,45 @@ Map finish(const Reducer& reducer, const Planes& state, const Bounds& bounds, co
   return finish;
 }
 
-Scatter scatter(const Reducer& reducer, const ScatterInput& input, bool spare_slot) {
+Scatter scatter(const Reducer& reducer, const ScatterInput& input, const ScatterForm& form) {
   Scatter scatter;
-  const Expr slots = input.segments + (spare_slot ? 1 : 0);
-  define(scatter.lifted(scatter.x, scatter.item),
-         reducer.lift(input.data(scatter.x, scatter.item)));
-  define(scatter.output(scatter.x, scatter.item), untouched(reducer));
+  const Halide::Var& x = scatter.x;
+  const Expr pitch = input.segments + 1 + core::kCopyGap;
+  const Expr slots = (form.spread - 1) * pitch + input.segments + (form.spare_slot ? 1 : 0);
+  const auto lifted = [&](const Expr& row) { return reducer.lift(input.data(x, row)); };
+  const auto slot_of = [&](const Expr& row) {
+    // As unsigned numbers, ids below the base are large ones.
+    const Expr id = Halide::cast<uint32_t>(input.ids(row)) - Halide::cast<uint32_t>(input.base);
+    return Halide::cast<int32_t>(min(id, Halide::cast<uint32_t>(input.segments))) +
+           row % form.spread * pitch;
+  };
+  const auto combine = [&](RDom& domain, const Expr& slot, const State& offered) {
+    const auto held = [&] { return scatter.output(x, unsafe_promise_clamped(slot, 0, slots - 1)); };
+    if (form.filter) domain.where(offered[0] < values(held())[0]);
+    define(held(), form.filter ? offered : reducer.combine(values(held()), offered));
+  };
+  define(scatter.lifted(x, scatter.item), lifted(scatter.item));
+  scatter.slot(scatter.item) = slot_of(scatter.item);
+  define(scatter.output(x, scatter.item), untouched(reducer));
 
-  scatter.clear = RDom(0, input.width, 0, select(input.fresh, slots, 0), "clear");
-  define(scatter.output(scatter.clear.x, scatter.clear.y), reducer.identity);
+  scatter.clear = RDom(0, select(input.fresh, slots, 0), "clear");
+  define(scatter.output(x, scatter.clear), reducer.identity);
 
-  RDom& rows = scatter.rows = RDom(0, input.width, 0, input.rows, "rows");
-  // As unsigned numbers, negative ids are large ones.
-  const Expr limit = Halide::cast<uint32_t>(input.segments);
-  const Expr id = Halide::cast<uint32_t>(input.ids(scatter.item));
-  scatter.slot(scatter.item) = Halide::cast<int32_t>(min(id, limit));
+  if (form.chunk > 0) {
+    scatter_by_chunks(reducer, input, form.chunk, scatter);
+    return scatter;
+  }
+
+  const int step = form.parts * form.block;
+  const Expr each = input.rows / step * form.block;
+  RDom& rows = scatter.rows = RDom(0, form.parts, 0, each, "rows");
+  const Expr row = form.parts == 1 ? rows.y : rows.x * each + rows.y;
   // A `where` is tested before the guard of a split loop, so it must be safe past the last row.
-  if (!spare_slot) rows.where(scatter.slot(min(rows.y, input.rows - 1)) < input.segments);
-  const Expr slot = unsafe_promise_clamped(scatter.slot(rows.y), 0, slots - 1);
-  define(scatter.output(rows.x, slot), reducer.combine(values(scatter.output(rows.x, slot)),
-                                                       values(scatter.lifted(rows.x, rows.y))));
+  if (!form.spare_slot) rows.where(scatter.slot(min(row, input.rows - 1)) < input.segments);
+  combine(rows, scatter.slot(row), values(scatter.lifted(x, row)));
+  if (step == 1) return scatter;
+  RDom rest(each * form.parts, input.rows % step, "rest");
+  combine(rest, slot_of(rest), lifted(rest));
   return scatter;
 }
 

@@ -60,22 +60,37 @@ Map finish(const Reducer& reducer, const Planes& state, const Bounds& bounds,
 
 struct Scatter {
   Halide::Var x{"x"}, item{"item"};
-  Halide::RDom clear, rows;       // (x, slot) and (x, row): the domains of the two updates
+  // The domains of the first two updates: (slot) and (part, row of the part). Where the form has
+  // parts or blocks, a third takes the few rows that are left over.
+  Halide::RDom clear, rows;
   Halide::Func lifted{"lifted"};  // (x, row)
   Halide::Func slot{"slot"};      // (row)
   Halide::Func output{"output"};  // (x, slot)
+  // Only where the form has a chunk. `rows` is then (row of the chunk), and updates `copies`.
+  Halide::Var chunk{"chunk"};
+  Halide::Func copies{"copies"};  // (x, slot, chunk)
+  Halide::RDom flush;             // (slot, chunk): the domain of the output's second update
 };
 
 struct ScatterInput {
   Halide::Func data;
   Halide::Func ids;
-  Halide::Expr width, rows, segments;
-  Halide::Expr fresh;  // start from the identity, not from what the output holds
+  Halide::Expr rows;
+  Halide::Expr base, segments;  // slot 0 is that of id `base`
+  Halide::Expr fresh;           // start from the identity, not from what the output holds
 };
 
-// Combines each row into the slot of its id. With `spare_slot`, dropped rows go to one more slot
-// after the segments, which saves a branch.
-Scatter scatter(const Reducer& reducer, const ScatterInput& input, bool spare_slot);
+struct ScatterForm {
+  bool spare_slot = false;  // dropped rows go to one more slot after the segments: no branch
+  int parts = 1;            // each step takes a row from this many distant stretches
+  int block = 1;            // the rows of a part are a multiple of this
+  int spread = 1;           // rows go in turn to this many copies, core::kCopyGap slots apart
+  bool filter = false;      // a row that would not change its slot is not stored
+  int chunk = 0;            // if not 0, so many rows are first reduced in a copy of their own
+};
+
+// Combines each row into the slot of its id.
+Scatter scatter(const Reducer& reducer, const ScatterInput& input, const ScatterForm& form);
 
 // output(x, 0): copies(x, 0), copies(x, 1) and so on combined in order, in the types of `narrow`.
 FoldProblem collect(const Reducer& wide, const Reducer& narrow, const Planes& copies,

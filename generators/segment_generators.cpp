@@ -81,19 +81,20 @@ void generate_finish(Generator& g) {
   g.schedule(width, bytes_of(g.reducer())).map(result);
 }
 
-// (data, ids, segments, fresh, mode) -> copy, updated in place
-void generate_scatter(Generator& g) {
+// (data, ids, base, segments, fresh, mode) -> copy or state, updated in place
+void generate_scatter(Generator& g, const Reducer& reducer) {
   const ImageParam data = data_of(g);
   const ScatterInput input{.data = data,
                            .ids = g.buffer("ids", Int(32), 1),
-                           .width = width_of(g, data),
                            .rows = data.dim(1).extent(),
+                           .base = g.scalar("base"),
                            .segments = g.scalar("segments"),
                            .fresh = g.scalar("fresh") != 0};
-  Schedule& schedule = g.schedule(input.width, bytes_of(g.copy_reducer()));
-  Scatter copy = scatter(g.copy_reducer(), input, schedule.spare_slot());
+  const Expr width = width_of(g, data);
+  Schedule& schedule = g.schedule(width, bytes_of(reducer));
+  Scatter copy = scatter(reducer, input, schedule.scatter_form());
   output_rows(g, copy.output);
-  copy.output.output_buffer().dim(1).set_stride(input.width);
+  copy.output.output_buffer().dim(0).set_extent(width).dim(1).set_stride(width);
   schedule.scatter(copy);
 }
 
@@ -114,7 +115,8 @@ void generate_segment_stage(Generator& generator) {
   switch (generator.stage()) {
     case core::Stage::accumulate: return generate_accumulate(generator);
     case core::Stage::merge: return generate_merge(generator);
-    case core::Stage::scatter: return generate_scatter(generator);
+    case core::Stage::scatter: return generate_scatter(generator, generator.copy_reducer());
+    case core::Stage::sweep: return generate_scatter(generator, generator.reducer());
     case core::Stage::collect: return generate_collect(generator);
     default: return generate_finish(generator);
   }

@@ -35,8 +35,7 @@ class Schedule {
 
   // How fold() wants its ranges spread.
   [[nodiscard]] virtual Lanes lanes() const = 0;
-  // Whether scatter() wants a slot for dropped rows.
-  [[nodiscard]] virtual bool spare_slot() const = 0;
+  [[nodiscard]] virtual ScatterForm scatter_form() const = 0;
 
   virtual void fold(Fold& fold) = 0;
   virtual void merge(Update& merge) = 0;

@@ -16,6 +16,10 @@ using core::Stage;
 using core::Strategy;
 using core::Type;
 
+// What one kernel may keep in a GPU block's shared memory, and on a CPU thread's stack.
+constexpr int kSharedBytes = 32 * 1024;
+constexpr int kStackBytes = 80 * 1024;
+
 Condition at_least(Cause cause, int64_t least) {
   return {cause, least, std::numeric_limits<int64_t>::max()};
 }
@@ -46,6 +50,22 @@ Knobs any_shape_knobs(const VariantSpec& spec) {
     return {.lanes = spec.family == Family::equal ? 256 : 1, .chunk = 1};
   if (spec.family == Family::equal) return {};
   return {.tile = 4096, .stream = 1, .chunk = 1};
+}
+
+std::vector<StageSpec> segment_stages(const VariantSpec& spec, Knobs main) {
+  const bool gathers = spec.strategy == Strategy::gather;
+  std::vector<StageSpec> stages = {{gathers ? Stage::accumulate : Stage::scatter, main},
+                                   {Stage::finish, {}}};
+  if (gathers || spec.knobs.sweep > 0) stages.push_back({Stage::merge, {}});
+  if (!gathers && !core::is_gpu(spec.backend)) {
+    stages.push_back({Stage::collect, {.tile = 4096, .stream = 1}});
+  }
+  if (!gathers && core::is_gpu(spec.backend)) stages[0].knobs.chunk = spec.knobs.chunk;
+  if (spec.knobs.sweep == 0) return stages;
+  main.tile /= 2;  // the same columns, in accumulators half as wide
+  stages.push_back(
+      {Stage::sweep, gathers ? Knobs{.tile = 64, .stream = 2, .streams = spec.knobs.sweep} : main});
+  return stages;
 }
 
 std::vector<StageSpec> support_stages(const VariantSpec& spec) {
@@ -122,16 +142,12 @@ std::vector<StageSpec> stages_of(const VariantSpec& spec) {
   Knobs main = spec.knobs;
   main.batch = Knobs{}.batch;
   main.grain = Knobs{}.grain;
+  main.sweep = 0;
   main.chunk = spec.strategy == Strategy::fold && spec.knobs.chunk > 0 ? 1 : 0;  // cut, or not
   const Knobs later = any_shape_knobs(spec);
   switch (spec.strategy) {
     case Strategy::gather:
-      return {{Stage::accumulate, main}, {Stage::merge, {}}, {Stage::finish, {}}};
-    case Strategy::scatter:
-      if (core::is_gpu(spec.backend)) return {{Stage::scatter, main}, {Stage::finish, {}}};
-      return {{Stage::scatter, main},
-              {Stage::collect, {.tile = 4096, .stream = 1}},
-              {Stage::finish, {}}};
+    case Strategy::scatter: return segment_stages(spec, main);
     case Strategy::fold:
       if (spec.family == Family::truth) return {{Stage::fold, main}, {Stage::refold, later}};
       return {{Stage::fold, main}, {Stage::total32, later}, {Stage::total64, later}};
@@ -141,6 +157,12 @@ std::vector<StageSpec> stages_of(const VariantSpec& spec) {
     case Strategy::support: return support_stages(spec);
   }
   return {};
+}
+
+core::PlanKnobs plan_knobs(const VariantSpec& spec) {
+  const Knobs& knobs = spec.knobs;
+  const bool deals = spec.strategy == Strategy::scatter && knobs.lanes > 1;
+  return {knobs.chunk, knobs.batch, knobs.grain, knobs.sweep, deals ? knobs.streams : 1};
 }
 
 void check_knobs(const VariantSpec& spec) {
@@ -156,7 +178,8 @@ void check_knobs(const VariantSpec& spec) {
   require(knobs.chunk == 0 || (is_power_of_two(knobs.chunk) && knobs.chunk <= (1 << 24)),
           "chunk is a power of 2 up to 16M");
   require(knobs.tile <= (knobs.stream != 0 ? 16384 : 512), "tile is at most 512, or 16K streamed");
-  require(knobs.stream == 0 || (knobs.stream <= 2 && knobs.tile >= 512 * knobs.unroll),
+  const bool blends = spec.strategy == Strategy::scatter && knobs.stream == 2;
+  require(knobs.stream == 0 || blends || (knobs.stream <= 2 && knobs.tile >= 512 * knobs.unroll),
           "stream is at most 2, and a streamed tile at least 512 times unroll");
   require(knobs.vector == 0 || (is_power_of_two(knobs.vector) && knobs.vector <= (gpu ? 16 : 128)),
           "vector is a power of 2 up to 128, or 16 on a GPU");
@@ -166,6 +189,20 @@ void check_knobs(const VariantSpec& spec) {
   require(knobs.streams == 1 ||
               (!gpu && is_power_of_two(knobs.streams) && knobs.streams <= 8 && knobs.length == 0),
           "streams is a power of 2 up to 8, on CPU and without length");
+  const bool cpu_scatter = !gpu && spec.strategy == Strategy::scatter;
+  const bool cpu_gather = !gpu && spec.strategy == Strategy::gather;
+  const bool narrow_sum =
+      spec.family == Family::sum && core::info(spec.type).is_float() && spec.type != Type::f64;
+  require(knobs.sweep == 0 || (cpu_gather && spec.family != Family::custom && knobs.sweep <= 8) ||
+              (cpu_scatter && narrow_sum && knobs.sweep == 1),
+          "sweep is at most 8 in a CPU gather by a stock reducer, or 1 in a CPU scatter that sums "
+          "floats of up to 32 bits");
+  require(knobs.filter == 0 || (knobs.filter == 1 && cpu_scatter && spec.family == Family::extreme),
+          "filter is 1, in a CPU scatter of minima or maxima");
+  const int sample_bytes = gpu ? kSharedBytes : kStackBytes;
+  require(knobs.samples == 0 || (spec.strategy == Strategy::bisect &&
+                                 knobs.samples <= sample_bytes / core::info(spec.type).bytes),
+          "samples are for bisect, and fill at most 80K bytes, or 32K on a GPU");
   require(knobs.batch >= 1 && knobs.batch <= 4096, "batch is from 1 to 4096");
   require(knobs.grain >= 1 && knobs.grain <= 65536, "grain is from 1 to 64K");
   require(is_power_of_two(knobs.block) && knobs.block >= 32 && knobs.block <= 1024,
@@ -221,23 +258,39 @@ std::vector<Condition> needs_of(const VariantSpec& spec, int state_bytes) {
         add_cpu_fold_needs(spec, state_bytes, needs);
       }
       if (knobs.chunk == 0 && knobs.length == 0) needs.push_back(at_most(Cause::length, 1 << 16));
+      // A narrower row would wait for the one before it.
+      if (knobs.sweep > 0) needs.push_back(at_least(Cause::state_bytes, 128));
       if (knobs.prefetch > 0 && spec.strategy == Strategy::gather) {
         needs.push_back(at_most(Cause::rows, int64_t{2046} << 20));  // room to look ahead
       }
       break;
     case Strategy::scatter:
       // The spare slot needs a number too.
-      needs = {exactly(Cause::unsorted, 1), at_most(Cause::copy_bytes, (int64_t{1} << 31) - 2)};
+      needs = {exactly(gpu ? Cause::unsorted : Cause::labelled, 1),
+               at_most(Cause::copy_bytes, (int64_t{1} << 31) - 2)};
       if (gpu) {
         needs.insert(needs.end(), {exactly(Cause::relaxed, 1), exactly(Cause::counted, 0)});
+        if (knobs.chunk > 0) needs.push_back(at_most(Cause::copy_bytes, kSharedBytes));
       } else if (knobs.lanes > 1) {
         needs.insert(needs.end(), {exactly(Cause::width, 1), exactly(Cause::dense, 1)});
+        if (knobs.streams > 1) {
+          needs.insert(needs.end(),
+                       {exactly(Cause::unsorted, 1), at_most(Cause::segments, 1 << 24)});
+        }
+      } else if (knobs.stream == 2) {
+        needs.push_back(at_least(Cause::state_bytes, knobs.tile));
       }
       break;
     case Strategy::bisect:
     case Strategy::compare:
-      if (knobs.lanes > 1) needs.push_back(at_least(Cause::width, knobs.lanes));
-      if (spec.strategy == Strategy::compare) needs.push_back(at_most(Cause::length, 256));
+      if (gpu && knobs.samples > 0) {
+        needs.push_back(at_least(Cause::width, int64_t{knobs.unroll} * knobs.lanes * knobs.block));
+      } else if (knobs.lanes > 1) {
+        needs.push_back(at_least(Cause::width, knobs.lanes));
+      }
+      if (spec.strategy == Strategy::compare) {
+        needs.push_back(at_most(Cause::length, core::kComparedEntries));
+      }
       break;
     case Strategy::support: break;
   }

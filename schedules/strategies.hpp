@@ -22,6 +22,8 @@ struct StageSpec {
 
 std::vector<StageSpec> stages_of(const VariantSpec& spec);
 
+core::PlanKnobs plan_knobs(const VariantSpec& spec);
+
 // Throws std::invalid_argument for knobs that the strategy's schedule or plan cannot take.
 void check_knobs(const VariantSpec& spec);
 

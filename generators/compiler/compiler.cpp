@@ -123,17 +123,17 @@ class TableWriter {
     }
     const Generator generator(variant, {}, job_.context);
     const auto needs = needs_of(variant, bytes_of(generator.reducer()));
-    const Knobs& knobs = variant.knobs;
+    const core::PlanKnobs plan = plan_knobs(variant);
     variants_ << "  {\"" << name_of(variant.backend) << '.' << variant.name << "\", \""
-              << name_of(variant.strategy) << ' ' << to_string(knobs) << "; needs "
+              << name_of(variant.strategy) << ' ' << to_string(variant.knobs) << "; needs "
               << to_string(needs) << "; when " << to_string(variant.when)
               << "\",\n   Backend::" << name_of(variant.backend)
               << ", Family::" << name_of(variant.family)
               << ", Strategy::" << name_of(variant.strategy) << ", " << variant.types << "U, "
               << add_conditions(needs) << ", " << add_conditions(variant.when) << ", {"
-              << knobs.chunk << ", " << knobs.batch << ", " << knobs.grain << "}, "
-              << layout_of(generator.reducer()) << ", " << layout_of(generator.copy_reducer())
-              << ",\n   {";
+              << plan.chunk << ", " << plan.batch << ", " << plan.grain << ", " << plan.sweep
+              << ", " << plan.spread << "}, " << layout_of(generator.reducer()) << ", "
+              << layout_of(generator.copy_reducer()) << ",\n   {";
     for (const std::string& stage : stages) variants_ << stage << ", ";
     variants_ << "}},\n";
   }

@@ -42,6 +42,11 @@ int64_t Causes::value(Cause cause, const Variant& variant) const {
     case Cause::aligned: return aligned ? 1 : 0;
     case Cause::relaxed: return relaxed ? 1 : 0;
     case Cause::counted: return counted ? 1 : 0;
+    case Cause::labelled: return labelled ? 1 : 0;
+    case Cause::hot: return hot;
+    case Cause::runs: return runs;
+    case Cause::visits: return length / threads;
+    case Cause::volume: return rows * value(Cause::state_bytes, variant);
   }
   return 0;
 }

@@ -12,6 +12,12 @@ namespace segfold::core {
 
 using Variants = std::span<const Variant* const>;
 
+// The causes that only the ids' values show.
+struct IdSample {
+  int64_t hot = 0;
+  int64_t runs = 0;
+};
+
 // What the value of each Cause follows from, for one call.
 struct Causes {
   int64_t width = 1;
@@ -24,6 +30,10 @@ struct Causes {
   bool aligned = false;
   bool relaxed = false;
   bool counted = false;
+  bool labelled = false;
+  int64_t hot = 0;
+  int64_t runs = 0;
+  int64_t threads = 1;
 
   [[nodiscard]] int64_t value(Cause cause, const Variant& variant) const;
   // The first condition that does not hold, or null.

@@ -10,7 +10,7 @@ namespace segfold::core {
 namespace {
 
 constexpr int64_t kRun = 64;
-constexpr int64_t kBlock = 2048;
+constexpr int64_t kBlock = 512;
 
 // With fewer rows than this for each part in a typical segment, parts would write the same cache
 // lines of the order.
@@ -93,14 +93,23 @@ class CountingSort {
     const int64_t segments = segments_;
     int32_t* next = counts_of(0);
     std::array<int32_t, kBlock> picked;
+    std::array<int32_t, kBlock> places;
     for (int64_t block = 0; block < count_; block += kBlock) {
       size_t found = 0;
-      for (int64_t row = block, end = std::min(block + kBlock, count_); row < end; ++row) {
+      const int64_t end = std::min(block + kBlock, count_);
+#pragma GCC unroll 8
+      for (int64_t row = block; row < end; ++row) {
         picked[found] = static_cast<int32_t>(row);
         found += slot_of(ids[row], segments) - first < owned ? 1 : 0;
       }
-      for (size_t i = 0; i < found; ++i)
-        order[next[slot_of(ids[picked[i]], segments)]++] = picked[i];
+      // Stores that miss wait for each other, and prefetches do not.
+#pragma GCC unroll 4
+      for (size_t i = 0; i < found; ++i) {
+        places[i] = next[slot_of(ids[picked[i]], segments)]++;
+        __builtin_prefetch(order + places[i], 1);
+      }
+#pragma GCC unroll 4
+      for (size_t i = 0; i < found; ++i) order[places[i]] = picked[i];
     }
   }
 

@@ -27,6 +27,13 @@ void plan_only(Planner& planner) {
   with_plan(planner, [](const auto&) {});
 }
 
+// Explaining reads no values, so it says what each kind of ids would change.
+constexpr std::array<std::pair<IdSample, const char*>, 3> kUnevenIds = {{
+    {{.hot = 100, .runs = 0}, "a few ids are common"},
+    {{.hot = 0, .runs = 100}, "the ids come in runs"},
+    {{.hot = 100, .runs = 100}, "a few ids come in long runs"},
+}};
+
 // A caller's workspace may start anywhere.
 size_t with_slack(size_t bytes) { return bytes == 0 ? 0 : bytes + kSliceAlignment - 1; }
 
@@ -52,6 +59,7 @@ size_t workspace_size(const Operation& operation, const segfold_call& raw) {
   for (const Variant* variant : only_forced ? Variants(&operation.forced, 1) : operation.variants) {
     Planner planner(operation, call);
     planner.assumed = variant;
+    planner.sample = IdSample{};
     plan_only(planner);
     bytes = std::max(bytes, planner.used);
   }
@@ -90,8 +98,18 @@ Explanation explain(const Operation& operation, const segfold_call& raw) {
   std::string reason;
   Planner planner(operation, call);
   planner.reason = &reason;
+  planner.sample = IdSample{};
   plan_only(planner);
-  return {planner.chosen, reason, planner.used};
+  size_t bytes = planner.used;
+  for (const auto& [sample, meaning] : kUnevenIds) {
+    Planner other(operation, call);
+    other.sample = sample;
+    plan_only(other);
+    bytes = std::max(bytes, other.used);
+    if (other.chosen != planner.chosen)
+      reason += concat("\nif ", meaning, ": ", other.chosen->name);
+  }
+  return {planner.chosen, reason, bytes};
 }
 
 }  // namespace segfold::core

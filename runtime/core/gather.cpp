@@ -22,6 +22,7 @@ Gather::Gather(Planner& planner, const Variant& variant, const Operand& data, in
                                                            : 0),
       threads_(planner.threads_for((positions + segments_) * (data.width() * data.bytes() + 4),
                                    variant.knobs.grain)),
+
       grouping_(planner),
       tiles_(planner, variant, data.width(), threads_) {
   if (chunks_ == 0) return;
@@ -39,6 +40,9 @@ StateRows Gather::tails(const Run& run) const {
 void Gather::accumulate(const Run& run, const Groups& groups, Ranges ranges, Part columns,
                         const StateRows& state) const {
   const bool indexed = groups.index != nullptr;
+  if (!indexed && variant_.knobs.sweep != 0) {
+    return sweep(run, variant_, data_, ranges, columns, state);
+  }
   Launch(run, variant_.stage(Stage::accumulate))
       .in(data_.at(run, 0, columns.first), data_.bytes(),
           {{columns.count}, {data_.rows(), data_.stride()}})
@@ -90,7 +94,7 @@ void Gather::reduce_tails(const Run& run, const Groups& groups) const {
 }
 
 void Gather::run(const Run& run, const SegmentSink& sink) const {
-  const Groups groups = grouping_.run(run);
+  const Groups groups = grouping_.run(run, /*in_place=*/variant_.knobs.sweep != 0);
   if (segments_ == 0 || data_.width() == 0) return;
   data_.load(run);
   const bool cut = chunks_ > 0 &&
@@ -98,7 +102,7 @@ void Gather::run(const Run& run, const SegmentSink& sink) const {
                     has_longer_segment(groups.offsets, segments_, variant_.knobs.chunk, threads_));
   if (cut) reduce_tails(run, groups);
 
-  tiles_.for_each(run, [&](const Tile& tile, const StateRows& state, int32_t* links) {
+  tiles_.for_each(run, [&](const Tile& tile, const StateRows& state, int32_t* links, int) {
     const Ranges rows{groups.offsets + tile.items.first, groups.offsets + tile.items.first + 1};
     accumulate(run, groups, rows, tile.columns, state);
     if (cut) {

@@ -1,17 +1,12 @@
 // The gather strategy: each segment reads its own rows. generators/segment.hpp says how a long one
-// is cut into a head and tails. The cuts depend on no thread count, so neither does the result.
+// is cut into a head and tails.
 #pragma once
 
 #include "runtime/core/grouping.hpp"
 #include "runtime/core/segment_sink.hpp"
+#include "runtime/core/sweep.hpp"
 
 namespace segfold::core {
-
-// Item i covers begin[i] to end[i] - 1.
-struct Ranges {
-  const int32_t* begin;
-  const int32_t* end;
-};
 
 // Combines every `stride`-th row of each item's range of `source` into the item's row of `state`.
 void merge_rows(const Run& run, const Variant& variant, const StateRows& source, Ranges ranges,
@@ -34,6 +29,7 @@ class Gather {
   int64_t positions_, segments_;
   int64_t chunks_;  // 0 if no segment can have a tail
   int threads_;
+
   Grouping grouping_;
   SegmentTiles tiles_;
   const Variant* id_kernels_ = nullptr;

@@ -122,8 +122,12 @@ void Grouping::check(const Run& run) const {
   check_ids_below(ids, segments_);
 }
 
-Groups Grouping::group_unsorted(const Run& run) const {
+Groups Grouping::group_unsorted(const Run& run, bool in_place) const {
   auto* order = run.at<int32_t>(index_);
+  if (in_place && is_sorted(keys_.on_cpu(run))) {
+    offsets_of_sorted(keys_.on_cpu(run), segments_, order + rows_);
+    return {order + rows_, nullptr};
+  }
   if (run.gpu != nullptr && is_few(rows_, segments_)) {
     Launch(run, keys_.kernels().stage(Stage::group_few))
         .in(keys_.values().at(run), keys_.values().bytes(), {{rows_}})
@@ -136,12 +140,12 @@ Groups Grouping::group_unsorted(const Run& run) const {
   return {order + rows_, rows_ > 0 ? order : nullptr};
 }
 
-Groups Grouping::run(const Run& run) const {
+Groups Grouping::run(const Run& run, bool in_place) const {
   if (given_ != nullptr) return *given_;
   keys_.values().load(run);
   if (has_indices_) indices_.values().load(run);
   check(run);
-  if (form_ == Form::unsorted) return group_unsorted(run);
+  if (form_ == Form::unsorted) return group_unsorted(run, in_place);
 
   const auto as_int32 = [&](const IdOperand& values, int64_t limit, Slice room) {
     if (values.is_int32()) return reinterpret_cast<int32_t*>(values.values().at(run));

@@ -62,11 +62,12 @@ class Grouping {
   explicit Grouping(Planner& planner);
 
   // Checks the values too: always on CPU, and on a GPU only to validate.
-  [[nodiscard]] Groups run(const Run& run) const;
+  // With `in_place`, unsorted ids that happen to be in order give no index.
+  [[nodiscard]] Groups run(const Run& run, bool in_place) const;
 
  private:
   void check(const Run& run) const;
-  [[nodiscard]] Groups group_unsorted(const Run& run) const;
+  [[nodiscard]] Groups group_unsorted(const Run& run, bool in_place) const;
 
   const Groups* given_;
   Form form_;

@@ -1,6 +1,7 @@
 #include "runtime/core/host_ids.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstring>
 
@@ -57,7 +58,9 @@ void walk_sorted(const HostIds& ids, const Id* id, const Good& good) {
 
 // Sets the offset of each segment that starts within sorted rows `first` to `end` - 1.
 template <class Id>
-void mark_starts(const Id* id, int64_t first, int64_t end, int64_t segments, int32_t* offsets) {
+void mark_starts(const Id* id, int64_t count, int64_t first, int64_t end, int64_t segments,
+                 int32_t* offsets) {
+  constexpr int64_t kLine = 64 / sizeof(Id);
   const int64_t before = std::clamp<int64_t>(id[first - 1], -1, segments);
   const int64_t last = std::clamp<int64_t>(id[end - 1], -1, segments);
   const auto start_of = [&](int64_t segment) {
@@ -74,8 +77,14 @@ void mark_starts(const Id* id, int64_t first, int64_t end, int64_t segments, int
   while (id[begin] <= before) ++begin;
   int32_t next = last == segments ? start_of(segments) : static_cast<int32_t>(end);
   std::fill(offsets + before + 1, offsets + last + 1, next);
-#pragma GCC unroll 8
-  for (int64_t row = next - 1; row >= begin; --row) offsets[id[row]] = static_cast<int32_t>(row);
+  int64_t row = next;
+  for (; row - kLine >= begin; row -= kLine) {
+    __builtin_prefetch(id + std::min(end + (next - row), count - 1));  // the next block
+#pragma GCC unroll 16
+    for (int64_t back = 1; back <= kLine; ++back)
+      offsets[id[row - back]] = static_cast<int32_t>(row - back);
+  }
+  while (--row >= begin) offsets[id[row]] = static_cast<int32_t>(row);
   for (int64_t segment = last; segment > before; --segment) {
     offsets[segment] = next = std::min(next, offsets[segment]);
   }
@@ -118,6 +127,13 @@ void check_ids_sorted(const HostIds& ids) {
   with_type(ids, [&](const auto* id) { walk_sorted(ids, id, [](int64_t, int64_t) {}); });
 }
 
+bool is_sorted(const HostIds& ids) {
+  return ids.count < 2 || with_type(ids, [&](const auto* id) {
+           return find_first(1, ids.count, ids.threads,
+                             [=](int64_t i) { return id[i] < id[i - 1]; }) == ids.count;
+         });
+}
+
 void check_offsets(const HostIds& offsets, int64_t positions) {
   with_type(offsets, [&]<class Id>(const Id* offset) {
     const auto limit = static_cast<Id>(positions);
@@ -149,10 +165,25 @@ void narrow_ids(const HostIds& ids, int64_t first, int64_t count, int64_t limit,
   });
 }
 
+int32_t count_ids(const HostIds& ids, int64_t first, int64_t count, int64_t base, int64_t limit,
+                  int32_t* counts) {
+  return with_type(ids, [&]<class Id>(const Id* id) {
+    using Unsigned = std::make_unsigned_t<Id>;
+    int32_t most = 0;
+#pragma GCC unroll 4
+    for (int64_t i = first; i < first + count; ++i) {
+      most = std::max(
+          most,
+          ++counts[slot_of(static_cast<Unsigned>(id[i]) - static_cast<Unsigned>(base), limit)]);
+    }
+    return most;
+  });
+}
+
 void offsets_of_sorted(const HostIds& ids, int64_t segments, int32_t* offsets) {
   with_type(ids, [&](const auto* id) {
     walk_sorted(ids, id, [=](int64_t first, int64_t end) {
-      mark_starts(id, first, end, segments, offsets);
+      mark_starts(id, ids.count, first, end, segments, offsets);
     });
     const auto after = [&](int64_t row) {
       return ids.count == 0 ? offsets : offsets + (std::clamp<int64_t>(id[row], -1, segments) + 1);
@@ -165,6 +196,38 @@ void offsets_of_sorted(const HostIds& ids, int64_t segments, int32_t* offsets) {
 bool has_longer_segment(const int32_t* offsets, int64_t segments, int32_t length, int threads) {
   return find_first(0, segments, threads,
                     [=](int64_t i) { return offsets[i + 1] - offsets[i] > length; }) < segments;
+}
+
+IdSample sample_ids(const Tensor& ids) {
+  constexpr int64_t kSamples = 256;
+  constexpr uint64_t kGolden = 0x9e3779b97f4a7c15;
+  const std::optional<int64_t> stride = ids.stride_of(0, ids.shape.rank, 1);
+  const int64_t apart = (ids.count - 1) / kSamples;
+  if (!stride || apart <= 0) return {};
+  const auto id_at = [&](int64_t position) {
+    const auto read = [&](auto id) -> int64_t {
+      std::memcpy(&id, ids.data + position * *stride * ids.bytes(), sizeof id);
+      return id;
+    };
+    return ids.type == Type::i32 ? read(int32_t{}) : read(int64_t{});
+  };
+  std::array<int64_t, kSamples> sample;
+  int64_t runs = 0;
+  for (int64_t i = 0; i < kSamples; ++i) {
+    // Unevenly, so that periodic ids do not look like one.
+    const int64_t position = i * apart + static_cast<int64_t>((i * kGolden >> 32) * apart >> 32);
+    sample[i] = id_at(position);
+    runs += sample[i] == id_at(position + 1) ? 1 : 0;
+  }
+  std::ranges::sort(sample);
+  return {.hot = 100 * std::ssize(std::ranges::unique(sample)) / kSamples,
+          .runs = 100 * runs / kSamples};
+}
+
+int64_t first_from(const HostIds& ids, int64_t bound) {
+  return with_type(ids, [&](const auto* id) -> int64_t {
+    return std::lower_bound(id, id + ids.count, bound) - id;
+  });
 }
 
 int64_t largest_id(const Tensor& ids) {

@@ -26,14 +26,15 @@ inline constexpr std::array<std::string_view, 6> kNames<Strategy> = {
 
 template <>
 inline constexpr std::array<std::string_view, kStageCount> kNames<Stage> = {
-    "accumulate", "merge",     "finish",      "scatter",    "collect",  "fold",   "refold",
-    "total32",    "total64",   "search32",    "search64",   "disorder", "narrow", "iota",
-    "offsets",    "group_few", "tail_ranges", "tail_links", "pack"};
+    "accumulate", "merge",   "finish",    "scatter",     "sweep",      "collect",  "fold",
+    "refold",     "total32", "total64",   "search32",    "search64",   "disorder", "narrow",
+    "iota",       "offsets", "group_few", "tail_ranges", "tail_links", "pack"};
 
 template <>
 inline constexpr std::array<std::string_view, kCauseCount> kNames<Cause> = {
     "width",    "state_bytes", "rows",  "segments", "length",  "copy_bytes",
-    "unsorted", "indexed",     "dense", "aligned",  "relaxed", "counted"};
+    "unsorted", "indexed",     "dense", "aligned",  "relaxed", "counted",
+    "labelled", "hot",         "runs",  "visits",   "volume"};
 
 template <class Enum>
 constexpr std::string_view name_of(Enum value) {

@@ -113,7 +113,7 @@ void finish_partial(const Operation& operation, const segfold_call& raw, const v
 
   const std::vector<int32_t> zeros(operation.gpu != nullptr ? call.segments
                                                             : 2 * SegmentTiles::kSegments);
-  tiles.for_each(run, [&](const Tile& tile, const StateRows& rows, int32_t* bounds) {
+  tiles.for_each(run, [&](const Tile& tile, const StateRows& rows, int32_t* bounds, int) {
     const auto [offset, bytes] = stretch_of(tile, width_of(call), variant);
     run.write(rows.data(), static_cast<const std::byte*>(state) + offset, bytes);
     run.write(bounds, zeros.data(), 4 * rows.rows);

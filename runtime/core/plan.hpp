@@ -1,8 +1,9 @@
 // A plan is the launches of one call over slices of a workspace. Constructing it chooses the
-// variant and carves the workspace, and touches no tensor; so the same code also sizes it.
+// variant and carves the workspace. It need touch no tensor, so the same code also sizes it.
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <string>
 
 #include "runtime/core/launch.hpp"
@@ -55,6 +56,8 @@ class Planner {
   const Variant* assumed = nullptr;  // taken without asking whether it can serve this call
   const Variant* chosen = nullptr;
   std::string* reason = nullptr;
+  // What to assume of the ids. A call that is about to run has none, and its ids are sampled.
+  std::optional<IdSample> sample;
   size_t used = 0;
 };
 

@@ -37,6 +37,7 @@ enum class Stage : uint8_t {
   merge,
   finish,
   scatter,
+  sweep,
   collect,
   fold,
   refold,
@@ -53,13 +54,19 @@ enum class Stage : uint8_t {
   tail_links,
   pack,
 };
-inline constexpr int kStageCount = 19;
+inline constexpr int kStageCount = 20;
 
 // Chunk results of one segment are merged by a tree of this fan-in.
 inline constexpr int kFanIn = 64;
 
 // Up to this many ids, a GPU groups them in one launch and without a sort.
 inline constexpr int kFewIds = 256;
+
+// Accumulators between two of a scatter's copies, which then share no cache line.
+inline constexpr int kCopyGap = 64;
+
+// The longest table that Strategy::compare takes.
+inline constexpr int kComparedEntries = 256;
 
 // A plan never splits rows of up to this many elements, so a kernel may have their width built in.
 inline constexpr int kWholeRow = 1024;
@@ -78,8 +85,13 @@ enum class Cause : uint8_t {
   aligned,      // 1 if every row starts on a 16-byte boundary
   relaxed,      // 1 if the order of combining cannot show, or the caller permits it to
   counted,      // 1 if the result needs each segment's number of rows
+  labelled,     // 1 if each row of the data has an id of its own
+  hot,          // percent of a sample of such ids that repeat an earlier one; 0 if not sampled
+  runs,         // percent of that sample that equal the next id
+  visits,       // rows for each segment and thread: what repays a thread's copy of the output
+  volume,       // state_bytes times rows: whether the input is likely to be in cache
 };
-inline constexpr int kCauseCount = 12;
+inline constexpr int kCauseCount = 17;
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): generated tables initialise these without <array>.
 
@@ -109,9 +121,11 @@ struct StateLayout {
 
 // The knobs that the plan reads. The others are compiled into the kernels.
 struct PlanKnobs {
-  int32_t chunk;  // rows of a long range that are reduced as one piece: a power of two, or 0
-  int32_t batch;  // KiB of accumulators that a CPU task keeps between stages
-  int32_t grain;  // KiB of input that make a CPU task
+  int32_t chunk;   // rows of a long range that are reduced as one piece: a power of two, or 0
+  int32_t batch;   // KiB of accumulators that a CPU task keeps between stages
+  int32_t grain;   // KiB of input that make a CPU task
+  int32_t sweep;   // not 0 if the variant has Stage::sweep
+  int32_t spread;  // copies that a CPU scatter deals its rows out to
 };
 
 struct Variant {

@@ -5,6 +5,8 @@
 namespace segfold::core {
 namespace {
 
+constexpr int64_t kLeastSampled = 1 << 15;  // ids: a sample costs a smaller call too much
+
 int row_axes(const Planner& planner) {
   return planner.operation.op.form == Form::unsorted ? planner.call.input(1).shape.rank : 1;
 }
@@ -25,6 +27,12 @@ SegmentReduction::SegmentReduction(Planner& planner, bool counted)
   if (positions * data_.width() > (int64_t{1} << 52)) {
     fail(SEGFOLD_LIMIT_EXCEEDED, "indices gather more than the limit, 2^52 elements");
   }
+  const bool labelled = unsorted || (operation.op.form == Form::sorted && !call.has_indices &&
+                                     operation.groups == nullptr);
+  IdSample sample;
+  if (labelled && !planner.on_gpu() && positions >= kLeastSampled) {
+    sample = planner.sample ? *planner.sample : sample_ids(call.input(1));
+  }
   const Variant& variant = planner.choose({
       .width = data_.width(),
       .rows = positions,
@@ -39,10 +47,14 @@ SegmentReduction::SegmentReduction(Planner& planner, bool counted)
       .relaxed = operation.nondeterministic || operation.op.family == Family::extreme ||
                  !info(operation.type()).is_float(),
       .counted = counted,
+      .labelled = labelled,
+      .hot = sample.hot,
+      .runs = sample.runs,
+      .threads = operation.threads,
   });
   if (variant.strategy == Strategy::gather) {
     gather_.emplace(planner, variant, data_, positions);
-  } else if (unsorted) {
+  } else if (labelled) {
     scatter_.emplace(planner, variant, data_, counted);
   }
 }

@@ -55,16 +55,17 @@ class Finisher final : public SegmentSink {
 // CPU a tile stays in cache from one stage to the next.
 class SegmentTiles {
  public:
-  // A CPU tile has fewer than twice this many segments.
+  // Unless told otherwise, a CPU tile has fewer than twice this many segments.
   static constexpr int64_t kSegments = 2048;
 
   SegmentTiles() = default;
-  SegmentTiles(Planner& planner, const Variant& variant, int64_t width, int threads)
+  SegmentTiles(Planner& planner, const Variant& variant, int64_t width, int threads,
+               int64_t cpu_segments = kSegments)
       : layout_(&variant.state), threads_(threads) {
     const int64_t segments = planner.call.segments;
     const int64_t elements =
         planner.on_gpu() ? kGpuSlab : variant.knobs.batch * 1024 / bytes_of(variant.state);
-    const int64_t most = planner.on_gpu() ? kGpuSlab : kSegments;
+    const int64_t most = planner.on_gpu() ? kGpuSlab : cpu_segments;
     // Many more tiles than threads, so that uneven segments even out.
     const int64_t share = threads > 1 ? pieces(segments, int64_t{32} * threads) : most;
     tiling_ = Tiling(segments, width, elements, std::clamp<int64_t>(share, 1, most));
@@ -75,7 +76,10 @@ class SegmentTiles {
     links_ = planner.take(threads * links_count_ * 8);
   }
 
-  // body(tile, its accumulators, two int32 for each of its segments)
+  // No tile has more accumulators.
+  [[nodiscard]] int64_t capacity() const { return capacity_; }
+
+  // body(tile, its accumulators, two int32 for each of its segments, the thread's slot)
   template <class Body>
   void for_each(const Run& run, const Body& body) const {
     tiling_.for_each(threads_, [&](const Tile& tile, int slot) {
@@ -85,7 +89,7 @@ class SegmentTiles {
                             tile.columns.count,
                             tile.items.count,
                             tile.columns.count};
-      body(tile, state, run.at<int32_t>(links_) + slot * links_count_ * 2);
+      body(tile, state, run.at<int32_t>(links_) + slot * links_count_ * 2, slot);
     });
   }
 

@@ -1,5 +1,7 @@
 #include "runtime/core/truth.hpp"
 
+#include <atomic>
+
 #include "runtime/core/error.hpp"
 
 namespace segfold::core {
@@ -7,11 +9,17 @@ namespace {
 
 constexpr int64_t kLongestSlab = int64_t{1} << 29;
 constexpr int64_t kShortestSlab = int64_t{1} << 17;
+constexpr int64_t kShortestStart = 1024;  // no variant has more lanes
 constexpr int64_t kCpuColumns = 1 << 14;
 
 // A long run of rows too narrow for a vector is read as fewer, wider rows.
 constexpr int64_t kJoinedRows = 256;
 constexpr int64_t kLeastJoinedRows = 128 * kJoinedRows;
+
+// The result until some element settles it: false for any, and true for all.
+std::byte identity_of(const Run& run) {
+  return static_cast<std::byte>((run.mode & kReversed) != 0);
+}
 
 bool joins_rows(const AxisPass& pass) {
   return pass.width > 1 && pass.width < 128 && pass.length >= kLeastJoinedRows;
@@ -124,6 +132,46 @@ struct TruthPlan::Slab {
   bool resumes;  // `to` holds the result of earlier slabs
 };
 
+// An item of the tile is a chunk, and `to` has a row for each.
+void TruthPlan::launch(const Run& run, const Step& step, const Slab& slab, const Tile& tile,
+                       std::byte* to) {
+  const auto& [items, columns] = tile;
+  Launch(run, *step.kernel)
+      .in(slab.length > 0 ? slab.from + columns.first : slab.from, 1,
+          {{columns.count}, {slab.length, slab.width}, {slab.outer, slab.outer_stride}})
+      .int32(step.chunk)
+      .int32(items.first)
+      .in(slab.to + columns.first, 1, {{columns.count}, {slab.outer, slab.width}})
+      .int32(slab.resumes ? 1 : 0)
+      .out(to + items.first * slab.width + columns.first, 1,
+           {{columns.count}, {items.count, slab.width}})
+      .run();
+}
+
+// One result on a CPU: threads take chunks in order, and stop as soon as one has settled it.
+void TruthPlan::reduce_until_settled(const Run& run, const Slab& whole, const Step& step) {
+  const std::byte identity = identity_of(run);
+  const Split chunks(whole.length, step.chunk);
+  std::atomic<std::byte> result = identity;
+  std::atomic<int64_t> next = 0;
+  const auto take_chunks = [&](int64_t stop) {
+    for (int64_t index = 0; result == identity && next < stop && (index = next++) < stop;) {
+      const auto [first, length] = chunks[index];
+      std::array<std::byte, 2> found = {identity, identity};  // the last part may be two chunks
+      launch(run, step, {whole.from + first, 1, 0, length, 1, whole.to, false},
+             {{0, pieces(length, step.chunk)}, {0, 1}}, found.data());
+      for (const std::byte value : found) {
+        if (value != identity) result = value;
+      }
+    }
+  };
+  take_chunks(1);  // often enough, and quicker than waking a thread
+  if (result == identity) {
+    parallel_for(step.threads, step.threads, [&](int64_t, int) { take_chunks(chunks.parts()); });
+  }
+  *whole.to = result;
+}
+
 // Reduces chunks, then their results, until one is left.
 void TruthPlan::reduce(const Run& run, Slab slab, Step step) const {
   for (size_t level = 0;; ++level) {
@@ -137,19 +185,23 @@ void TruthPlan::reduce(const Run& run, Slab slab, Step step) const {
       // Whole axes may be reduced several at a time.
       if (step.chunk == 0) elements = std::max<int64_t>(elements, rows <= 32 ? 64 : 8);
     }
+    // The start of each axis often settles a whole tile. It is tried for as long as that pays.
+    Slab start = slab;
+    start.length = std::max(slab.length / 16, kShortestStart);
+    const bool may_try = run.gpu == nullptr && chunks == 1 && slab.width == 1 && !slab.resumes &&
+                         slab.length >= 4 * kShortestStart;
+    std::atomic<int64_t> tries = may_try ? 4 : 0;
     Tiling(slab.outer * chunks, slab.width, elements)
         .for_each(step.threads, [&](const Tile& tile, int) {
-          const auto& [items, columns] = tile;
-          Launch(run, *step.kernel)
-              .in(slab.length > 0 ? slab.from + columns.first : slab.from, 1,
-                  {{columns.count}, {slab.length, slab.width}, {slab.outer, slab.outer_stride}})
-              .int32(step.chunk)
-              .int32(items.first)
-              .in(slab.to + columns.first, 1, {{columns.count}, {slab.outer, slab.width}})
-              .int32(slab.resumes ? 1 : 0)
-              .out(to + items.first * slab.width + columns.first, 1,
-                   {{columns.count}, {items.count, slab.width}})
-              .run();
+          if (tries > 0) {
+            launch(run, step, start, tile, to);
+            const bool settled =
+                std::count(to + tile.items.first, to + tile.items.first + tile.items.count,
+                           identity_of(run)) == 0;
+            tries += settled ? 1 : -1;
+            if (settled) return;
+          }
+          launch(run, step, slab, tile, to);
         });
     if (chunks == 1) return;
     slab = {to, slab.outer, chunks * slab.width, chunks, slab.width, slab.to, false};
@@ -172,6 +224,10 @@ void TruthPlan::reduce_joined(const Run& run, const Slab& slab, const Step& step
 
 void TruthPlan::run_pass(const Run& run, const AxisPass& pass, const Step& step,
                          const std::byte* from, std::byte* to) const {
+  if (run.gpu == nullptr && pass.outer * pass.width == 1 && step.chunk >= kShortestSlab &&
+      pass.length > step.chunk) {
+    return reduce_until_settled(run, {from, 1, 0, pass.length, 1, to, false}, step);
+  }
   // Strides and the numbers of chunks must fit int32.
   const int64_t stride = pass.length * pass.width;
   const int64_t most = stride > kMaxExtent ? 1

@@ -45,6 +45,9 @@ class TruthPlan {
                 std::byte* to) const;
   void reduce_joined(const Run& run, const Slab& slab, const Step& step) const;
   void reduce(const Run& run, Slab slab, Step step) const;
+  static void reduce_until_settled(const Run& run, const Slab& whole, const Step& step);
+  static void launch(const Run& run, const Step& step, const Slab& slab, const Tile& tile,
+                     std::byte* to);
 
   Operand x_, out_;
   AxisPasses passes_;

@@ -72,17 +72,24 @@ class AddPrefetch : public ir::IRMutator {
   void fetch_lines(const ir::Load& load, std::vector<ir::Stmt>& statements) {
     const int bytes = load.type.bytes();
     const Expr first = load.type.is_scalar() ? load.index : ir::extract_lane(load.index, 0);
+    for (int lane = 0; lane < load.type.lanes(); lane += kLineBytes / bytes) {
+      if (is_new_line(first + lane, bytes)) statements.push_back(fetch(load, first + lane));
+    }
+    if (prefetch_.straddles && load.type.is_vector()) {
+      statements.push_back(fetch(load, first + (load.type.lanes() - 1)));
+    }
+  }
+
+  static ir::Stmt fetch(const ir::Load& load, const Expr& index) {
     const Expr base =
         Halide::reinterpret<uint64_t>(ir::Variable::make(Halide::Handle(), load.name));
-    for (int lane = 0; lane < load.type.lanes(); lane += kLineBytes / bytes) {
-      const Expr index = ir::common_subexpression_elimination(first + lane);
-      if (!is_new_line(first + lane, bytes)) continue;
-      const Expr address = base + Halide::cast<uint64_t>(Halide::cast<int64_t>(index) * bytes);
-      // A read, to be kept in every level of cache. Halide's intrinsic asks for none to keep it.
-      statements.push_back(ir::Evaluate::make(ir::Call::make(
-          Halide::Int(32), "llvm.prefetch.p0",
-          {Halide::reinterpret(Halide::Handle(), address), 0, 3, 1}, ir::Call::Extern)));
-    }
+    const Expr offset =
+        Halide::cast<int64_t>(ir::common_subexpression_elimination(index)) * load.type.bytes();
+    const Expr address =
+        Halide::reinterpret(Halide::Handle(), base + Halide::cast<uint64_t>(offset));
+    // A read, to be kept in every level of cache. Halide's intrinsic asks for none to keep it.
+    return ir::Evaluate::make(
+        ir::Call::make(Halide::Int(32), "llvm.prefetch.p0", {address, 0, 3, 1}, ir::Call::Extern));
   }
 
   bool is_new_line(const Expr& index, int bytes) {

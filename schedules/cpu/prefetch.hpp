@@ -15,6 +15,8 @@ struct Prefetch {
   // Look past the loop's last iteration. Loads that the address needs must then be safe there.
   bool past_end;
   int lines;  // if not 0, the most lines to fetch in one iteration
+  // A vector may start inside a line, and no later iteration fetches the line that it ends in.
+  bool straddles = false;
 };
 
 Halide::Internal::Stmt add_prefetch(const Halide::Internal::Stmt& body, const Prefetch& prefetch);

@@ -27,7 +27,13 @@ class CpuSchedule final : public Schedule {
             .parts = items_in_step() ? 1 : knobs_.streams};
   }
 
-  [[nodiscard]] bool spare_slot() const override { return true; }
+  [[nodiscard]] ScatterForm scatter_form() const override {
+    return {.spare_slot = true,
+            .parts = knobs_.lanes > 1 ? 1 : knobs_.streams,
+            .block = knobs_.lanes,
+            .spread = knobs_.lanes > 1 ? knobs_.streams : 1,
+            .filter = knobs_.filter != 0};
+  }
 
   void fold(Fold& fold) override {
     if (knobs_.length > 0) {
@@ -40,11 +46,14 @@ class CpuSchedule final : public Schedule {
       fold_in_registers(fold);
     }
     if (knobs_.streams > 1) fold.partial.update().unroll(fold.part);
-    if (knobs_.prefetch > 0 && fold.indirect.defined()) {
+    if (knobs_.prefetch > 0 && fold.indirect.defined() &&
+        !Halide::Internal::is_const(Halide::Internal::simplify(fold.indirect))) {
       fold.partial.update().specialize(fold.indirect);
     }
     const char* loop = knobs_.length > 0 ? ".blocks" : ".step$y";
-    for (const char* buffer : {"data", "other"}) prefetch(buffer, loop, knobs_.prefetch, true);
+    const bool straddles = fold.indirect.defined() && knobs_.lines == 0 && knobs_.stream == 0;
+    for (const char* buffer : {"data", "other"})
+      prefetch(buffer, loop, knobs_.prefetch, true, straddles);
   }
 
   void merge(Update& merge) override {
@@ -64,56 +73,32 @@ class CpuSchedule final : public Schedule {
   }
 
   void scatter(Scatter& scatter) override {
-    Halide::Stage clear = scatter.output.update(0);
-    Halide::Stage rows = scatter.output.update(1);
-    const RVar block("block"), row("within");
-    if (knobs_.lanes > 1) {
-      // One column: lift a block of rows as vectors, which leaves little to do one by one.
-      clear.vectorize(scatter.clear.y, natural(), TailStrategy::GuardWithIf);
-      rows.split(scatter.rows.y, block, row, knobs_.lanes, TailStrategy::GuardWithIf);
-      scatter.lifted.compute_at(scatter.output, block)
-          .store_in(MemoryType::Stack)
-          .vectorize(scatter.item, 64 / layout_.data_bytes, TailStrategy::GuardWithIf);
-      scatter.slot.compute_at(scatter.output, block)
-          .store_in(MemoryType::Stack)
-          .vectorize(scatter.item, 16, TailStrategy::GuardWithIf);
-      if (knobs_.unroll > 1) rows.unroll(row, knobs_.unroll, TailStrategy::GuardWithIf);
-      rows.partition(block, Partition::Always);
-      // The next block arrives while this one is scattered.
-      prefetch("data", "lifted", knobs_.lanes * layout_.data_bytes / 32, true);
-      prefetch("ids", "slot", knobs_.lanes / 8, true);
-      prefetch(scatter.output.name(), ".within", knobs_.prefetch / knobs_.unroll, false);
-      return;
+    knobs_.lanes > 1 ? scatter_one_column(scatter) : scatter_columns(scatter);
+    for (int left_over = 2; left_over < scatter.output.num_update_definitions(); ++left_over) {
+      scatter.output.update(left_over).unscheduled();
     }
-    // Columns never meet, though Halide cannot prove it of a data-dependent store.
-    for (auto [stage, x] : {std::pair(clear, scatter.clear.x), std::pair(rows, scatter.rows.x)}) {
-      stage.allow_race_conditions();
-      if (tile() > 1) {
-        stage.vectorize(x, tile(), TailStrategy::GuardWithIf).specialize(layout_.width == tile());
-        continue;
-      }
-      for (const int width : {2, 3, 4}) {
-        stage.specialize(layout_.width == width).vectorize(x, width, TailStrategy::GuardWithIf);
-      }
-    }
-    prefetch(scatter.output.name(), ".rows$y", knobs_.prefetch, false);
-    prefetch("data", ".rows$y", knobs_.prefetch, true);
   }
 
   void bisect(Search& search) override {
     search_in_blocks(search, MemoryType::Stack);
-    Halide::Stage levels = search.before.update();
-    levels.reorder(search.x, search.step);
-    if (queries_in_vector() > 1) levels.vectorize(search.x, queries_in_vector());
-    if (knobs_.unroll > 1) levels.unroll(search.x, knobs_.unroll);
+
+    halve(search, search.before, search.step);
+    if (knobs_.samples == 0) return;
+    keep_samples(search, knobs_.samples);
+    if (knobs_.samples > kComparedSamples) return halve(search, search.passed, search.sample_step);
+    // A few vectors of queries at a time, whose counts stay in registers.
+    const Var groups("groups"), xi("xi");
+    const int group = std::min(knobs_.lanes, vector_bytes_);
+    search.before.split(search.x, groups, xi, group).vectorize(xi);
+    compare_each(search, {search.before, groups}, group);
   }
 
   void compare(Search& search) override {
     search_in_blocks(search, MemoryType::Register);
-    search.before.update().reorder(search.x, search.step);
-    if (knobs_.lanes > 1) search.before.update().vectorize(search.x);
+    keep_samples(search, core::kComparedEntries);
+    compare_each(search, {search.output, blocks_}, knobs_.lanes);
     if (knobs_.unroll > 1) {
-      search.before.update().unroll(search.step, knobs_.unroll, TailStrategy::GuardWithIf);
+      search.passed.update().unroll(search.sample_step, knobs_.unroll, TailStrategy::GuardWithIf);
     }
   }
 
@@ -142,8 +127,10 @@ class CpuSchedule final : public Schedule {
     return std::clamp(knobs_.vector / std::max(4, layout_.data_bytes), 1, knobs_.lanes);
   }
 
-  void prefetch(const std::string& buffer, const std::string& loop, int distance, bool past_end) {
-    if (distance > 0) prefetches_.push_back({buffer, loop, distance, past_end, knobs_.lines});
+  void prefetch(const std::string& buffer, const std::string& loop, int distance, bool past_end,
+                bool straddles = false) {
+    if (distance > 0)
+      prefetches_.push_back({buffer, loop, distance, past_end, knobs_.lines, straddles});
   }
 
   // Clamping a range takes more instructions than reducing a short one, so do it in vectors.
@@ -228,21 +215,95 @@ class CpuSchedule final : public Schedule {
     }
   }
 
-  void search_in_blocks(Search& search, MemoryType memory) const {
-    const Var blocks("blocks"), xi("xi");
-    search.output.split(search.x, blocks, xi, knobs_.lanes, TailStrategy::ShiftInwards)
+  // A block of rows is lifted as vectors, which leaves little to do one by one.
+  void scatter_one_column(Scatter& scatter) {
+    const RVar block("block"), row("within");
+    scatter.output.update(0).vectorize(scatter.clear.x, natural(), TailStrategy::GuardWithIf);
+    Halide::Stage rows = scatter.output.update(1);
+    rows.split(scatter.rows.y, block, row, knobs_.lanes, TailStrategy::GuardWithIf)
         .never_partition_all();
-    const int vector = memory == MemoryType::Register ? knobs_.lanes : std::min(knobs_.lanes, 16);
-    if (vector > 1) search.output.vectorize(xi, vector);
-    for (Func stage : {search.threshold, search.before}) {
-      stage.compute_at(search.output, blocks).store_in(memory).bound_extent(search.x, knobs_.lanes);
-      if (vector > 1) stage.vectorize(search.x, vector);
+    if (knobs_.unroll > 1) rows.unroll(row, knobs_.unroll, TailStrategy::GuardWithIf);
+    for (auto [stage, bytes] :
+         {std::pair(scatter.lifted, layout_.data_bytes), std::pair(scatter.slot, 4)}) {
+      stage.compute_at(scatter.output, block)
+          .store_in(MemoryType::Stack)
+          .bound_extent(scatter.item, knobs_.lanes)
+          .vectorize(scatter.item, std::min(knobs_.lanes, 64 / bytes));
     }
+    // The next block arrives while this one is scattered.
+    prefetch("data", "lifted", knobs_.lanes * layout_.data_bytes / 32, true);
+    prefetch("ids", "slot", knobs_.lanes / 8, true);
+    prefetch(scatter.output.name(), ".within", knobs_.prefetch / knobs_.unroll, false);
+  }
+
+  void scatter_columns(Scatter& scatter) {
+    Halide::Stage clear = scatter.output.update(0);
+    Halide::Stage rows = scatter.output.update(1);
+    clear.reorder(scatter.x, scatter.clear.x);
+    rows.reorder(scatter.x, scatter.rows.x, scatter.rows.y).unroll(scatter.rows.x);
+    prefetch(scatter.output.name(), ".rows$y", knobs_.prefetch, false);
+    if (tile() == 1) {
+      for (const int width : {2, 3, 4}) {
+        for (Halide::Stage stage : {clear, rows}) {
+          stage.specialize(layout_.width == width)
+              .vectorize(scatter.x, width, TailStrategy::GuardWithIf);
+        }
+      }
+      return;
+    }
+    const Var tiles("tiles"), xi("xi");
+    const TailStrategy tail =
+        knobs_.stream == 2 ? TailStrategy::ShiftInwardsAndBlend : TailStrategy::GuardWithIf;
+    for (Halide::Stage stage : {clear, rows})
+      stage.split(scatter.x, tiles, xi, tile(), tail).vectorize(xi);
+    // The parts take turns tile by tile: whole rows in turn would read like one stream.
+    rows.reorder(xi, scatter.rows.x, tiles);
+    for (Halide::Stage stage : {clear, rows}) stage.specialize(layout_.width == tile());
+  }
+
+  void search_in_blocks(Search& search, MemoryType memory) const {
+    const Var xi("xi");
+    search.output.split(search.x, blocks_, xi, knobs_.lanes, TailStrategy::ShiftInwards)
+        .never_partition_all();
+    search.threshold.compute_at(search.output, blocks_)
+        .store_in(memory)
+        .bound_extent(search.x, knobs_.lanes);
+    const int vector = memory == MemoryType::Register ? knobs_.lanes : std::min(knobs_.lanes, 16);
+    if (vector == 1) return;
+    search.output.vectorize(xi, vector);
+    search.threshold.vectorize(search.x, vector);
+  }
+
+  void halve(const Search& search, Func count, const Halide::RDom& step) const {
+    count.compute_at(search.output, blocks_)
+        .store_in(MemoryType::Stack)
+        .bound_extent(search.x, knobs_.lanes);
+    const bool starts_elsewhere = knobs_.samples > 0 && knobs_.samples <= kComparedSamples;
+    if (knobs_.lanes > 1 && !starts_elsewhere)
+      count.vectorize(search.x, std::min(knobs_.lanes, 16));
+    Halide::Stage levels = count.update().reorder(search.x, step);
+    if (queries_in_vector() > 1) levels.vectorize(search.x, queries_in_vector());
+    if (knobs_.unroll > 1) levels.unroll(search.x, knobs_.unroll);
+  }
+
+  // "Register" is the stack at any size, where "Stack" turns to Halide's allocator past 16 KiB.
+  static void keep_samples(Search& search, int most) {
+    search.samples.compute_at(search.output, search.item)
+        .store_in(MemoryType::Register)
+        .bound_storage(search.x, most);
+  }
+
+  static void compare_each(Search& search, const Halide::LoopLevel& at, int queries) {
+    search.passed.compute_at(at).store_in(MemoryType::Register).bound_extent(search.x, queries);
+    search.passed.update().reorder(search.x, search.sample_step);
+    if (queries > 1) search.passed.vectorize(search.x).update().vectorize(search.x);
   }
 
   Knobs knobs_;
   Layout layout_;
   int vector_bytes_;
+
+  Var blocks_{"blocks"};
   std::vector<Prefetch> prefetches_;
 };
 

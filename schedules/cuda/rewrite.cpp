@@ -104,7 +104,7 @@ class UnrollSteps : public ir::IRMutator {
   int unroll_;
 };
 
-class MinimumAsAddition : public ir::IRMutator {
+class AtomicsAsAdditions : public ir::IRMutator {
   using IRMutator::visit;
 
   ir::Stmt visit(const ir::For* loop) override {
@@ -114,12 +114,19 @@ class MinimumAsAddition : public ir::IRMutator {
   }
 
   ir::Stmt visit(const ir::Atomic* atomic) override {
-    const ir::Stmt body = ir::substitute_in_all_lets(atomic->body);
+    ir::Stmt body = atomic->body;
+    while (const auto* let = body.as<ir::LetStmt>())
+      body = ir::substitute(let->name, let->value, let->body);
+    body = ir::substitute_in_all_lets(body);
     const auto* store = body.as<ir::Store>();
     const auto* least = store == nullptr ? nullptr : store->value.as<ir::Min>();
-    if (least == nullptr) throw std::logic_error("an atomic update is not a minimum");
-    const auto* first = least->a.as<ir::Load>();
-    const Expr offered = first != nullptr && first->name == store->name ? least->b : least->a;
+    const auto* sum = store == nullptr ? nullptr : store->value.as<ir::Add>();
+    if (least == nullptr && sum == nullptr)
+      throw std::logic_error("an atomic update is neither a minimum nor a sum");
+    const auto [a, b] =
+        least != nullptr ? std::pair(least->a, least->b) : std::pair(sum->a, sum->b);
+    const auto* first = a.as<ir::Load>();
+    const Expr offered = first != nullptr && first->name == store->name ? b : a;
 
     const std::string name = store->name + ".offered";
     const Expr value = ir::Variable::make(offered.type(), name);
@@ -131,7 +138,7 @@ class MinimumAsAddition : public ir::IRMutator {
                                          store->predicate, store->alignment));
     // Few rows lower their slot, so a plain load spares most atomics, even on a hot id. A stale
     // value is too high, which costs only an atomic. Oclgrind would report that load as a race.
-    if (on_cuda_) update = ir::IfThenElse::make(value < held, update);
+    if (on_cuda_ && least != nullptr) update = ir::IfThenElse::make(value < held, update);
     return ir::LetStmt::make(name, offered, update);
   }
 
@@ -140,22 +147,30 @@ class MinimumAsAddition : public ir::IRMutator {
 
 }  // namespace
 
-ir::Stmt minimum_as_addition(const ir::Stmt& body) { return MinimumAsAddition().mutate(body); }
+ir::Stmt atomics_as_additions(const ir::Stmt& body) { return AtomicsAsAdditions().mutate(body); }
 
-std::string addition_as_minimum(const std::string& source) {
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 4> kNames = {{
+std::string addition_as_minimum(std::string source, int count) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kNames = {{
       {"atom.global.add.u32", "atom.global.min.s32"},
       {"atom.global.add.u64", "atom.global.min.s64"},
+      {"atom.shared.add.u32", "atom.shared.min.s32"},
+      {"atom.shared.add.u64", "atom.shared.min.s64"},
       {"atomic_add(", "atomic_min("},
       {"atom_add(", "atom_min("},
   }};
   for (const auto& [addition, minimum] : kNames) {
-    const size_t at = source.find(addition);
-    if (at != std::string::npos && at == source.rfind(addition)) {
-      return std::string(source).replace(at, addition.size(), minimum);
+    for (size_t at = source.find(addition); at != std::string::npos; at = source.find(addition)) {
+      source.replace(at, addition.size(), minimum);
+      --count;
     }
   }
-  throw std::logic_error("an atomic minimum was not compiled to one native addition");
+  if (count != 0)
+    throw std::logic_error("an atomic minimum was not compiled to one native addition");
+  return source;
+}
+
+std::string shared_as_elements(const std::string& source, int bytes) {
+  return ir::replace_all(source, "__local int16*", bytes == 8 ? "__local long*" : "__local int*");
 }
 
 ir::Stmt widen_accesses(const ir::Stmt& body) { return WidenAccesses().mutate(body); }

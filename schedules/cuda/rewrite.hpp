@@ -16,10 +16,15 @@ Halide::Internal::Stmt widen_accesses(const Halide::Internal::Stmt& body);
 // body of every `step` loop `unroll` times.
 Halide::Internal::Stmt unroll_steps(const Halide::Internal::Stmt& body, int unroll);
 
-// Halide's only native atomic is an addition. For a minimum it makes a compare-and-swap loop whose
-// new value comes from a separate load, which may be stale. So an atomic minimum is lowered as an
-// addition, and the instruction is then renamed in the compiled source.
-Halide::Internal::Stmt minimum_as_addition(const Halide::Internal::Stmt& body);
-std::string addition_as_minimum(const std::string& source);
+// Halide's only native atomic is an addition, and only where it sees that the load and the store
+// have one index. For a minimum it makes a compare-and-swap loop whose new value comes from a
+// separate load, which may be stale. So every atomic update is lowered as the plainest addition,
+// and those that were minima, `count` in all, are then renamed in the compiled source.
+Halide::Internal::Stmt atomics_as_additions(const Halide::Internal::Stmt& body);
+std::string addition_as_minimum(std::string source, int count);
+
+// In OpenCL, Halide declares shared memory as 64-byte vectors, and casts it for every access but an
+// atomic one. This declares it as elements of 4 or 8 bytes. It leaves PTX as it is.
+std::string shared_as_elements(const std::string& source, int bytes);
 
 }  // namespace segfold::gen

@@ -22,7 +22,7 @@ class GpuSchedule final : public Schedule {
     return {.count = knobs_.lanes * vector_of_rows(), .fixed_length = knobs_.length};
   }
 
-  [[nodiscard]] bool spare_slot() const override { return false; }
+  [[nodiscard]] ScatterForm scatter_form() const override { return {.chunk = knobs_.chunk}; }
 
   void fold(Fold& fold) override {
     if (fold.lanes == 1) {
@@ -41,29 +41,44 @@ class GpuSchedule final : public Schedule {
 
   void scatter(Scatter& scatter) override {
     // Fusing the two axes would turn the native atomic into a compare-and-swap loop.
-    const auto tiles = [&](Halide::Stage stage, const Halide::RDom& domain) {
-      const RVar xo("xo"), xi("xi"), yo("yo"), yi("yi");
-      stage.split(domain.x, xo, xi, knobs_.columns, TailStrategy::GuardWithIf)
-          .split(domain.y, yo, yi, knobs_.block / knobs_.columns, TailStrategy::GuardWithIf)
+    const auto tiles = [&](Halide::Stage stage, const RVar& y) {
+      const Var xo("xo"), xi("xi");
+      const RVar yo("yo"), yi("yi");
+      stage.split(scatter.x, xo, xi, knobs_.columns, TailStrategy::GuardWithIf)
+          .split(y, yo, yi, knobs_.block / knobs_.columns, TailStrategy::GuardWithIf)
           .reorder(xo, xi, yi, yo)
           .never_partition_all()
           .gpu_blocks(yo)
           .gpu_threads(xi, yi);
     };
-    tiles(scatter.output.update(0), scatter.clear);
-    tiles(scatter.output.update(1).atomic(), scatter.rows);
-    atomic_minimum_ = scatter.output.update_value(1).as<Halide::Internal::Min>() != nullptr;
+    tiles(scatter.output.update(0), scatter.clear.x);
+    shared_atomics_ = knobs_.chunk > 0;
+    minimum_ = scatter.output.update_value(1).as<Halide::Internal::Min>() != nullptr;
+    if (shared_atomics_) return scatter_in_shared_memory(scatter);
+    tiles(scatter.output.update(1).atomic().reorder(scatter.rows.x, scatter.x), scatter.rows.y);
   }
 
   // A thread advances several queries together, so that their probes are in flight at once.
   void bisect(Search& search) override {
-    const Var groups("groups"), xi("xi");
-    search.output.split(search.x, groups, xi, knobs_.lanes, TailStrategy::ShiftInwards).unroll(xi);
-    thread_each(search.output, groups, search.item);
-    for (Func* each : {&search.threshold, &search.before}) {
-      each->compute_at(search.output, thread_).store_in(MemoryType::Register).unroll(search.x);
+    const Var xi("xi");
+    if (knobs_.samples > 0) {
+      search_by_blocks(search, xi);
+    } else {
+      const Var groups("groups");
+      search.output.split(search.x, groups, xi, knobs_.lanes, TailStrategy::ShiftInwards)
+          .unroll(xi);
+      thread_each(search.output, groups, search.item);
     }
-    search.before.update().reorder(search.x, search.step).unroll(search.x);
+    const auto in_registers = [&](Func each) {
+      each.compute_at(search.output, inner_).store_in(MemoryType::Register).unroll(search.x);
+    };
+    in_registers(search.threshold);
+    for (auto [count, step] :
+         {std::pair(search.passed, search.sample_step), std::pair(search.before, search.step)}) {
+      if (!count.defined()) continue;
+      in_registers(count);
+      count.update().reorder(search.x, step).unroll(search.x);
+    }
   }
 
   void compare(Search& search) override { bisect(search); }
@@ -83,12 +98,15 @@ class GpuSchedule final : public Schedule {
   }
 
   [[nodiscard]] Halide::Internal::Stmt lowered(Halide::Internal::Stmt body) const override {
-    if (atomic_minimum_) body = minimum_as_addition(body);
-    return unroll_steps(widen_accesses(body), std::max(knobs_.unroll, knobs_.length));
+    body = atomics_as_additions(body);
+    return unroll_steps(widen_accesses(body),
+                        knobs_.samples > 0 ? 1 : std::max(knobs_.unroll, knobs_.length));
   }
 
   [[nodiscard]] std::string compiled(const std::string& source) const override {
-    return atomic_minimum_ ? addition_as_minimum(source) : source;
+    const std::string typed =
+        shared_atomics_ ? shared_as_elements(source, layout_.state_bytes) : source;
+    return minimum_ ? addition_as_minimum(typed, shared_atomics_ ? 2 : 1) : typed;
   }
 
  private:
@@ -164,10 +182,55 @@ class GpuSchedule final : public Schedule {
     fold.partial.bound_extent(along, vector()).unroll(along).update().vectorize(along);
   }
 
+  // A block reduces its chunk of rows in shared memory, and then needs one global atomic for each
+  // accumulator, however many rows share an id.
+  void scatter_in_shared_memory(Scatter& scatter) const {
+    const auto threads_over = [&](Halide::Stage stage, const VarOrRVar& axis) {
+      const VarOrRVar round("round", axis.is_rvar), thread("thread", axis.is_rvar);
+      stage.split(axis, round, thread, knobs_.block, TailStrategy::GuardWithIf)
+          .reorder(scatter.x, round, thread)
+          .never_partition_all()
+          .gpu_threads(thread);
+    };
+    Halide::Stage flush = scatter.output.update(1).atomic();
+    flush.reorder(scatter.x, scatter.flush.x, scatter.flush.y).gpu_blocks(scatter.flush.y);
+    threads_over(flush, scatter.flush.x);
+    scatter.copies.compute_at(scatter.output, scatter.flush.y).store_in(MemoryType::GPUShared);
+    threads_over(scatter.copies, scatter.item);
+    threads_over(scatter.copies.update().atomic(), scatter.rows.x);
+  }
+
+  // A block copies the table's samples to shared memory, and takes `unroll` rounds of queries.
+  void search_by_blocks(Search& search, const Var& lane) {
+    const Var blocks("blocks"), round("round");
+    inner_ = round;
+    search.output
+        .split(search.x, blocks, search.x, knobs_.unroll * knobs_.lanes * knobs_.block,
+               TailStrategy::ShiftInwards)
+        .split(search.x, search.x, lane, knobs_.lanes)
+        .split(search.x, round, thread_, knobs_.block)
+        .reorder(lane, round, thread_)
+        .fuse(blocks, search.item, block_)
+        .never_partition_all()
+        .unroll(lane)
+        .gpu_blocks(block_)
+        .gpu_threads(thread_);
+    search.samples.compute_at(search.output, block_)
+        .store_in(MemoryType::GPUShared)
+        .bound_storage(search.x, knobs_.samples)
+        .bound_storage(search.item, 1)
+        .split(search.x, round, thread_, knobs_.block, TailStrategy::GuardWithIf)
+        .reorder(round, search.item, thread_)
+        .never_partition_all()
+        .gpu_threads(thread_);
+  }
+
   Knobs knobs_;
   Layout layout_;
-  bool atomic_minimum_ = false;
+  bool minimum_ = false;  // what a scatter's atomics are
+  bool shared_atomics_ = false;
   Var block_{"block"}, thread_{"thread"};
+  Var inner_ = thread_;  // the loop that a thread's queries are computed in
 };
 
 }  // namespace

@@ -114,10 +114,12 @@ TEST_P(Hostile, WildIndices) {
 
 TEST_P(Hostile, AnUnsortedTableGivesPositionsInsideIt) {
   for (const DLDataType type : {kF32, kI64}) {
-    for (const int64_t length : {1, 40, 300}) {
+    for (const int64_t length : {0, 1, 40, 300, 2100}) {
+      // The longest table also has queries enough for a GPU block to keep samples of it.
+      const int64_t queries = length > 300 && type.bits == 32 ? 4099 : 131;
       const Problem problem = {
           random.pick(kSearches),
-          {random.anything(type, {2, length}), random.anything(type, {2, 131})}};
+          {random.anything(type, {2, length}), random.anything(type, {2, queries})}};
       run_variants(problem, [&](Staged& staged, segfold_status status) {
         ASSERT_EQ(status, SEGFOLD_OK) << segfold_last_error();
         EXPECT_THAT(staged.fetch()[0].values(),

@@ -127,6 +127,24 @@ TEST_P(PreparedRuns, ExplainNamesAVariantThatServesTheCall) {
   }
 }
 
+TEST(Explain, ReadsNoValuesAndSaysWhatUnevenIdsWouldChange) {
+  Staged staged(*find_device(kDLCPU), {.op = SEGFOLD_UNSORTED_SEGMENT_MIN,
+                                       .inputs = {HostTensor(kF32, {1, 1}), HostTensor(kI32, {1})},
+                                       .num_segments = 1,
+                                       .options = {.threads = 2}});
+  // The tensors end at a page that faults, far short of these shapes.
+  Extents data = {1 << 20, 64};
+  Extents out = {1 << 16, 64};
+  staged.inputs[0].shape = staged.inputs[1].shape = data.data();
+  staged.outputs[0].shape = out.data();
+  staged.inputs[0].strides = staged.inputs[1].strides = staged.outputs[0].strides = nullptr;
+  staged.call.num_segments = out[0];
+  segfold_explanation explanation = {sizeof explanation};
+  ASSERT_EQ(segfold_explain(&staged.call, &staged.options, &explanation), SEGFOLD_OK);
+  EXPECT_THAT(explanation.reason, testing::HasSubstr("if a few ids are common: "));
+  EXPECT_GE(explanation.scratch_bytes, size_t{2} * out[0] * out[1] * 4);
+}
+
 TEST_P(PreparedRuns, CountSegmentsIsTheLargestIdPlusOne) {
   const auto count = [](const HostTensor& ids) {
     const Staged staged(device(), {SEGFOLD_GROUP_SEGMENTS, {ids}});

@@ -57,6 +57,31 @@ TEST_P(TruthRules, OneElementDecidesWhereverItStands) {
   }
 }
 
+// A CPU tries the start of long rows first, and stops within one long row.
+TEST_P(TruthRules, StoppingEarlyLosesNoLaterElement) {
+  for (const segfold_operator op : kTruths) {
+    const int rare = op == SEGFOLD_REDUCE_ANY ? 1 : 0;
+    constexpr int64_t kLength = 4200;
+    HostTensor rows = filled(kBool, {200, kLength}, 1 - rare);
+    Numbers expected(200, rare);
+    for (int64_t row = 0; row < 200; ++row) {
+      if (row == 70) continue;
+      rows.set((row * kLength) + (row == 199 ? kLength - 1 : row == 130 ? 1024 : row), rare);
+    }
+    expected[70] = 1 - rare;
+    expect_values({op, {rows}, 0, {1}}, expected);
+
+    constexpr int64_t kChunk = 1 << 18;
+    HostTensor x = filled(kBool, {(3 * kChunk) + 5}, 1 - rare);
+    expect_values({op, {x}}, {Number(1 - rare)});
+    for (const int64_t position : {kChunk - 1, kChunk, (3 * kChunk) - 1, (3 * kChunk) + 4}) {
+      x.set(position, rare);
+      expect_values({.op = op, .inputs = {x}, .options = {.threads = 3}}, {Number(rare)});
+      x.set(position, 1 - rare);
+    }
+  }
+}
+
 TEST_P(TruthRules, AnyOfNothingIsFalseAndAllOfNothingIsTrue) {
   for (const segfold_operator op : kTruths) {
     const Number identity = op == SEGFOLD_REDUCE_ALL ? 1 : 0;

@@ -210,7 +210,7 @@ TEST_P(SegmentRules, MeanDividesByTheRowsOfItsOwnSegment) {
 // One running float32 total of these stops growing at 2^24, and misses the bound sixteen times
 // over.
 TEST_P(SegmentRules, LongFloatSumsStayWithinTheBound) {
-  for (const int64_t width : {1, 8}) {
+  for (const int64_t width : {1, 8, 32}) {
     HostTensor data = filled(kF32, {70000, width}, 0.99);
     for (int64_t x = 0; x < width; ++x) data.set(x, 0x1p24);
     for (const Way way : kWays) {

@@ -110,6 +110,28 @@ TEST_P(Variants, ManySegmentsOrVeryWideRows) {
   }
 }
 
+// A large call samples its ids, and each of these kinds leads the default to another variant.
+TEST_P(Variants, IdsOfEveryDistribution) {
+  if (!on_cpu()) GTEST_SKIP() << "only a CPU samples ids";
+  constexpr int64_t kRows = 40'003;
+  const std::array<std::function<int64_t(int64_t)>, 4> kinds = {
+      [&](int64_t) { return random.below(2 + random.below(2) * 3000) - 1; },  // hot
+      [](int64_t row) { return row / 19 - 1; },                               // in order
+      [](int64_t row) { return (row == kRows / 2 ? 0 : row / 19); },          // all but one
+      [](int64_t) { return 7; },
+  };
+  for (const auto& id_of : kinds) {
+    for (const int64_t width : {1, 64}) {
+      const Reducer reducer = random.pick(std::array{Reducer::max, Reducer::sum, Reducer::mean});
+      const HostTensor ids = tabulate(random.pick(kIndexTypes), {kRows}, id_of);
+      expect_with_any_settings({operator_of(Form::unsorted, reducer),
+                                {random.data_for(reducer, kF32, {kRows, width}, kRows),
+                                 ids.with_layout(random.pick(kLayouts))},
+                                2000});
+    }
+  }
+}
+
 TEST_P(Variants, Grouping) {
   for (const DLDataType type : kIndexTypes) {
     for (const int64_t rows : {0, 1, 31, 257, 5000, 300'000}) {
@@ -158,6 +180,11 @@ TEST_P(Variants, Search) {
       expect_searches(type, {2, 2, length}, {2, 2, queries});
     }
     expect_searches(type, {1000}, {on_cpu() ? 100'003 : 10'003});
+    // On either side of the lengths at which the distance between samples changes.
+    for (const int64_t length : {32, 65, 66, 1024, 1025, 8201, 16'400, 16'401, 49'999}) {
+      if (on_cpu() || type.bits == 32)
+        expect_searches(type, {2, length}, {2, on_cpu() ? 300 : 4100});
+    }
     expect_searches(type, {3000, 5}, {3000, 3});
     expect_every_variant_ran(SEGFOLD_UPPER_BOUND, type);
   }

@@ -107,14 +107,19 @@ TEST(Ptx, VariantsThatNeedAlignmentLoad128Bits) {
 }
 
 // Halide silently makes a compare-and-swap loop of any update that it does not recognise.
-TEST(Ptx, ScattersUseOneNativeAtomic) {
+TEST(Ptx, ScattersUseNativeAtomics) {
   int checked = 0;
   for (const Variant* variant : cuda_variants()) {
     if (variant->strategy != core::Strategy::scatter) continue;
     const core::Kernel& kernel = variant->stage(Stage::scatter);
     const char* native = variant->family == core::Family::sum ? ".add." : ".min.s";
-    EXPECT_THAT(grep(kernel.source, R"((atom|red)\.)"),
-                ::testing::ElementsAre(::testing::HasSubstr(native)))
+    std::vector<::testing::Matcher<std::string>> atomics = {
+        ::testing::HasSubstr(std::string(".global") + native)};
+    // A chunk of rows is first reduced in shared memory.
+    if (variant->knobs.chunk > 0) {
+      atomics.insert(atomics.begin(), ::testing::HasSubstr(std::string(".shared") + native));
+    }
+    EXPECT_THAT(grep(kernel.source, R"(\b(atom|red)\.)"), ::testing::ElementsAreArray(atomics))
         << kernel.name;
     ++checked;
   }

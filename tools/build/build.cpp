@@ -55,7 +55,7 @@ Outline outline_in(const gen::Context& context) {
                          .family = row.family,
                          .strategy = row.strategy,
                          .types = row.types,
-                         .knobs = {row.knobs.chunk, row.knobs.batch, row.knobs.grain},
+                         .knobs = gen::plan_knobs(row),
                          .state = layout_of(generator.reducer()),
                          .copy = layout_of(generator.copy_reducer())};
   };

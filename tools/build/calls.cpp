@@ -51,9 +51,15 @@ void Calls::add_segments(const Spec& spec, int64_t most) {
   vary<bool>(&Causes::aligned, may_align ? kEither : false, true);
   vary(&Causes::dense, kEither, true);
   vary(&Causes::counted, kEither, true);
+  const bool labelled = unsorted || (spec.op->form == Form::sorted && !spec.has(core::kIndices) &&
+                                     !spec.has_fixed_ids);
+  for (const auto sampled : {&Causes::hot, &Causes::runs}) vary(sampled, labelled ? kFree : 0, 100);
+  vary(&Causes::threads, kFree, core::kMaxThreads);
   for (Causes& corner : corners_) {
+    corner.threads = std::max<int64_t>(corner.threads, 1);
     corner.length = corner.rows / std::max<int64_t>(corner.segments, 1);
     corner.unsorted = unsorted;
+    corner.labelled = labelled;
     corner.indexed = spec.reads_through_index();
   }
 }

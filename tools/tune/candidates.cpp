@@ -37,8 +37,9 @@ std::string Candidate::schedule() const {
 }
 
 std::string Candidate::kernel_name() const {
-  return fmt::format("{}_{}", core::name_of(spec.strategy),
-                     gen::to_string(gen::stages_of(spec).front().knobs));
+  gen::Knobs compiled = gen::stages_of(spec).front().knobs;
+  compiled.sweep = spec.knobs.sweep;
+  return fmt::format("{}_{}", core::name_of(spec.strategy), gen::to_string(compiled));
 }
 
 core::Variants stock_variants(const Subject& subject) {

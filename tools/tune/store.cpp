@@ -1,4 +1,5 @@
 #include "tools/tune/store.hpp"
+#include "schedules/strategies.hpp"
 
 #include <dlfcn.h>
 
@@ -106,8 +107,7 @@ core::Variant Store::open(const Candidate& candidate) const {
 
 core::Variant Store::load(const Candidate& candidate) const {
   core::Variant variant = candidate.kernels != nullptr ? *candidate.kernels : open(candidate);
-  const gen::Knobs& knobs = candidate.spec.knobs;
-  variant.knobs = {knobs.chunk, knobs.batch, knobs.grain};
+  variant.knobs = gen::plan_knobs(candidate.spec);
   return variant;
 }
 

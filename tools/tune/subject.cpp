@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "runtime/core/execute.hpp"
+#include "runtime/core/host_ids.hpp"
 #include "tools/common/fail.hpp"
 
 namespace segfold::tune {
@@ -21,6 +22,13 @@ class Onlooker final : public core::Tuning {
                               const core::Causes& causes, std::string* /*reason*/) const override {
     subject_.problem = tuning::problem_of(operation.op, operation.signature, call);
     subject_.causes = causes;
+    // Explaining reads no values. It asks last about uneven ids, wherever a run would sample them.
+    if (causes.hot > 0) {
+      const core::Tensor& ids = call.input(1);
+      const core::IdSample sample = ids.data != nullptr ? core::sample_ids(ids) : core::IdSample{};
+      subject_.causes.hot = sample.hot;
+      subject_.causes.runs = sample.runs;
+    }
     return nullptr;
   }
 

@@ -170,7 +170,9 @@ typedef struct segfold_explanation {
   size_t scratch_bytes; /* What the eager call would allocate. */
 } segfold_explanation;
 
-/* Says how segfold_run would serve the call, without running it. Data pointers may be null. */
+/* Says how segfold_run would serve the call, without running it. Data pointers may be null: it
+ * reads no values. A large run on a CPU samples its ids, and where skew or runs would lead it to
+ * another variant, the reason names that too, and scratch_bytes is the most of any. */
 SEGFOLD_API segfold_status segfold_explain(const segfold_call* call, const segfold_options* options,
                                            segfold_explanation* explanation);
 
