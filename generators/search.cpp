@@ -23,7 +23,7 @@ Expr SearchOrder::last_equal(const Expr& query) const {
 Expr SearchOrder::threshold(const Expr& query) const {
   // Masks and not selects, so that the side costs a query nothing.
   const Expr lower = elements_.mask(core::kReversed);
-  const Expr plain = wrapping_add(key(query), lower);
+  Expr plain = wrapping_add(key(query), lower);
   if (!elements_.info().is_float()) return plain;
   const Halide::Type type = elements_.bits_type();
   const Expr of_nan = type.max() ^ (lower & (type.max() ^ key(elements_.infinity())));

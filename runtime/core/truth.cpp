@@ -155,7 +155,9 @@ void TruthPlan::reduce_until_settled(const Run& run, const Slab& whole, const St
   std::atomic<std::byte> result = identity;
   std::atomic<int64_t> next = 0;
   const auto take_chunks = [&](int64_t stop) {
-    for (int64_t index = 0; result == identity && next < stop && (index = next++) < stop;) {
+    while (result == identity && next < stop) {
+      const int64_t index = next++;
+      if (index >= stop) return;
       const auto [first, length] = chunks[index];
       std::array<std::byte, 2> found = {identity, identity};  // the last part may be two chunks
       launch(run, step, {whole.from + first, 1, 0, length, 1, whole.to, false},

@@ -10,7 +10,6 @@ namespace {
 
 using Halide::Func;
 using Halide::MemoryType;
-using Halide::Partition;
 using Halide::RVar;
 using Halide::TailStrategy;
 using Halide::Var;
