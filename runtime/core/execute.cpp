@@ -106,8 +106,8 @@ Explanation explain(const Operation& operation, const segfold_call& raw) {
     other.sample = sample;
     plan_only(other);
     bytes = std::max(bytes, other.used);
-    if (other.chosen != planner.chosen)
-      reason += concat("\nif ", meaning, ": ", other.chosen->name);
+    if (other.chosen == planner.chosen) continue;
+    reason += concat("\nif ", meaning, ": ", other.chosen->name);
   }
   return {planner.chosen, reason, bytes};
 }

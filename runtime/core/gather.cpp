@@ -22,7 +22,6 @@ Gather::Gather(Planner& planner, const Variant& variant, const Operand& data, in
                                                            : 0),
       threads_(planner.threads_for((positions + segments_) * (data.width() * data.bytes() + 4),
                                    variant.knobs.grain)),
-
       grouping_(planner),
       tiles_(planner, variant, data.width(), threads_) {
   if (chunks_ == 0) return;

@@ -81,8 +81,9 @@ void mark_starts(const Id* id, int64_t count, int64_t first, int64_t end, int64_
   for (; row - kLine >= begin; row -= kLine) {
     __builtin_prefetch(id + std::min(end + (next - row), count - 1));  // the next block
 #pragma GCC unroll 16
-    for (int64_t back = 1; back <= kLine; ++back)
+    for (int64_t back = 1; back <= kLine; ++back) {
       offsets[id[row - back]] = static_cast<int32_t>(row - back);
+    }
   }
   while (--row >= begin) offsets[id[row]] = static_cast<int32_t>(row);
   for (int64_t segment = last; segment > before; --segment) {
@@ -128,10 +129,11 @@ void check_ids_sorted(const HostIds& ids) {
 }
 
 bool is_sorted(const HostIds& ids) {
-  return ids.count < 2 || with_type(ids, [&](const auto* id) {
-           return find_first(1, ids.count, ids.threads,
-                             [=](int64_t i) { return id[i] < id[i - 1]; }) == ids.count;
-         });
+  if (ids.count < 2) return true;
+  return with_type(ids, [&](const auto* id) {
+    const auto decreases = [=](int64_t i) { return id[i] < id[i - 1]; };
+    return find_first(1, ids.count, ids.threads, decreases) == ids.count;
+  });
 }
 
 void check_offsets(const HostIds& offsets, int64_t positions) {
@@ -172,9 +174,8 @@ int32_t count_ids(const HostIds& ids, int64_t first, int64_t count, int64_t base
     int32_t most = 0;
 #pragma GCC unroll 4
     for (int64_t i = first; i < first + count; ++i) {
-      most = std::max(
-          most,
-          ++counts[slot_of(static_cast<Unsigned>(id[i]) - static_cast<Unsigned>(base), limit)]);
+      const Unsigned from_base = static_cast<Unsigned>(id[i]) - static_cast<Unsigned>(base);
+      most = std::max(most, ++counts[slot_of(from_base, limit)]);
     }
     return most;
   });

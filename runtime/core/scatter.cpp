@@ -167,8 +167,10 @@ void Scatter::run_sorted(const Run& run, const SegmentSink& sink) const {
     const int64_t first = first_from(ids, base);
     const Part rows{first, first_from(ids, base + segments) - first};
     const int64_t length = segments * state.width;
-    const StateRows copy{run.at(state_), &variant_.copy,          0, state.width, segments,
-                         state.width,    slot * tiles_.capacity()};
+    StateRows copy = state;
+    copy.base = run.at(state_);
+    copy.layout = &variant_.copy;
+    copy.offset = slot * tiles_.capacity();
     fill_on_cpu(run, Stage::scatter, {rows, tile.columns}, base, copy);
     collect(run, copy.part(0, 1, 0, length), state);
     std::memset(counts, 0, 8 * segments);
@@ -182,12 +184,10 @@ void Scatter::run_unsorted(const Run& run, const SegmentSink& sink) const {
   const bool may_narrow = variant_.knobs.sweep != 0;
   const bool narrow = (counted_ || may_narrow) && count(run) && may_narrow;
   const int64_t spread = variant_.knobs.spread;
-  const StateRows copies{
-      run.at(state_), narrow ? &variant_.state : &variant_.copy, 0, pitch_, parts_ * spread,
-      pitch_};
+  const StateLayout* layout = narrow ? &variant_.state : &variant_.copy;
+  const StateRows copies{run.at(state_), layout, 0, pitch_, parts_ * spread, pitch_};
   const auto first_copy = [&](int64_t part) {
-    return StateRows{copies.base, copies.layout,         0, width, segments_ + 1,
-                     width,       part * spread * pitch_};
+    return StateRows{copies.base, layout, 0, width, segments_ + 1, width, part * spread * pitch_};
   };
   if (run.gpu != nullptr) {
     fill_on_gpu(run, first_copy(0));

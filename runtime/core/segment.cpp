@@ -28,7 +28,7 @@ SegmentReduction::SegmentReduction(Planner& planner, bool counted)
     fail(SEGFOLD_LIMIT_EXCEEDED, "indices gather more than the limit, 2^52 elements");
   }
   const bool labelled = unsorted || (operation.op.form == Form::sorted && !call.has_indices &&
-                                     operation.groups == nullptr);
+                                     operation.groups == nullptr && !planner.on_gpu());
   IdSample sample;
   if (labelled && !planner.on_gpu() && positions >= kLeastSampled) {
     sample = planner.sample ? *planner.sample : sample_ids(call.input(1));

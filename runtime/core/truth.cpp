@@ -30,8 +30,9 @@ bool joins_rows(const AxisPass& pass) {
 int64_t next_slab(const AxisPass& pass, int64_t done, bool gpu) {
   const int64_t left = pass.length - done;
   int64_t length = kLongestSlab;
-  if (pass.width == 1 && pass.length >= 8 * kShortestSlab) {
-    const int64_t first = round_up(pass.length / (gpu ? 32 : 256), kShortestSlab);
+  if (pass.width == 1 && pass.length >= (gpu ? 8 : 1) * kShortestSlab) {
+    const int64_t first = gpu ? round_up(pass.length / 32, kShortestSlab)
+                              : round_up(pass.length / 256, kShortestSlab / 8);
     length = std::min(done == 0 ? first : gpu ? left : 3 * done, length);
   }
   return left < length + kShortestSlab ? left : length;

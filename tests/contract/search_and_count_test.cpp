@@ -71,6 +71,13 @@ TEST_P(TruthRules, StoppingEarlyLosesNoLaterElement) {
     expected[70] = 1 - rare;
     expect_values({op, {rows}, 0, {1}}, expected);
 
+    constexpr int64_t kLong = 200'000;  // read in slabs, which skip the rows that are settled
+    rows = filled(kBool, {4, kLong}, 1 - rare);
+    for (const int64_t position : {int64_t{5}, kLong + 20'000, (3 * kLong) - 1})
+      rows.set(position, rare);
+    expect_values({op, {rows}, 0, {1}},
+                  {Number(rare), Number(rare), Number(rare), Number(1 - rare)});
+
     constexpr int64_t kChunk = 1 << 18;
     HostTensor x = filled(kBool, {(3 * kChunk) + 5}, 1 - rare);
     expect_values({op, {x}}, {Number(1 - rare)});

@@ -1,5 +1,4 @@
 #include "tools/tune/store.hpp"
-#include "schedules/strategies.hpp"
 
 #include <dlfcn.h>
 
@@ -8,6 +7,7 @@
 
 #include "runtime/core/names.hpp"
 #include "runtime/core/threads.hpp"
+#include "schedules/strategies.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/tune/child.hpp"
 #include "tools/tune/compiler.hpp"
