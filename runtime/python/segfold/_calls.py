@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from segfold._frameworks import Jax, NumPy, name_of, toolkit, type_name
+from segfold._frameworks import imported, name_of, toolkit, type_name
 from segfold._grouping import Segments, check_count, sizes_of, without_segments
 from segfold._inputs import as_array, is_literal
 from segfold._operations import FLOATS, read_count, watcher
@@ -169,8 +169,7 @@ def _compute(schema: Schema, given: Given) -> Sequence[Array]:
         return [_complex(schema, given)]
     if "sorted" in given and name_of(first.dtype) != name_of(given["values"].dtype):
         return [search(schema.name, given)]
-    if _is_narrowed(schema, given):
-        kit = Jax(sys.modules["jax"])
+    if _is_narrowed(schema, given) and (kit := imported("jax")) is not None:
         with kit.exact():
             (result,) = _compute(schema, given)
             return [kit.convert(result, name_of(result.dtype).replace("64", "32"))]
@@ -187,7 +186,7 @@ def _compute_into(schema: Schema, given: Given, out: Any) -> Sequence[Array]:
         raise TypeError(f"{name}: out must be a pair of arrays")
     outs = list(out) if count > 1 else [out]
     for array in outs:
-        if not hasattr(array, "dtype") or type(toolkit(array)) is Jax:
+        if not hasattr(array, "dtype") or toolkit(array).module_name == "jax":
             kind = "a JAX array, as those are immutable" if hasattr(array, "dtype") else "that"
             raise TypeError(f"{name}: out cannot be {kind}")
         as_array(name, "out", array)
@@ -240,8 +239,8 @@ def _unique_of_size(schema: Schema, given: Given) -> Sequence[Array]:
     distinct, ids, count = _compute(schema, rest | {"padded": True})
     kit = toolkit(ids)
     rows = kit.arrays.minimum(kit.create(ids, "arange", (size,), "int32"), count - 1)
-    if isinstance(kit, NumPy) and len(distinct):  # which may be text
+    if kit.module_name == "numpy" and len(distinct):  # which may be text
         return distinct[rows], ids
-    if isinstance(kit, NumPy):
+    if kit.module_name == "numpy":
         return kit.arrays.zeros((size, *distinct.shape[1:]), distinct.dtype), ids
     return run("gather_segments", {"values": distinct, "ids": rows})[0], ids

@@ -8,8 +8,8 @@ from torch.utils.weak import WeakIdKeyDictionary
 
 import segfold
 import segfold.torch
-from segfold._frameworks import Torch
 from segfold._grouping import Segments, _assemble
+from segfold._torch_arrays import Torch
 
 
 class Edges(NamedTuple):

@@ -1,12 +1,11 @@
 """Segments: ids that are grouped once, for many calls."""
 
-import sys
 from typing import Any
 
-from segfold._frameworks import name_of, toolkit, type_name
+from segfold._frameworks import imported, name_of, toolkit, tracing_of, type_name
 from segfold._inputs import as_array
 from segfold._native import count_segments
-from segfold._operations import MOST, read_count, watcher
+from segfold._operations import MOST, TRACERS, read_count, watcher
 from segfold._options import Array
 from segfold._schemas import SCHEMAS, Schema
 from segfold._stock import Given, run
@@ -22,10 +21,9 @@ def _signed(name: str, array: Array) -> Array:
 
 def _tell_frameworks() -> None:
     """A Segments may be the argument of a traced function, so it must be known before one runs."""
-    if sys.modules.get("torch") is not None:
-        import segfold.torch
-    if sys.modules.get("jax") is not None:
-        import segfold._jax  # noqa: F401
+    for name in TRACERS:
+        if (kit := imported(name)) is not None:
+            tracing_of(kit)
 
 
 class Segments:

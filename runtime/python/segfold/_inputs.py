@@ -10,7 +10,7 @@ import inspect
 import sys
 from typing import Any
 
-from segfold._frameworks import NumPy, Torch, find_framework, subclass_error
+from segfold._frameworks import find_framework, subclass_error, toolkit
 from segfold._options import Array
 
 _NUMBERS = (bool, int, float, complex)
@@ -33,13 +33,13 @@ def as_array(subject: str, name: str, value: Any, is_key: bool = False) -> Array
             return value
         if torch.compiler.is_dynamo_compiling():
             return _in_graph(torch, value, is_key)
-        if isinstance(value, torch.Tensor) and Torch(torch).is_stand_in(value):
+        if isinstance(value, torch.Tensor) and toolkit(value).is_stand_in(value):
             return value
     try:
         framework = find_framework(value)
         if framework is None:
             return _convert(importlib.import_module("numpy"), value, is_key)
-        if not isinstance(framework, NumPy):
+        if framework.module_name != "numpy":
             return value
         array = framework.plain(value)
         return _from_objects(framework.module, array) if array.dtype.kind == "O" else array
@@ -92,7 +92,7 @@ def _check_items(value: Any) -> None:
         return
     for item in value:
         framework = find_framework(item)
-        if isinstance(framework, NumPy):
+        if framework is not None and framework.module_name == "numpy":
             framework.plain(item)
         elif isinstance(item, (*_NUMBERS, *_SEQUENCES, *_TIMES, str, bytes, type(None))):
             _check_items(item)

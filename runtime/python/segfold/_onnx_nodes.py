@@ -13,7 +13,7 @@ from segfold import _onnx_portable
 from segfold._onnx_portable import Value, op
 from segfold._operations import operation_of
 from segfold._schemas import KEYS
-from segfold._stock import Stock
+from segfold._stock_operation import Stock
 
 _DOMAIN = onnxscript.values.Opset("segfold", 1)
 # Python's keywords that are no attributes: they choose outputs, or only change the speed.

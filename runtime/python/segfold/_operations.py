@@ -1,17 +1,16 @@
 """What the frameworks' tracers see: an operation on a flat list of arrays and a list of sizes.
 
-segfold.torch and segfold._jax each register one entry point, which serves every Operation.
+segfold.torch and _jax_tracing each register one entry point, which serves every Operation.
 """
 
 import functools
 import json
 import operator
-import sys
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from segfold import _native
-from segfold._frameworks import Torch
+from segfold._frameworks import imported, tracing_of
 from segfold._options import Array
 
 Arrays = Sequence[Array | None]  # None for an optional one that is absent
@@ -20,6 +19,7 @@ Positions = tuple[int, ...]
 
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 MOST = 2**31 - 1  # rows, or segments
+TRACERS = ("torch", "jax")
 
 
 class Layout(NamedTuple):
@@ -89,15 +89,10 @@ def operation_of(key: str) -> Operation:
 
 def watcher(arrays: Arrays) -> Any:
     """The module for the framework that has to see a call on these, or None."""
-    torch, jax = sys.modules.get("torch"), sys.modules.get("jax")
-    if torch is not None and Torch(torch).watches(arrays):
-        import segfold.torch
-
-        return segfold.torch
-    if jax is not None and any(isinstance(array, jax.core.Tracer) for array in arrays):
-        import segfold._jax
-
-        return segfold._jax
+    for name in TRACERS:
+        kit = imported(name)
+        if kit is not None and kit.watches(arrays):
+            return tracing_of(kit)
     return None
 
 

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from segfold._frameworks import Torch
+from segfold._torch_arrays import Torch
 
 _LEAST_BYTES = 4 << 20
 _madvise = ctypes.CDLL(None).madvise

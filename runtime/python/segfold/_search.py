@@ -7,7 +7,7 @@ bound. If it is greater, they are its lower bound.
 
 from typing import Any
 
-from segfold._frameworks import Framework, NumPy, name_of, toolkit, type_name
+from segfold._frameworks import Framework, name_of, toolkit, type_name
 from segfold._operations import FLOATS
 from segfold._options import Array
 from segfold._schemas import WIDER
@@ -19,7 +19,7 @@ Neighbours = tuple[Array, Array, Array]  # they, where they are less, and where 
 def search(name: str, given: Given) -> Array:
     table, values = given["sorted"], given["values"]
     wanted, kind = type_name(table, "sorted", name), type_name(values, "values", name)
-    if isinstance(toolkit(values), NumPy):
+    if toolkit(values).module_name == "numpy":
         values = toolkit(table).adopt(table, values)
     kit = toolkit(values)
     with kit.exact():
@@ -36,7 +36,7 @@ def among_neighbours(name: str, given: Given, neighbours: Neighbours) -> Array:
         ("upper_bound", is_less) if name == "lower_bound" else ("lower_bound", is_greater)
     )
     found = run(name, given)[0]
-    if isinstance(toolkit(differs), NumPy) and not differs.any():
+    if toolkit(differs).module_name == "numpy" and not differs.any():
         return found
     kit = toolkit(found)
     return kit.arrays.where(kit.adopt(found, differs), run(other, given)[0], found)

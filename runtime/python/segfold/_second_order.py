@@ -12,19 +12,19 @@ from typing import Any
 from segfold._frameworks import name_of, toolkit
 from segfold._operations import Arrays, Sizes
 from segfold._options import Array
-from segfold._schemas import DATA, INDICES, KEYS, RESULT, SCHEMAS, UPSTREAM, WEIGHTS
-from segfold._stock import Given, Stock, run
+from segfold._schemas import DATA, INDICES, KEYS, RESULT, SCHEMAS, UPSTREAM, WEIGHTS, Schema
+from segfold._stock import Given, rows_of, run
 
 Gradients = dict[int, Array]  # by the input's place
 
 
 def differentiate(
-    operation: Stock, arrays: Arrays, sizes: Sizes, seeds: Mapping[str, Array]
+    schema: Schema, options: Given, arrays: Arrays, sizes: Sizes, seeds: Mapping[str, Array]
 ) -> Gradients:
-    if not operation.schema.reducer:  # that of gather_segments, which is a sum
-        given = operation.keywords | {"values": seeds["d_data"], "ids": arrays[KEYS]}
+    if not schema.reducer:  # that of gather_segments, which is a sum
+        given = options | {"values": seeds["d_data"], "ids": arrays[KEYS]}
         return {UPSTREAM: run("gather_segments", given)[0]}
-    rows = _Rows(operation, arrays, sizes, seeds.get("d_data"))
+    rows = _Rows(schema, options, arrays, sizes, seeds.get("d_data"))
     if arrays[WEIGHTS] is not None:
         found = _weighted(rows, arrays[WEIGHTS], seeds.get("d_weights"))
     else:
@@ -38,14 +38,16 @@ class _Rows:
     """A call of any form as an unsorted one, in at least float32. x and v are 0 in the rows that
     are dropped or skipped."""
 
-    def __init__(self, operation: Stock, arrays: Any, sizes: Sizes, v: Array | None) -> None:
+    def __init__(
+        self, schema: Schema, options: Given, arrays: Any, sizes: Sizes, v: Array | None
+    ) -> None:
         data, upstream, result = arrays[DATA], arrays[UPSTREAM], arrays[RESULT]
         self.kit = toolkit(upstream)
         self.xp = self.kit.arrays
-        self.reducer = operation.schema.reducer.removesuffix("_backward")
-        self.options = operation.keywords
+        self.reducer = schema.reducer.removesuffix("_backward")
+        self.options = options
         self.type = "float64" if name_of(upstream.dtype) == "float64" else "float32"
-        self.batch, self.axis = operation.batch_dims, operation.axis(data.ndim)
+        self.batch, self.axis = rows_of(options, data.ndim)
         self.place = {
             "batch_dims": self.batch,
             "axis": self.axis if self.axis > self.batch else None,
@@ -53,7 +55,7 @@ class _Rows:
         self.indices, self.data_shape = arrays[INDICES], data.shape
         self.raw = self._take(data)
         self.ids, self.count = arrays[KEYS], sizes[0] if sizes else None
-        if operation.array_names[KEYS] == "offsets":
+        if schema.slots[KEYS] == "offsets":
             self.ids, self.count = self._ids_of(arrays[KEYS]), arrays[KEYS].shape[-1] - 1
         self.u = self.wide(upstream)
         self.result = None if result is None else self.wide(result)

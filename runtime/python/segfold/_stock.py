@@ -1,32 +1,15 @@
-"""A stock operator on arrays that the library can read, and as an Operation."""
+"""A stock operator on arrays that the library can read."""
 
-import json
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from segfold import _native
-from segfold._frameworks import name_of, toolkit, type_name
-from segfold._native import Tuning
-from segfold._operations import (
-    FLOATS,
-    KINDS,
-    Arrays,
-    Layout,
-    Operation,
-    Positions,
-    Sizes,
-    operation_of,
-    read_count,
-    watcher,
-)
+from segfold._frameworks import toolkit
+from segfold._operations import read_count, watcher
 from segfold._options import Array
-from segfold._schemas import DATA, INDICES, KEYS, RESULT, SCHEMAS, UPSTREAM, WEIGHTS, Schema
+from segfold._schemas import SCHEMAS, Schema
 
 Given = dict[str, Any]  # a call's arrays and options, by name
-
-_MAX_RANK = 8
-_tunings: dict[int, Tuning] = {}  # those in keys. Without one, a call is only slower
 
 
 def run(name: str, given: Given) -> Sequence[Array]:
@@ -55,14 +38,14 @@ def run(name: str, given: Given) -> Sequence[Array]:
 
 
 def run_directly(schema: Schema, given: Given) -> Sequence[Array]:
-    results = _native.run(schema.number, _for_library(given))
+    results = _native.run(schema.number, for_library(given))
     if not schema.is_counted or given.get("padded"):
         return results
     first, *others, count = results
     return [toolkit(first).head(first, count.item()), *others]
 
 
-def _for_library(given: Given) -> Given:
+def for_library(given: Given) -> Given:
     if "padded" not in given and "is_last" not in given:
         return given
     return {name: value for name, value in given.items() if name not in ("padded", "is_last")}
@@ -72,196 +55,7 @@ def _has_gradient(schema: Schema) -> bool:
     return schema.name + "_backward" in SCHEMAS or bool(schema.slots[-1]) or schema.is_counted
 
 
-def key_of(name: str, options: Given) -> str:
-    def plain(value: Any) -> Any:
-        if isinstance(value, Tuning):
-            _tunings[value._digest] = value
-            return value._digest
-        if hasattr(value, "__array_interface__") and value.ndim == 0:
-            return value.item()
-        raise TypeError(f"{name}: an option must be a plain number here, but one is {value!r}")
-
-    if not isinstance(options.get("tuning"), Tuning | None):
-        raise TypeError(f"{name}: tuning must be a Tuning, but is {options['tuning']!r}")
-    return json.dumps(["stock", name, options], sort_keys=True, default=plain)
-
-
-class Stock(Operation):
-    """Its arrays are in the schema's places. Its one size is num_segments, unless that is left to
-    the ids. Two options are Python's own: `padded` leaves unique's results as the library gives
-    them, and `is_last` refuses a gradient."""
-
-    def __init__(self, name: str, options: Given) -> None:
-        self.key = json.dumps(["stock", name, options], sort_keys=True)
-        self.name, self.options, self.schema = name, options, SCHEMAS[name]
-        self.array_names = self.schema.slots
-        self.keywords = dict(_for_library(options))
-        if "tuning" in options:
-            self.keywords["tuning"] = _tunings.get(options["tuning"])
-        self.runner: _native.StockRunner = _native.StockRunner(self.schema.number, self.keywords)
-        self.is_cut = self.schema.is_counted and not options.get("padded")
-        chosen = options.get("outputs", ())
-        outputs = [t for t in self.schema.outputs if not t.is_optional or t.name in chosen]
-        self.outputs = outputs[:-1] if self.is_cut else outputs
-        self.result_count = len(self.outputs)
-
-    def run(self, arrays: Arrays, sizes: Sizes) -> Sequence[Array]:
-        given = {name: array for name, array in zip(self.array_names, arrays, strict=True) if name}
-        if sizes:
-            given["num_segments"] = sizes[0]
-        return run_directly(self.schema, given | self.options | self.keywords)
-
-    def layout(self, arrays: Arrays, sizes: Sizes) -> Layout:
-        shapes: list[Any] = [None if array is None else tuple(array.shape) for array in arrays]
-        types = self._check(arrays, shapes, sizes)
-        found = [self._shape(tensor.shape, shapes, sizes) for tensor in self.outputs]
-        if self.is_cut:
-            found[0] = (None, *found[0][1:])
-        return Layout(list(zip(found, types, strict=False)), sizes)
-
-    def _check(self, arrays: Arrays, shapes: list[Any], sizes: Sizes) -> list[str]:
-        """Gives the results' types. Extents that are symbols are checked when the graph runs."""
-        extents = [extent for shape in shapes if shape for extent in shape]
-        count = sizes[0] if sizes else 0
-        is_open = not sizes and "num_segments" in self.schema.keywords and shapes[UPSTREAM]
-        if is_open or any(type(extent) is not int for extent in [count, *extents]):
-            count, shapes = 1, [shape and (1,) * len(shape) for shape in shapes]
-            if self.array_names[KEYS] == "offsets" and shapes[KEYS]:
-                shapes[KEYS] = (*shapes[KEYS][:-1], 2)
-        inputs = [
-            None if array is None else (shape, type_name(array, name, self.name))
-            for name, array, shape in zip(self.array_names, arrays, shapes, strict=True)
-        ]
-        return self.runner.result_types(inputs, count)
-
-    def _shape(self, rule: str, shapes: list[Any], sizes: Sizes) -> tuple[Any, ...]:
-        first: tuple[Any, ...] = shapes[DATA]
-        count = sizes[0] if sizes else None
-        match rule:
-            case "first" | "second" | "weights":
-                return tuple(shapes[{"first": DATA, "second": KEYS, "weights": WEIGHTS}[rule]])
-            case "one":
-                return (1,)
-            case "entries":
-                return first[:1]
-            case "elements":
-                return (math.prod(first),)
-            case "bounds":
-                return (None if count is None else count + 1,)
-            case "reduced":
-                axes = self.options.get("axis", [*range(len(first))])
-                axes = [axis % len(first) for axis in (axes if isinstance(axes, list) else [axes])]
-                keeps = self.options.get("keepdims")
-                return tuple(
-                    1 if k in axes else n for k, n in enumerate(first) if keeps or k not in axes
-                )
-        batch, axis = self.batch_dims, self.axis(len(first))
-        if self.schema.inputs[0].is_key:
-            return (*first[:batch], count)
-        keys = self.schema.inputs[KEYS]
-        positions = shapes[KEYS][batch:]
-        rest = first[axis + (len(positions) if keys.shape == "prefix" else 1) :]
-        if keys.name == "offsets":
-            count = positions[0] - 1
-            positions = (shapes[INDICES][batch] if shapes[INDICES] else first[axis],)
-        return (*first[:axis], *{"segments": (count,), "gathered": positions}[rule], *rest)
-
-    @property
-    def batch_dims(self) -> int:
-        return int(self.options.get("batch_dims", 0))
-
-    def axis(self, rank: int) -> int:
-        """Where the rows lie."""
-        return int(self.options["axis"] % rank) if self.options.get("axis") else self.batch_dims
-
-    def unknown(self) -> Exception:
-        if self.is_cut:
-            return ValueError(f"{self.name}: here the result's length must be known; give size")
-        return ValueError(
-            f"{self.name}: here num_segments cannot default to the largest id + 1; give it"
-        )
-
-    def batched(self, arrays: Arrays) -> Operation | None:
-        if "batch_dims" not in self.schema.keywords:
-            return None
-        ranks = [array.ndim for array in arrays if array is not None]
-        ranks += [len(shape) for shape, _ in self.layout(arrays, []).results]
-        if max(ranks) == _MAX_RANK:
-            return None
-        options = self.options | {"batch_dims": self.batch_dims + 1}
-        axis = options.pop("axis", 0)
-        if axis != 0:
-            options["axis"] = axis + (axis > 0)
-        return operation_of(json.dumps(["stock", self.name, options], sort_keys=True))
-
-    def for_training(
-        self, arrays: Arrays, sizes: Sizes, wanted: Positions
-    ) -> tuple[Operation, Positions]:
-        if self.schema.is_counted:
-            return self, (1,)
-        backward = SCHEMAS.get(self.name + "_backward")
-        return self, (0,) if backward and "result" in backward.required else ()
-
-    def unread(self, arrays: Arrays) -> Positions:
-        is_linear = self.schema.reducer in ("sum", "mean") or self.name == "gather_segments"
-        is_plain = arrays[WEIGHTS] is None and not self.options.get("skip_nan")
-        return (DATA,) if is_linear and is_plain else ()
-
-    def backward(
-        self,
-        arrays: Arrays,
-        sizes: Sizes,
-        saved: Mapping[int, Array],
-        seeds: Mapping[int, Array],
-        wanted: Positions,
-    ) -> Sequence[Array | None]:
-        if self.options.get("is_last"):
-            raise NotImplementedError("a segment product has derivatives only to the second order")
-        if self.schema.slots[UPSTREAM]:
-            from segfold._second_order import differentiate
-
-            named = {self.outputs[k].name: seed for k, seed in seeds.items()}
-            found = differentiate(self, arrays, sizes, named)
-        elif self.schema.is_counted:  # equal keys share a gradient, as tied minima do
-            given = {"data": arrays[DATA], "ids": saved[1], "upstream": seeds[0]}
-            given |= {"num_segments": seeds[0].shape[0], "outputs": ("d_data",)}
-            found = {DATA: run("unsorted_segment_mean_backward", given)[0]}
-        else:
-            found = self._first_order(arrays, sizes, saved.get(0), seeds[0], wanted)
-        return [_like(arrays[k], found[k]) if k in found else None for k in wanted]
-
-    def _first_order(
-        self,
-        arrays: Sequence[Array],
-        sizes: Sizes,
-        result: Array,
-        upstream: Array,
-        wanted: Positions,
-    ) -> dict[int, Array]:
-        schema = SCHEMAS[self.name + "_backward"]
-        given = {
-            keyword: value
-            for keyword, value in self.keywords.items()
-            if keyword in schema.keywords
-            and keyword not in ("out_type", "empty_value", "variant", "tuning")
-        }
-        arrays = [*arrays[:RESULT], result, upstream]
-        if name_of(arrays[DATA].dtype) not in FLOATS:  # only the weights have a gradient
-            arrays[DATA], arrays[WEIGHTS] = (_like(upstream, arrays[k]) for k in (DATA, WEIGHTS))
-        given |= {name: array for name, array in zip(schema.slots, arrays, strict=True) if name}
-        if "num_segments" in schema.keywords:
-            if self.outputs[0].shape == "segments":
-                sizes = [upstream.shape[self.axis(given["data"].ndim)]]
-            given["num_segments"] = sizes[0] if sizes else None
-        if schema.slots[WEIGHTS]:
-            given["outputs"] = tuple("d_" + schema.slots[k] for k in wanted)
-        return dict(zip(wanted, run(schema.name, given), strict=True))
-
-
-def _like(model: Array, array: Array) -> Array:
-    if array.dtype == model.dtype:
-        return array
-    return toolkit(array).convert(array, name_of(model.dtype))
-
-
-KINDS["stock"] = Stock
+def rows_of(options: Given, rank: int) -> tuple[int, int]:
+    """How many axes are batches, and where the rows lie."""
+    batch = int(options.get("batch_dims", 0))
+    return batch, int(options["axis"] % rank) if options.get("axis") else batch

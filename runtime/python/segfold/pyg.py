@@ -19,8 +19,8 @@ from torch_geometric.utils.loop import compute_loop_attr
 import segfold
 from segfold import Formula
 from segfold._edges import Edges, check_range, edges_of
-from segfold._frameworks import Torch
 from segfold._products import products
+from segfold._torch_arrays import Torch
 
 __all__ = [
     "Aggregation",

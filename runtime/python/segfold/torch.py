@@ -11,10 +11,13 @@ from typing import Any
 import torch
 
 from segfold import _calls, _grouping
-from segfold._frameworks import Torch, check_readable
+from segfold import _torch_private as private
+from segfold._frameworks import check_readable
 from segfold._operations import Arrays, Operation, Positions, Sizes, operation_of
 from segfold._schemas import SCHEMAS
-from segfold._stock import Given, key_of
+from segfold._stock import Given
+from segfold._stock_operation import key_of
+from segfold._torch_arrays import Torch
 
 _KIT = Torch(torch)
 _library = torch.library.Library("segfold", "DEF")
@@ -22,10 +25,7 @@ _library.define("run(str key, Tensor?[] arrays, SymInt[] sizes) -> Tensor[]")
 _run = torch.ops.segfold.run.default
 
 # Where torch.compile breaks its graph at a call, it would go on to compile each function of ours.
-_frames = torch._C._dynamo.eval_frame
-_frames.set_code_exec_strategy(
-    _calls.call.__code__, _frames._FrameExecStrategy(*[_frames._FrameAction.SKIP] * 2)
-)
+private.never_compile(torch, _calls.call)
 
 
 def _stock(name: str, options: Given, arrays: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
@@ -37,12 +37,9 @@ def _stock(name: str, options: Given, arrays: Arrays, sizes: Sizes) -> Sequence[
     return list(_run(_key_in_graph(name, **options), tensors, sizes))
 
 
+@private.run_while_compiling
 def _key_in_graph(name: str, /, **options: Any) -> str:
     return key_of(name, options)
-
-
-# As torch.compiler.assume_constant_result, which would spend seconds on importing the compiler.
-_key_in_graph._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
 def _constant(value: Any) -> Any:
@@ -61,7 +58,7 @@ def _apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[torch
     tensors = [_as_tensor(operation.name, name, array) for name, array in named]
     if torch.compiler.is_dynamo_compiling():
         return list(_run(operation.key, tensors, sizes))
-    if torch._C._is_tracing():
+    if private.in_torchscript(torch):
         raise TypeError(
             f"{operation.name}: torch.jit and the TorchScript ONNX exporter cannot record this "
             "call; use torch.export"
@@ -96,7 +93,7 @@ def _differentiable(operation: Operation, tensors: Arrays, sizes: Sizes) -> Sequ
 
 
 def _below_autograd(operation: Operation, tensors: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
-    with torch._C._AutoDispatchBelowAutograd():
+    with private.below_autograd(torch):
         return list(_run(operation.key, list(tensors), sizes))
 
 
@@ -207,11 +204,11 @@ def _flatten(segments: _grouping.Segments) -> tuple[list[Any], bool]:
 
 def _flatten_with_keys(segments: _grouping.Segments) -> tuple[list[Any], bool]:
     arrays, is_from_offsets = _flatten(segments)
-    keys = map(torch.utils._pytree.GetAttrKey, ("_ids", "_order", "_offsets"))
+    keys = map(private.pytree(torch).GetAttrKey, ("_ids", "_order", "_offsets"))
     return list(zip(keys, arrays, strict=True)), is_from_offsets
 
 
-torch.utils._pytree.register_pytree_node(
+private.pytree(torch).register_pytree_node(
     _grouping.Segments,
     _flatten,
     _grouping._assemble,

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 import segfold
-from segfold._frameworks import Torch
+from segfold._torch_arrays import Torch
 
 __version__ = "2.1.2"  # of the interface; programs check it
 

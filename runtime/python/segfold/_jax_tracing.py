@@ -10,10 +10,12 @@ import jax
 import numpy
 
 from segfold import _grouping, _native, _operations
-from segfold._frameworks import Jax, check_readable, name_of
+from segfold._frameworks import check_readable, name_of
+from segfold._jax_arrays import Jax
 from segfold._operations import Arrays, Operation, Sizes
 from segfold._schemas import SCHEMAS
-from segfold._stock import Given, key_of
+from segfold._stock import Given
+from segfold._stock_operation import key_of
 
 _TARGET = "segfold_run"
 

@@ -1,0 +1,112 @@
+"""JAX's arrays."""
+
+import contextlib
+import math
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from segfold import _native
+from segfold._frameworks import Framework, Loan, Shape
+from segfold._numpy_arrays import NumPy
+
+
+class Jax(Framework):
+    """JAX has no current stream. A GPU call borrows one of its streams, and waits for it."""
+
+    module_name = "jax"
+    class_names = ("Array",)
+    hooks = ()
+    tracing = "_jax_tracing"
+    ALIGNMENT = 64  # JAX copies host memory that has less
+
+    def is_direct(self, first: Any, values: Sequence[Any]) -> bool:
+        # What JAX makes of integers depends on its settings.
+        return not self.is_traced(first) and first.dtype.kind == "f"
+
+    def on_gpu(self, array: Any) -> bool:
+        return bool(self._device(array).platform == "gpu")
+
+    def stream(self, like: Any) -> int:
+        return int(self._device(like).get_stream_for_external_ready_events())
+
+    def lend(self, array: Any, writable: bool, stream: int) -> Loan:
+        if writable:
+            raise TypeError("cannot be a JAX array, as those are immutable")
+        on_gpu = self.on_gpu(array)  # which refuses a traced or sharded array
+        # JAX makes the stream wait until the array is ready. With no stream, it waits itself.
+        return array.__dlpack__(stream=stream if stream and on_gpu else None)
+
+    def allocate(self, like: Any, shape: Shape, dtype: str, stream: int) -> tuple[Any, Loan]:
+        jax = self.module
+        element = self.exact_type(dtype)
+        if stream:
+            with jax.ensure_compile_time_eval():  # a real array, even under an enclosing jit
+                array = jax.numpy.zeros(shape, element, device=self._device(like))
+            return array, self.lend(array, False, stream)
+        numpy = sys.modules["numpy"]
+        room = numpy.empty(math.prod(shape) * element.itemsize + self.ALIGNMENT, "uint8")
+        array = numpy.ndarray(shape, element, room, -room.ctypes.data % self.ALIGNMENT)
+        return array, NumPy(numpy).lend(array, True, stream)
+
+    def finish(self, like: Any, allocated: Any, stream: int) -> Any:
+        device = self._device(like)
+        if stream:
+            # JAX does not know of the queued work, and could reuse any of its buffers.
+            _native.wait_for(device.local_hardware_id, stream)
+            return allocated
+        with self.module.default_device(device), self.module.core.eval_context():
+            return self.module.device_put(allocated, device if like.committed else None)
+
+    def exact_type(self, dtype: str) -> Any:
+        element = self.module.numpy.dtype(dtype)
+        if self.module.dtypes.canonicalize_dtype(element) != element:
+            raise TypeError(f"would be {dtype}, which JAX allows only with jax_enable_x64")
+        return element
+
+    @property
+    def arrays(self) -> Any:
+        return self.module.numpy
+
+    def create(self, like: Any, function: str, arguments: tuple[Any, ...], dtype: str) -> Any:
+        jax = self.module
+        with contextlib.nullcontext() if self.is_traced(like) else jax.default_device(like.device):
+            element = jax.dtypes.canonicalize_dtype(dtype)
+            return getattr(jax.numpy, function)(*arguments, dtype=element)
+
+    def adopt(self, like: Any, array: Any) -> Any:
+        if self.is_traced(like) or not self.on_gpu(like):
+            return array
+        with self.exact():
+            return self.module.device_put(array, self._device(like))
+
+    def detach(self, array: Any) -> Any:
+        return self.module.lax.stop_gradient(array)
+
+    def complex(self, real: Any, imaginary: Any) -> Any:
+        return self.module.lax.complex(real, imaginary)
+
+    def head(self, array: Any, rows: int) -> Any:
+        with self.module.core.eval_context():
+            return array[:rows]
+
+    def exact(self) -> contextlib.AbstractContextManager[Any]:
+        context: contextlib.AbstractContextManager[Any] = self.module.enable_x64(True)
+        return context
+
+    def rounded(self, array: Any, dtype: str) -> Any:
+        return self.module.lax.optimization_barrier(self.convert(array, dtype))
+
+    def is_traced(self, array: Any) -> bool:
+        return isinstance(array, self.module.core.Tracer)
+
+    def watches(self, arrays: Sequence[Any]) -> bool:
+        return any(self.is_traced(array) for array in arrays)
+
+    def _device(self, array: Any) -> Any:
+        if self.is_traced(array):
+            raise TypeError("is being traced by jit, vmap or grad, so it has no memory")
+        devices = array.devices()
+        if len(devices) != 1:
+            raise ValueError(f"must be on one device, but is sharded over {len(devices)}")
+        return next(iter(devices))

@@ -1,0 +1,79 @@
+"""Every private name of PyTorch's that Segfold uses, so that a new release breaks one file.
+
+It does not import PyTorch. A function that needs the module is given it.
+"""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def is_wrapped(torch: Any, tensor: Any) -> bool:
+    """By torch.func."""
+    return bool(torch._C._functorch.is_functorch_wrapped_tensor(tensor))
+
+
+def fake_class(torch: Any) -> Any:
+    return torch._subclasses.FakeTensor
+
+
+def is_stand_in(torch: Any, tensor: Any) -> bool:
+    kinds = torch._subclasses.FakeTensor, torch._subclasses.functional_tensor.FunctionalTensor
+    return isinstance(tensor, kinds)
+
+
+def transforms(torch: Any) -> bool:
+    in_forward_mode = torch.autograd.forward_ad._current_level >= 0
+    return bool(in_forward_mode or torch._C._are_functorch_transforms_active())
+
+
+def in_torchscript(torch: Any) -> bool:
+    return bool(torch._C._is_tracing())
+
+
+def records(torch: Any) -> bool:
+    state = torch._C
+    if state._is_tracing():
+        return True
+    if not (state._len_torch_dispatch_stack() or state._len_torch_function_stack()):
+        return False
+    keys = state._TorchDispatchModeKey
+    return bool(
+        torch._ops._get_dispatch_mode_pre_dispatch(keys.PROXY)
+        or state._get_dispatch_mode(keys.PROXY)
+        or state._get_dispatch_mode(keys.FAKE)
+    )
+
+
+def below_autograd(torch: Any) -> AbstractContextManager[None]:
+    context: AbstractContextManager[None] = torch._C._AutoDispatchBelowAutograd()
+    return context
+
+
+def run_while_compiling(function: _Function) -> _Function:
+    """As torch.compiler.assume_constant_result, which spends seconds on importing the compiler."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
+def never_compile(torch: Any, function: Callable[..., Any]) -> None:
+    """Neither it nor what it calls starts a graph. A graph may still pass through it."""
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameExecStrategy(*[frames._FrameAction.SKIP] * 2)
+    frames.set_code_exec_strategy(function.__code__, skip)
+
+
+def pytree(torch: Any) -> Any:
+    return torch.utils._pytree
+
+
+def version_of(tensor: Any) -> int:
+    """How many times PyTorch has written to it."""
+    return int(tensor._version)
+
+
+def has_hooks(module: Any) -> bool:
+    forward = module._forward_pre_hooks or module._forward_hooks
+    return bool(forward or module._backward_pre_hooks or module._backward_hooks)
