@@ -2,12 +2,16 @@
 #   cmake -DFOLDER=... -DSTRIP=... -DPYTHON=... -DRETARGET=... -DHALIDE=...
 #         "-DBINARIES=PLACE;FILE;PLACE;FILE..." -P pack.cmake
 set(here ${CMAKE_CURRENT_LIST_DIR})
+set(root ${here}/../../)
 set(python ${FOLDER}/python)
 set(rehearsed ${FOLDER}/rehearsed)
+set(wheels ${FOLDER}/wheels)
 
 # A report from an earlier run stays.
-file(REMOVE_RECURSE ${FOLDER}/bin ${FOLDER}/lib ${FOLDER}/formulas ${python} ${rehearsed})
-file(MAKE_DIRECTORY ${FOLDER}/bin ${FOLDER}/lib ${python}/segfold)
+set(parts bin lib formulas python)
+list(TRANSFORM parts PREPEND ${FOLDER}/ OUTPUT_VARIABLE unpacked)
+file(REMOVE_RECURSE ${unpacked} ${rehearsed} ${wheels})
+file(MAKE_DIRECTORY ${FOLDER}/bin ${FOLDER}/lib ${FOLDER}/formulas ${python}/segfold)
 while(BINARIES)
   list(POP_FRONT BINARIES place binary)
   execute_process(COMMAND ${STRIP} -o ${FOLDER}/${place} ${binary} COMMAND_ERROR_IS_FATAL ANY)
@@ -15,8 +19,20 @@ while(BINARIES)
   file(RPATH_REMOVE FILE ${FOLDER}/${place})
 endwhile()
 file(COPY ${here}/run ${here}/table.awk DESTINATION ${FOLDER})
-file(COPY ${here}/ ${here}/../bench/compare/ ${here}/../../runtime/python/segfold
+file(COPY ${here}/ ${here}/../bench/compare/ ${root}runtime/python/segfold
   DESTINATION ${python} FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+
+# The extension's part for each version of Python. The scripts find it beside them.
+foreach(version 3.11 3.12 3.13 3.14 3.15)
+  execute_process(COMMAND ${PYTHON} -m pip download --quiet --disable-pip-version-check --no-deps
+      --only-binary :all: --python-version ${version} --dest ${wheels}
+      --constraint ${root}requirements.txt nanobind-backend
+    COMMAND_ERROR_IS_FATAL ANY)
+endforeach()
+file(GLOB downloads ${wheels}/*)
+foreach(wheel IN LISTS downloads)
+  file(ARCHIVE_EXTRACT INPUT ${wheel} DESTINATION ${python})
+endforeach()
 
 message(STATUS "Rehearsing the Python steps on the CPU")
 set(ENV{SEGFOLD_CACHE_DIR} ${rehearsed})
@@ -29,16 +45,28 @@ set(ENV{SEGFOLD_CACHE_DIR} ${FOLDER}/formulas)
 file(GLOB_RECURSE entries ${rehearsed}/*)
 execute_process(COMMAND ${RETARGET} ${python}/segfold/segfold-formula-compiler ${HALIDE} ${entries}
   COMMAND_ERROR_IS_FATAL ANY)
-file(REMOVE_RECURSE ${rehearsed})
 
+# The library and the extension each hold every kernel.
+execute_process(COMMAND ${CMAKE_COMMAND} -E tar czf programs.tar.gz ${parts}
+  WORKING_DIRECTORY ${FOLDER} COMMAND_ERROR_IS_FATAL ANY)
+file(REMOVE_RECURSE ${unpacked} ${rehearsed} ${wheels})
+
+# The folder may travel with the working tree: what Git tracks, and what it does not ignore.
+execute_process(COMMAND git -c core.quotePath=false ls-files --cached --others --exclude-standard
+  WORKING_DIRECTORY ${root} OUTPUT_VARIABLE files OUTPUT_STRIP_TRAILING_WHITESPACE)
+string(REPLACE "\n" ";" files "${files}")
+list(TRANSFORM files PREPEND ${root})
+file(GLOB_RECURSE packed ${FOLDER}/*)
 set(bytes 0)
-file(GLOB_RECURSE files ${FOLDER}/*)
-foreach(file IN LISTS files)
-  file(SIZE ${file} size)
-  math(EXPR bytes "${bytes} + ${size}")
+foreach(file IN LISTS files packed)
+  if(EXISTS ${file})
+    file(SIZE ${file} size)
+    math(EXPR bytes "${bytes} + ${size}")
+  endif()
 endforeach()
 math(EXPR mebibytes "${bytes} / 1048576 + 1")
 if(mebibytes GREATER 64)
-  message(FATAL_ERROR "${FOLDER} holds ${mebibytes} MiB, and the limit is 64")
+  message(FATAL_ERROR "${FOLDER} and the working tree hold ${mebibytes} MiB, and the limit is 64")
 endif()
-message(STATUS "Packed ${mebibytes} MiB. Copy ${FOLDER} to a machine with a GPU and start ./run")
+message(STATUS "Packed; with the working tree it is ${mebibytes} MiB")
+message(STATUS "Copy ${FOLDER} to a machine with a GPU and start ./run")
