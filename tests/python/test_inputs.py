@@ -3,6 +3,8 @@
 import array
 import datetime
 import itertools
+import subprocess
+import sys
 import tracemalloc
 from fractions import Fraction
 
@@ -86,21 +88,35 @@ def test_weights_are_widened_and_never_rounded():
     for kind in ("float16", "int8", "bool"):
         assert segfold.segment_sum(data, ids, weights=np.ones(3, kind)).tolist() == [3, 4]
     assert segfold.segment_mean(ids, ids, weights=ids).tolist() == [0, 1]
-    assert segfold.segment_sum(ids, ids, weights=[1, 1, 100]).dtype == np.int8
+    assert segfold.segment_sum(ids, ids, weights=[1, 1, 100], out_type="int8").dtype == np.int8
     for weights in (np.ones(3), np.ones(3, "int32")):
         with pytest.raises(TypeError, match="weights"):
             segfold.segment_sum(data, ids, weights=weights)
     with pytest.raises(TypeError, match="weights"):
-        segfold.segment_sum(ids, ids, weights=[1, 1, 300])
+        segfold.segment_sum(ids, ids, weights=[1, 1, 300], out_type="int8")
 
 
 def test_null_floats_are_nan_and_a_frame_is_rows():
     values = [2.0, None, 6, None]
-    for column in (pd.Series(values, dtype="Float64"), pa.array(values), pa.array(values, "f4")):
-        assert segfold.segment_mean(column, [0, 0, 0, 1], skip_nan=True).tolist() == [4, 0]
+    columns = [pd.Series(values, dtype="Float64"), pa.array(values), pa.array(values, "f4")]
+    columns += [pd.Categorical(values), pa.table({"a": pa.array(values).dictionary_encode()})]
+    for column in columns:
+        assert_array_equal(segfold.segment_mean(column, [0, 0, 0, 1], skip_nan=True)[0], 4)
     frame = pd.DataFrame({"units": [1, 2], "mask": [NAN, 0.5]})
     for table in (frame, pa.table(frame)):
         assert segfold.segment_sum(table, [0, 0], skip_nan=True).tolist() == [[3, 0.5]]
+
+
+def ordered(values):
+    return pa.DictionaryArray.from_arrays([0, 1], values, ordered=True)
+
+
+def in_pandas(column):
+    return pd.Series(column, dtype=pd.ArrowDtype(column.type))
+
+
+LATE, FINE = np.datetime64("9999-01-01", "s"), np.datetime64("2020-01-01", "ns")
+TWO_UNITS = {"a": np.array([LATE] * 2), "b": np.array([FINE] * 2)}
 
 
 class Metres:
@@ -129,7 +145,20 @@ class Metres:
         (Metres, TypeError, "is a Metres, which has its own units"),
         (type("Lazy", (), {"__array_function__": 0}), TypeError, "is a Lazy, which has its own"),
         (lambda: pd.Categorical([1, 2], [2, 1], ordered=True), TypeError, "an order"),
+        (lambda: ordered([2, 1]), TypeError, "an order"),
+        (lambda: in_pandas(ordered([2, 1])), TypeError, "an order"),
+        (lambda: pa.table({"a": ordered([2, 1])}), TypeError, "an order"),
+        (lambda: pd.DataFrame({"a": in_pandas(ordered([2, 1]))}), TypeError, "an order"),
+        (lambda: pa.table({"a": pa.array([1, None]).dictionary_encode()}), ValueError, "has nulls"),
+        (lambda: pd.DataFrame(TWO_UNITS), ValueError, "beyond the range"),
+        (lambda: pa.table(TWO_UNITS), ValueError, "beyond the range"),
+        (lambda: [LATE, FINE], ValueError, "beyond the range"),
+        (lambda: list(TWO_UNITS.values()), ValueError, "beyond the range"),
+        (lambda: [datetime.date.max, pd.Timestamp(FINE)], ValueError, "beyond the range"),
+        (lambda: pd.DataFrame({"a": [FINE] * 2, "b": [FINE - FINE] * 2}), TypeError, "columns of"),
         (lambda: pd.date_range("2020", periods=2, tz="UTC"), TypeError, "time zone"),
+        (lambda: pa.array([0, 1], pa.timestamp("s", "UTC")).dictionary_encode(), TypeError, "zone"),
+        (lambda: in_pandas(pa.array([0, 1], pa.timestamp("s", "UTC"))), TypeError, "time zone"),
         (lambda: pa.array([0, 1], pa.timestamp("s", "UTC")), TypeError, "time zone"),
         (lambda: [datetime.datetime.now(datetime.UTC)] * 2, TypeError, "time zone"),
         (lambda: OnlyDlpack([1, 2], device=2), TypeError, "is a OnlyDlpack on a GPU"),
@@ -142,33 +171,170 @@ def test_what_would_be_lost_is_refused(make, error, message):
         segfold.segment_max(make(), [0, 0])
 
 
+def test_columns_with_other_indexes_are_not_paired():
+    frame = pd.DataFrame({"x": [4, 1, 2], "key": [1, 0, 1]})
+    x, key, by_x = frame["x"], frame["key"], frame.sort_values("x")
+    for call in [
+        lambda: segfold.unsorted_segment_sum(by_x["x"], key),
+        lambda: segfold.unsorted_segment_sum(by_x, segfold.Segments(key)),
+        lambda: segfold.unsorted_segment_sum(by_x.T, key, axis=-1),
+        lambda: segfold.unsorted_segment_sum(x.to_numpy(), key, weights=by_x["x"]),
+        lambda: segfold.unsorted_segment_sum(frame, by_x * 0, batch_dims=1),
+        lambda: segfold.csr_segment_sum(x, [0, 3], weights=by_x["x"]),
+        lambda: segfold.csr_segment_sum(x, [0, 3], indices=key, weights=by_x["x"]),
+        lambda: segfold.equal_count(frame, frame[["key", "x"]]),
+        lambda: segfold.lower_bound(frame[["key", "x"]], by_x),
+    ]:
+        with pytest.raises(ValueError, match="have different indexes"):
+            call()
+    assert segfold.unsorted_segment_sum(by_x["x"], by_x["key"].copy()).tolist() == [1, 6]
+    # None of these pairs the two.
+    assert segfold.csr_segment_sum(by_x["x"], pd.Series([0, 1, 3])).tolist() == [1, 6]
+    assert segfold.segment_sum(by_x["x"], key * 0, indices=key).tolist() == [5]
+    assert segfold.gather_segments(by_x["x"], key).tolist() == [2, 1, 2]
+    assert segfold.lower_bound(by_x["x"], x).tolist() == [2, 0, 1]
+
+
+@pytest.mark.filterwarnings("ignore")  # TensorFlow's own
+def test_a_tape_that_would_miss_the_call_gets_an_error():
+    tf = pytest.importorskip("tensorflow")
+    variable, constant = tf.Variable([1.0, 2]), tf.constant([1.0, 2])
+    for tape in (tf.GradientTape(), tf.autodiff.ForwardAccumulator(variable, constant)):
+        with tape:
+            for data, weights in [(variable, None), (2 * variable, None), (constant, variable)]:
+                with pytest.raises(TypeError, match="watched by a TensorFlow tape"):
+                    segfold.segment_sum(data, [0, 0], weights=weights)
+            assert segfold.segment_argmax(variable, [0, 0]).tolist() == [1]
+            for data in (constant, tf.stop_gradient(variable)):
+                assert segfold.segment_sum(data, [0, 0]).tolist() == [3]
+    assert segfold.segment_sum(variable, [0, 0]).tolist() == [3]
+
+
+def scrambled(values):
+    """Its categories are out of order, repeated, null and unused, and differ between chunks."""
+    present = [value for value in values if value is not None]
+    categories = [None, *present, *present, present[0] * 9]
+    codes = [None if v is None and k > 1 else categories.index(v) for k, v in enumerate(values)]
+    head = pa.DictionaryArray.from_arrays(pa.array(codes, "uint8"), categories)
+    return pa.chunked_array([head[:4], pa.array(values[4:]).dictionary_encode().cast(head.type)])
+
+
+KEYS = {
+    "list": list,
+    "objects": lambda values: np.array(values, object),
+    "series of objects": lambda values: pd.Series(values, dtype=object),
+    "pandas": lambda values: pd.Series(pd.array(values)),
+    "categorical": lambda values: pd.Categorical(
+        values, [*dict.fromkeys(v for v in [values[0] * 9, *values] if v is not None)]
+    ),
+    "sorted categorical": lambda values: pd.Categorical(pd.array(values)),
+    "arrow": pa.array,
+    "chunked": lambda values: pa.chunked_array([values[:4], values[4:]]),
+    "dictionary": lambda values: pa.array(values).dictionary_encode(),
+    "scrambled": scrambled,
+    "dictionary in pandas": lambda values: in_pandas(pa.array(values).dictionary_encode()),
+}
 WORDS = ["b", "", "ab", "é", "b", "a"]
+
+
+def in_order(rows):
+    return sorted(set(rows), key=lambda row: [(1, 0) if v is None else (0, v) for v in row])
+
+
+@pytest.mark.parametrize("kind", KEYS)
+@pytest.mark.parametrize(
+    "values",
+    [
+        WORDS,
+        ["a\0b", None, "\U0001f600", "a", "a\0c", None, "a\0", "\uffff"],
+        [b"\x01\x00", b"\x01", None, b"\xff", b"\x01", b""],
+        [7, None, 2**60 + 1, None, 2**60, -3],
+    ],
+)
+def test_keys_are_numbered_in_order_with_one_null_last(kind, values):
+    distinct, ids = segfold.unique(KEYS[kind](values))
+    wanted = [key for (key,) in in_order(zip(values))]
+    assert distinct.tolist() == wanted
+    assert_array_equal(ids, np.int32([*map(wanted.index, values)]), strict=True)
 
 
 @pytest.mark.parametrize(
     "column",
     [
-        list,
-        pd.Series,
-        pd.Categorical,
-        pa.array,
         np.array,
+        pd.Series,
+        pd.Index,
         lambda w: np.array(w, "T"),
-        lambda w: np.array(w, object),
+        lambda w: pa.array(w, "string_view"),
     ],
 )
 def test_text_is_a_key(column):
     distinct, ids = segfold.unique(column(WORDS))
     assert (distinct.tolist(), ids.tolist()) == (["", "a", "ab", "b", "é"], [3, 0, 2, 4, 3, 1])
+    assert segfold.unique(column(WORDS), size=2)[0].tolist() == ["", "a"]
+    assert segfold.unique(column(WORDS[:1]), size=2)[0].tolist() == ["b", "b"]
+    assert [len(part) for part in segfold.unique(column(WORDS)[:0])] == [0, 0]
 
 
-def test_rows_of_text_and_missing_text():
+@pytest.mark.parametrize("count", [0, 5, 400])
+def test_rows_of_mixed_keys(count):
+    random = np.random.default_rng(0)
+    choices = {"text": ["x", "", None], "category": ["q", "p", None], "large": [2**60 + 1, 2**60]}
+    choices["float"] = [0.5, -1.0]
+    columns = {k: [v[i] for i in random.integers(len(v), size=count)] for k, v in choices.items()}
+    rows = list(zip(*columns.values(), strict=True))
+    frame, wanted = pd.DataFrame(columns).astype({"category": "category"}), in_order(rows)
+    for table in (frame, pa.table(frame), rows):
+        distinct, ids = segfold.unique(table)
+        assert [*map(tuple, distinct.tolist())] == wanted
+        assert ids.tolist() == [*map(wanted.index, rows)]
+
+
+def test_keys_keep_a_type_that_holds_them():
+    def narrow(values):
+        return pa.DictionaryArray.from_arrays(np.arange(100, dtype="int8"), list(values))
+
     rows = np.array([[b"ab", b""], [b"a", b"b"], [b"ab", b""]])
-    assert segfold.unique(rows)[0].tolist() == [[b"a", b"b"], [b"ab", b""]]
-    assert segfold.unique(WORDS, size=2)[0].tolist() == ["", "a"]
-    for missing in (pd.Series(["a", None]), pa.array(["a", None]), ["a", 1.5]):
-        with pytest.raises(ValueError, match="keys has nulls"):
-            segfold.unique(missing)
+    day = datetime.date(2020, 1, 1)
+    for keys, wanted in [
+        (rows, rows[[1, 0]]),
+        (pa.chunked_array([narrow(range(100)), narrow(range(100, 200))]), np.arange(200)),
+        (pa.DictionaryArray.from_arrays([0, None, 2, 3], [5.0, 1, None, 5]), np.array([5, NAN])),
+        (pd.Categorical([7, 3], [9, 7, 3]), np.int64([3, 7])),
+        (pa.array([NAN, None, 0.5]).dictionary_encode(), np.array([0.5, NAN])),
+        (pd.DataFrame({"a": [2, 1], "b": [0.5, 1]}), np.array([[1, 1], [2, 0.5]])),
+        ([None, day], np.array([day, "NaT"], "M8[D]")),
+        (pd.DataFrame(TWO_UNITS), np.array([[LATE, FINE]], object)),
+        (["a", NAN, 1.5, None], np.array([1.5, "a", None], object)),
+    ]:
+        assert_array_equal(segfold.unique(keys)[0], wanted, strict=True)
+    for keys in (ordered(["b", "a"]), in_pandas(ordered(["b", "a"]))):
+        with pytest.raises(TypeError, match=r"unique: keys .* an order"):
+            segfold.unique(keys)
+    with pytest.raises(TypeError, match="unique: keys has an unsupported type"):
+        segfold.unique(pd.Series([frozenset({1}), frozenset({2})]))
+
+
+@pytest.mark.parametrize("column", [list, pd.Series, pd.Categorical, pa.array])
+def test_one_long_key_widens_no_other(column):
+    keys = column(["x" * 5000, *map(str, range(2000))])
+    segfold.unique(keys[:1])
+    tracemalloc.start()
+    assert len(segfold.unique(keys)[0]) == 2001
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1_000_000
+
+
+def test_lists_and_numpys_text_need_no_other_library():
+    script = """
+import sys
+sys.modules.update(pandas=None, pyarrow=None)
+import numpy, segfold
+print(*segfold.unique(["b", None, "a"]), *segfold.unique(numpy.array(["b", "a"])))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed == "['a' 'b' None] [1 2 0] ['a' 'b'] [1 0]\n"
 
 
 TIME_IDS = np.array([1, 0, 1, 4, 1, 0, 3, 4, -1, 4])  # 2 is empty
@@ -202,6 +368,19 @@ def test_nat_behaves_as_nan(reducer, kind, skip_nan):
         wanted = np.where(np.isnan(wanted), NAT, whole + start)
         wanted = wanted.view(kind.lower() if reducer == "std" else kind)
     assert_array_equal(found, wanted, strict=True)
+
+
+@pytest.mark.parametrize("reducer", ["min", "max", "first", "last", "mean", "std", "sum"])
+def test_with_skip_nan_no_times_give_nat(reducer):
+    reduce = getattr(segfold, f"segment_{reducer}")
+    found = reduce(np.array([5, "NaT"], "m8[s]"), [0, 1], 3, skip_nan=True)
+    assert found.view("int64")[1:].tolist() == [0 if reducer == "sum" else NAT] * 2
+
+
+def test_the_deviation_of_times_far_from_the_others():
+    starts = np.int64([0, 18 * 10**17, 2**60 - 40, 2**60 + 2**51 - 40])
+    ticks = np.append(starts[:, None] + [0, 30, 60, 90], [0, 2**60]).view("M8[ns]")
+    assert segfold.segment_std(ticks, np.arange(18) // 4).tolist() == [34] * 4 + [2**59]
 
 
 def test_empty_segments_of_times():

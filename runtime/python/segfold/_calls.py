@@ -10,7 +10,7 @@ from typing import Any
 
 from segfold._frameworks import imported, name_of, toolkit, type_name
 from segfold._grouping import Segments, check_count, sizes_of, without_segments
-from segfold._inputs import as_array, is_literal
+from segfold._inputs import Keys, as_array, as_keys, check_inputs, is_literal
 from segfold._operations import FLOATS, read_count, watcher
 from segfold._options import Array
 from segfold._schemas import WIDER, Schema
@@ -25,6 +25,8 @@ def call(schema: Schema, arguments: tuple[Any, ...], keywords: Given) -> Any:
     if given.get("out_type") is not None:
         given["out_type"] = name_of(given["out_type"])
     _read_inputs(schema, given)
+    if type(given.get("keys")) is Keys:
+        return _unique_of_columns(schema, given)
     if type(given.get("ids")) is Segments:
         check_count(schema, given["ids"], given)
         sizes = sizes_of(given["ids"], given) if schema.name == "segment_sizes" else None
@@ -62,14 +64,15 @@ def _bind(schema: Schema, arguments: tuple[Any, ...], keywords: Given) -> Given:
 
 
 def _read_inputs(schema: Schema, given: Given) -> None:
-    first = None
+    check_inputs(schema, given)
+    first, read = None, as_keys if schema.is_counted else as_array
     for tensor in schema.inputs:
         value = given.get(tensor.name)
         if (value is None and tensor.is_optional) or (
             type(value) is Segments and tensor.name == "ids"
         ):
             continue
-        array = as_array(schema.name, tensor.name, value, tensor.is_key)
+        array = read(schema.name, tensor.name, value, tensor.is_key)
         if first is None:
             first = array
         elif array is not value and _kind(array) not in "MmUST":
@@ -231,6 +234,19 @@ def _complex(schema: Schema, given: Given) -> Array:
     return toolkit(real).complex(real, imaginary)
 
 
+def _unique_of_columns(schema: Schema, given: Given) -> tuple[Array, Array]:
+    from segfold import _keys
+
+    distinct, ids = _keys.number(given["keys"])
+    if len(given) == 1:
+        return distinct, ids
+    numpy = sys.modules["numpy"]
+    rows = _compute(schema, given | {"keys": numpy.arange(len(distinct))})[0]  # for the options
+    if len(distinct):
+        return distinct[rows], ids
+    return numpy.zeros((len(rows), *distinct.shape[1:]), distinct.dtype), ids
+
+
 def _unique_of_size(schema: Schema, given: Given) -> Sequence[Array]:
     keys, size = given["keys"], given["size"]
     if not toolkit(keys).is_symbolic(size):
@@ -239,7 +255,7 @@ def _unique_of_size(schema: Schema, given: Given) -> Sequence[Array]:
     distinct, ids, count = _compute(schema, rest | {"padded": True})
     kit = toolkit(ids)
     rows = kit.arrays.minimum(kit.create(ids, "arange", (size,), "int32"), count - 1)
-    if kit.module_name == "numpy" and len(distinct):  # which may be text
+    if kit.module_name == "numpy" and len(distinct):  # which may be times
         return distinct[rows], ids
     if kit.module_name == "numpy":
         return kit.arrays.zeros((size, *distinct.shape[1:]), distinct.dtype), ids

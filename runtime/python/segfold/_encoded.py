@@ -1,9 +1,10 @@
-"""NumPy's dates, durations and text, as the integers that the library reads.
+"""NumPy's dates and durations, as the integers that the library reads.
 
 NaT is the least int64. Taking 1 from every time wraps it around to the greatest, and keeps the
 order of the others.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,16 +18,17 @@ from segfold._stock import Given, run
 
 _NAT, _LATEST = -(2**63), 2**63 - 1
 _LOW = 2**32 - 1
+_TURN = 2**52
 _EXTREMES = ("min", "max", "argmin", "argmax")
 
 
 def compute(schema: Schema, given: Given) -> Sequence[Array]:
     name, slot = schema.name, schema.slots[0]
     first = given[slot]
+    if first.dtype.kind not in "Mm":
+        return run(name, given)
     if not first.dtype.isnative:
         raise TypeError(f"{name}: {slot} is not in this machine's byte order")
-    if first.dtype.kind not in "Mm":
-        return _unique_text(given) if name == "unique" else run(name, given)
     ticks, is_duration = first.view("int64"), first.dtype.kind == "m"
     if schema.reducer in (*_EXTREMES, "first", "last", "mean", "std", *["sum"] * is_duration):
         return [_reduce(schema, given)]
@@ -47,18 +49,6 @@ def compute(schema: Schema, given: Given) -> Sequence[Array]:
         case "upper_bound" | "lower_bound":
             return [_search(name, given)]
     raise TypeError(f"{name}: {slot} is {first.dtype}, for which this operator has no meaning")
-
-
-def _unique_text(given: Given) -> Sequence[Array]:
-    keys = given["keys"]
-    if keys.ndim not in (1, 2):
-        raise ValueError(f"unique: keys must have rank 1 or 2, but has shape {list(keys.shape)}")
-    if keys.dtype.kind == "T":
-        keys = as_array("unique", "keys", keys.tolist() or numpy.empty(keys.shape, str))
-    letters = numpy.ascontiguousarray(keys if keys.ndim == 2 else keys[:, None])
-    codes = letters.view("uint8" if keys.dtype.kind == "S" else "uint32")
-    distinct, *rest = run("unique", given | {"keys": codes})
-    return [distinct.view(keys.dtype).reshape(len(distinct), *keys.shape[1:]), *rest]
 
 
 def _in_unit(subject: str, name: str, times: Array, dtype: Any) -> Array:
@@ -105,6 +95,8 @@ def _reduce(schema: Schema, given: Given) -> Array:
     present, missing = fold("sum", ~is_missing), fold("sum", is_missing)
     is_empty = present == 0 if skips else present + missing == 0
     dtype, empty = data.dtype, {"min": _LATEST, "max": _NAT + 1}.get(reducer, 0)
+    if skips and reducer != "sum":
+        empty = _NAT
     if reducer in _EXTREMES:
         shift = int(reducer.endswith("min") == skips)
         result = fold(reducer, numpy.subtract(ticks, shift), **own)
@@ -115,11 +107,12 @@ def _reduce(schema: Schema, given: Given) -> Array:
         halves = [
             numpy.where(is_missing & skips, numpy.nan, h) for h in (ticks >> 32, ticks & _LOW)
         ]
-        high, low = (fold(reducer, half, skip_nan=True).astype("int64") for half in halves)
+        high, low = (
+            fold(reducer, half, skip_nan=True, empty_value=0).astype("int64") for half in halves
+        )
         result = high << 32 | low
     elif reducer == "std":
-        since = numpy.subtract(ticks, ticks.min(where=~is_missing, initial=_LATEST)).view("uint64")
-        spread = fold("std", numpy.where(is_missing, numpy.nan, since), skip_nan=True, **own)
+        spread = _deviation(functools.partial(fold, "std", skip_nan=True, **own), ticks, is_missing)
         result = numpy.where(numpy.isnan(spread), _NAT, spread.round()).astype("int64")
         dtype = (data - data).dtype
     else:
@@ -139,6 +132,21 @@ def _mean(fold: Any, ticks: Array, counts: Array) -> Array:
     high, carry = numpy.divmod(fold("sum", ticks >> 32), counts)
     low = (carry << 32).view("uint64") + fold("sum", ticks & _LOW).view("uint64")
     return (high << 32) + (low // counts.view("uint64")).view("int64")
+
+
+def _deviation(std: Any, ticks: Array, is_missing: Array) -> Array:
+    """In floats, which can be skipped. Where those would round away a narrow spread, the low bits
+    alone tell it, unless they wrap within the segment. Half a turn later they do not."""
+    since = numpy.subtract(ticks, ticks.min(where=~is_missing, initial=_LATEST)).view("uint64")
+
+    def of(values: Array) -> Array:
+        return std(numpy.where(is_missing, numpy.nan, values))
+
+    coarse = of(since)
+    if since.max(where=~is_missing, initial=0) < _TURN:
+        return coarse
+    fine = numpy.minimum(of(since % _TURN), of((since + _TURN // 2) % _TURN))
+    return numpy.where(coarse < 2**34, fine, coarse)  # then 2^31 rows span less than half a turn
 
 
 def _ticks_of(subject: str, value: Any, dtype: Any) -> int:

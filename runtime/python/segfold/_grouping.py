@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from segfold._columns import labels_of
 from segfold._frameworks import imported, name_of, toolkit, tracing_of, type_name
 from segfold._inputs import as_array
 from segfold._native import count_segments
@@ -38,9 +39,11 @@ class Segments:
     _order: Array | None  # None if the rows are in order
     _offsets: Array
     _is_from_offsets: bool
+    _labels: Any = ()  # pandas' index of the ids
 
     def __init__(self, ids: Array, num_segments: int | None = None) -> None:
         _tell_frameworks()
+        self._labels = labels_of(ids)
         ids = as_array("Segments", "ids", ids, is_key=True)
         wide = _signed("ids", ids)
         kit = toolkit(wide)

@@ -116,6 +116,7 @@ def tables(rows: list[Result]) -> str:
             "fused": fused_table,
             "model": model_table,
             "training": race_table,
+            "keys": race_table,
         }
         table = special.get(name.split()[0], large_table)
         lines += [f"### {name.capitalize()} rows", ""]

@@ -176,18 +176,37 @@ def unique() -> Calls:
     yield Contestant("PyTorch unique", lambda: torch.unique(tensor, return_inverse=True)[1])
 
 
+def mean_by_key(dtype: str, count: int) -> Calls:
+    """From a frame's columns, so the time includes numbering the keys."""
+    x, ids = segments((M,), count, False).values()
+    names = pandas.Series([f"key {k * 2654435761 % 2**32}" for k in range(count)], dtype=object)
+    keys, values = names.take(ids).reset_index(drop=True).astype(dtype), pandas.Series(x)
+
+    def mean() -> Array:
+        distinct, ids = segfold.unique(keys)
+        return segfold.unsorted_segment_mean(values, ids, len(distinct), skip_nan=True)
+
+    yield Contestant("Segfold", mean)
+    yield Contestant("pandas groupby", lambda: values.groupby(keys).mean())
+
+
+KEYS: dict[str, Callable[[], Calls]] = {
+    f"{dtype}-keys-{count}": partial(mean_by_key, dtype, count)
+    for dtype in ("str", "object", "category")
+    for count in (100, 100_000)
+}
 OTHERS = {"argmax": argmax, "variance": variance, "middle-axis": middle_axis, "unique": unique}
-ROWS = [*(row.name for row in STEPS), *OTHERS]
-SETS = {"training": ROWS}
+SETS = {"training": [*(row.name for row in STEPS), *OTHERS], "keys": [*KEYS]}
+ROWS = [*SETS["training"], *KEYS]
 
 
 def measure(name: str) -> Result:
-    if name in OTHERS:
-        calls = OTHERS[name]()
+    if name in OTHERS or name in KEYS:
+        calls = (OTHERS | KEYS)[name]()
         raced = race(next(calls), calls, lambda a, b: agree([a], [b]))
     else:
         row = STEPS[ROWS.index(name)]
         inputs = row.inputs(Size())
         call, seed = ours(row, inputs, is_step=True)
         raced = race(call, peers(row, inputs, seed), agree)
-    return {"row": name, "set": "training"} | raced
+    return {"row": name, "set": "keys" if name in KEYS else "training"} | raced
