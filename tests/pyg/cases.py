@@ -65,10 +65,10 @@ def assert_same(ours, theirs, *arguments, **keywords):
 
 
 def forbid_pygs_code(layer):
-    def propagate(*_, **__):
+    def refuse(*_, **__):
         raise AssertionError("the call was not fused")
 
-    layer.propagate = propagate
+    layer._check_input = refuse  # with which propagate starts
     return layer
 
 

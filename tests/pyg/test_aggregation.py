@@ -4,7 +4,7 @@ import pytest
 import torch
 from cases import WIDTH, assert_same, forbid_pygs_code, random_edges, twins
 from segfold.pyg import Aggregation
-from torch_geometric import nn
+from torch_geometric import EdgeIndex, nn
 from torch_geometric.nn.resolver import aggregation_resolver
 
 NAMES = ["sum", "add", "mean", "min", "max", "mul", "var", "std", "softmax"]
@@ -40,6 +40,16 @@ def test_in_other_layers():
 
     ours, theirs = twins("SAGEConv", aggr=Aggregation("mean"))
     assert_same(forbid_pygs_code(ours), theirs, x, edge_index)
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_under_an_edge_index_object(is_sorted):
+    torch.manual_seed(0)
+    ours, theirs = (nn.GraphConv(WIDTH, 3, aggr=each) for each in (Aggregation("max"), "max"))
+    ours.load_state_dict(theirs.state_dict())
+    x, edge_index = torch.randn(9, WIDTH), EdgeIndex(random_edges(9, 9, 30), sparse_size=(9, 9))
+    given = edge_index.sort_by("col")[0] if is_sorted else edge_index
+    torch.testing.assert_close(ours(x, given), theirs(x, edge_index))
 
 
 def test_compiled():

@@ -1,5 +1,7 @@
 """Each layer's results and gradients are PyG's."""
 
+import copy
+import functools
 import inspect
 import random
 
@@ -163,6 +165,49 @@ def test_cached_keeps_the_first_graph_until_a_reset(is_weighted):
         assert_close(ours(x, *graph), theirs(x, *graph))
 
 
+@pytest.mark.parametrize("is_weighted", BOTH)
+def test_the_cache_is_pygs(is_weighted):
+    ours, theirs = twins("GCNConv", cached=True)
+    x = torch.randn(9, WIDTH)
+    forbid_pygs_code(ours)
+    for _ in range(2):
+        graph = random_edges(9, 9, 20), torch.rand(20) if is_weighted else None
+        first = theirs(x, *graph)
+        assert_close(ours(x, *graph), first)
+        assert_close(ours._cached_edge_index, theirs._cached_edge_index)
+        for tensor in graph[: 1 + is_weighted]:
+            tensor.zero_()
+        assert_close(ours(x, *graph), first)
+        ours._cached_edge_index = theirs._cached_edge_index = None
+    ours._cached_edge_index = theirs._cached_edge_index = random_edges(9, 9, 7), torch.rand(7)
+    assert_same(ours, theirs, x, *graph)
+
+
+def test_the_last_of_repeated_loops_keeps_its_weight():
+    """They lie where the second of two threads would come to its own first."""
+    ours, theirs = twins("GCNConv")
+    x, edge_index = torch.randn(9, WIDTH), random_edges(9, 9, 200_000)
+    edge_index[1] = (edge_index[0] + 1) % 9
+    weights, loops = torch.full((200_000,), 1e-4), [99_999, 100_000]
+    edge_index[:, loops], weights[loops] = 3, torch.tensor([50.0, 2.0])
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        for _ in range(3):
+            assert_close(
+                ours(x, edge_index, weights), theirs(x, edge_index, weights), rtol=0, atol=5e-3
+            )
+    finally:
+        torch.set_num_threads(threads)
+
+
+@pytest.mark.parametrize(("dtype", "rows"), [(torch.float64, 3), (torch.float16, 50_001)])
+def test_a_mean_is_rounded_once(dtype, rows):
+    layer = forbid_pygs_code(pyg.GINConv(torch.nn.Identity(), aggr="mean"))
+    x = torch.full((1, WIDTH), 3, dtype=dtype)
+    assert layer((x, None), torch.zeros(2, rows).long()).tolist() == [[3] * WIDTH]
+
+
 @pytest.mark.parametrize("name", [name for name in LAYERS if name != "GINConv"])
 def test_lazy_and_pruned_linear_layers(name):
     x, edge_index = torch.randn(9, WIDTH), random_edges(9, 9, 20)
@@ -246,6 +291,45 @@ def test_hooks_explainers_and_subclasses_see_the_messages(name):
         set_masks(each, mask, edge_index)
     assert_same(ours, theirs, x, edge_index)
     assert not torch.allclose(ours(x, edge_index), plain)
+
+
+def double(owner, name):
+    """A function with the same signature, from which PyG learns what to pass."""
+    original = getattr(owner, name)
+    return functools.wraps(original)(lambda *a, **k: 2 * original(*a, **k))
+
+
+@pytest.mark.parametrize("name", ["GCNConv", "SAGEConv", "GATv2Conv"])
+def test_what_is_replaced_or_watched_is_called(name, monkeypatch):
+    def replace(owner, step):
+        monkeypatch.setattr(owner, step, double(owner, step))
+
+    def linears(layer):
+        return [module for module in layer.modules() if type(module) is torch_geometric.nn.Linear]
+
+    steps = ["propagate", "message", "aggregate", "update"] + ["edge_update"] * (name in ATTENTION)
+    changes = [lambda layer, step=step: replace(layer, step) for step in steps] + [
+        lambda layer: replace(layer.aggr_module, "forward"),
+        lambda layer: [replace(linear, "forward") for linear in linears(layer)],
+        lambda layer: layer.aggr_module.register_forward_hook(lambda *a: 2 * a[2]),
+        lambda layer: layer.aggr_module.register_forward_pre_hook(lambda _, a: 2 * a[0]),
+        lambda layer: layer.aggr_module.register_full_backward_hook(lambda _, g, __: (2 * g[0],)),
+    ]
+    x, edge_index = torch.randn(9, WIDTH), random_edges(9, 9, 20)
+    for change in changes:
+        layers = twins(name)
+        for layer in layers:
+            change(layer)
+        assert_same(*layers, x, edge_index)
+
+    ours, theirs = twins(name)
+    with torch.nn.modules.module.register_module_forward_hook(lambda *a: 2 * a[2]):
+        assert_same(ours, theirs, x, edge_index)
+    ours.explain = True
+    ours.explain = False
+    assert_same(forbid_pygs_code(copy.deepcopy(ours)), theirs, x, edge_index)
+    replace(type(theirs), "update")  # which ours inherits
+    assert_same(ours, theirs, x, edge_index)
 
 
 @pytest.mark.parametrize("name", LAYERS)

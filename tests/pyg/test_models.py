@@ -12,7 +12,7 @@ import pytest
 import segfold
 import torch
 import torch_geometric
-from cases import WIDTH, Model, assert_same, random_edges, step
+from cases import WIDTH, Model, assert_same, forbid_pygs_code, random_edges, step
 from segfold import pyg
 from torch.testing import assert_close
 
@@ -118,6 +118,20 @@ def test_torch_func_and_export():
     assert_close(exported.module()(*other), theirs(*other))
 
 
+def test_a_cached_layer_compiles():
+    torch.compiler.reset()
+    (ours, theirs), graphs = models(["GCNConv"]), [graph(), graph(), graph()]
+    ours.layers[0].cached = theirs.layers[0].cached = True
+    compiled = torch.compile(ours, fullgraph=True, backend="aot_eager")
+    assert_close(train(compiled, graphs), train(theirs, graphs))
+
+
+def test_vmap_over_graphs():
+    (ours, theirs), graphs = models(["GCNConv", "SAGEConv"]), [graph(), graph()]
+    found = torch.vmap(ours)(*map(torch.stack, zip(*graphs, strict=True)))
+    assert_close(found, torch.stack([theirs(*each) for each in graphs]))
+
+
 def test_onnx_export_has_pygs_code():
     (ours, theirs), inputs = models(["SAGEConv", "TransformerConv"]), graph()
     ours.layers[0].aggr_module = pyg.Aggregation("mean")
@@ -133,6 +147,13 @@ def test_pickle_and_copy():
     step(ours, *inputs)
     for twin in (pickle.loads(pickle.dumps(ours)), copy.deepcopy(ours)):
         assert_same(twin, theirs, *inputs)
+
+
+def test_layers_that_an_earlier_release_pickled():
+    stored = Path(__file__).with_name("stored") / "layers.pickle"
+    layers, x, edge_index, results = pickle.loads(stored.read_bytes())
+    for _ in range(2):
+        assert_close([forbid_pygs_code(layer)(x, edge_index) for layer in layers], results)
 
 
 def train_as(rank, model, graphs, folder):

@@ -10,6 +10,7 @@ import segfold
 import segfold.torch
 from segfold._grouping import Segments, _assemble
 from segfold._torch_arrays import Torch
+from segfold._torch_private import version_of
 
 
 class Edges(NamedTuple):
@@ -33,7 +34,7 @@ class _Known:
         self.stamp = self._stamp(edge_index)
 
     def _stamp(self, edge_index: Tensor) -> object:
-        writes = (edge_index.data_ptr(), edge_index._version) if self.copy is None else None
+        writes = (edge_index.data_ptr(), version_of(edge_index)) if self.copy is None else None
         return edge_index.shape, edge_index.dtype, edge_index.device, writes
 
     def is_of(self, edge_index: Tensor) -> bool:
@@ -93,6 +94,13 @@ def _(edge_index: Tensor, source_row: int, sources: int, targets: int, loops: bo
     added = torch.sym_min(sources, targets) if loops else 0
     lengths = [edge_index.shape[1] + added] * 4 + [sources + 1, targets + 1]
     return [edge_index.new_empty(length, dtype=torch.int32) for length in lengths]
+
+
+@_recall_in_graph.register_vmap
+def _(_info: Any, axes: Any, graphs: Tensor, *rest: Any) -> tuple[list[Tensor], list[int]]:
+    each = [_recall_in_graph(edge_index, *rest) for edge_index in graphs.unbind(axes[0])]
+    arrays = [torch.stack(alike) for alike in zip(*each, strict=True)]
+    return arrays, [0] * len(arrays)
 
 
 def edges_of(edge_index: Tensor, source_row: int, sources: int, targets: int, loops: bool) -> Edges:

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from segfold._torch_arrays import Torch
+from segfold._torch_private import has_storage
 
 _LEAST_BYTES = 4 << 20
 _madvise = ctypes.CDLL(None).madvise
@@ -40,10 +41,14 @@ class _Products(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *upstreams: Tensor) -> tuple[Tensor | None, ...]:
         (x, *weights), needed = ctx.saved_tensors, ctx.needs_input_grad
-        gradients = [_blank(x, x.size(1)) if needed[0] else None]
+        # Under vmap a gradient stands for many, which one blank cannot hold.
+        is_in_place = needed[0] and all(has_storage(torch, upstream) for upstream in upstreams)
+        gradients: list[Any] = [_blank(x, x.size(1)) if is_in_place else None]
         for k, (upstream, weight) in enumerate(zip(upstreams, weights, strict=True)):
-            if gradients[0] is not None:
+            if is_in_place:
                 gradients[0].addmm_(upstream, weight, beta=min(k, 1))
+            elif needed[0]:
+                gradients[0] = gradients[0].addmm(upstream, weight) if k else upstream @ weight
             gradients.append(upstream.t() @ x if needed[2 * k + 1] else None)
             gradients.append(upstream.sum(0) if needed[2 * k + 2] else None)
         return tuple(gradients)

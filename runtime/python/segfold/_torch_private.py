@@ -74,6 +74,21 @@ def version_of(tensor: Any) -> int:
     return int(tensor._version)
 
 
-def has_hooks(module: Any) -> bool:
-    forward = module._forward_pre_hooks or module._forward_hooks
-    return bool(forward or module._backward_pre_hooks or module._backward_hooks)
+def has_storage(torch: Any, tensor: Any) -> bool:
+    """A batch of tensors has none, under either of PyTorch's two kinds of vmap."""
+    return bool(torch._C._has_storage(tensor))
+
+
+def has_hooks(torch: Any, module: Any) -> bool:
+    """Of its own, or on all modules."""
+    every = torch.nn.modules.module
+    return bool(
+        module._forward_pre_hooks
+        or module._forward_hooks
+        or module._backward_pre_hooks
+        or module._backward_hooks
+        or every._global_forward_pre_hooks
+        or every._global_forward_hooks
+        or every._global_backward_pre_hooks
+        or every._global_backward_hooks
+    )

@@ -8,12 +8,14 @@ They need torch_geometric and segfold[compile]. docs/pyg.md lists what runs PyG'
 # PyG declares no types.
 # mypy: allow-subclassing-any, no-warn-return-any
 
+from types import MethodType
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch_geometric import EdgeIndex, nn, utils
+from torch_geometric import EdgeIndex, Index, nn, utils
+from torch_geometric.nn.conv.gcn_conv import gcn_norm
 from torch_geometric.utils.loop import compute_loop_attr
 
 import segfold
@@ -21,6 +23,7 @@ from segfold import Formula
 from segfold._edges import Edges, check_range, edges_of
 from segfold._products import products
 from segfold._torch_arrays import Torch
+from segfold._torch_private import has_hooks
 
 __all__ = [
     "Aggregation",
@@ -34,8 +37,10 @@ __all__ = [
 
 _SCALED = Formula("out[dst[e], f] = sum(a[src[e]] * b[dst[e]] * x[src[e], f])")
 _WEIGHTED = Formula("out[dst[e], f] = sum(w[e] * x[src[e], f])")
-_EXTREMES = {
-    name: Formula(f"out[dst[e], f] = {name}(x[src[e], f], empty=0)") for name in ("min", "max")
+_EXTREMES = ("min", "max")
+_GATHERED = {
+    name: Formula(f"out[dst[e], f] = {name}(x[src[e], f]{', empty=0' * (name in _EXTREMES)})")
+    for name in ("sum", "mean", *_EXTREMES)
 }
 _NORMALIZED = Formula("""
 degree[dst[e]] = sum(w[e])
@@ -82,7 +87,7 @@ _AGGREGATIONS = {
 _NO_VARIANCE = 1e-5  # up to this, PyG's standard deviation is 0
 _FLOATS = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 _PYGS_LAYERS = "torch_geometric.nn.conv."
-_STEPS = {"propagate", "message", "aggregate", "update", "edge_updater", "edge_update"}
+_STEPS = ("propagate", "message", "aggregate", "update", "edge_updater", "edge_update")
 _HOOKS = [
     f"_{step}_forward_{kind}"
     for step in ("propagate", "message", "aggregate", "edge_update")
@@ -121,11 +126,17 @@ class Aggregation(nn.Aggregation):
         dim_size: int | None = None,
         dim: int = -2,
     ) -> Tensor:
-        if not _can_take(x) or dim_size is None or (index is not None and index.dim() != 1):
+        index, ptr = (
+            keys.as_tensor() if isinstance(keys, Index) else keys for keys in (index, ptr)
+        )
+        is_flat = all(keys is None or keys.dim() == 1 for keys in (index, ptr))
+        if not _can_take(x) or dim_size is None or not is_flat:
             return self.unfused(x, index, ptr, dim_size, dim)
         if ptr is None:
             assert index is not None
-            if not Torch(torch).is_traced(index):
+            if Torch(torch).is_traced(index):  # the operator refuses an id that is too large
+                index = index.long().masked_fill(index < 0, dim_size)
+            else:
                 check_range("index", index, dim_size)
 
         def reduce(name: str, data: Tensor, **keywords: Any) -> Tensor:
@@ -147,14 +158,18 @@ class Aggregation(nn.Aggregation):
         return f"Aggregation({self.name!r})"
 
 
+def _is_altered(module: Any) -> bool:
+    """Whether calling it does more than its class says."""
+    return has_hooks(torch, module) or "forward" in module.__dict__ or "reduce" in module.__dict__
+
+
 def _is_plain(linear: Any, x: Tensor) -> bool:
     """Whether it is only a matrix product, whose place and form we may choose. One that is lazy,
     pruned, wrapped or watched has to be called as PyG would."""
     return (
         type(linear) is nn.Linear
         and type(linear.weight) is torch.nn.Parameter
-        and not (linear._forward_pre_hooks or linear._forward_hooks)
-        and not (linear._backward_pre_hooks or linear._backward_hooks)
+        and not _is_altered(linear)
         and x.layout == torch.strided
         and not torch.is_autocast_enabled(x.device.type)
         and not Torch(torch).transforms()
@@ -209,22 +224,33 @@ class _Layer(nn.MessagePassing):
     edge_updater = nn.MessagePassing.edge_updater
 
     _reducers: tuple[str, ...] = ("sum",)
-    _has_own_steps = False
+    # The functions that fusing stands for: the original class's, and those that PyG generates.
+    _pygs_steps: tuple[Any, ...]
 
     def __init_subclass__(cls, **keywords: Any) -> None:
         super().__init_subclass__(**keywords)
-        cls._has_own_steps = any(
-            _STEPS & vars(base).keys()
-            for base in cls.__mro__
-            if not base.__module__.startswith((_PYGS_LAYERS, __name__))
-        )
+        if cls.__module__ == __name__:
+            cls._pygs_steps = tuple(getattr(cls, step) for step in _STEPS)
 
     def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
+        kind = type(self)
         # PyG reads its own class's source for that code, and remembers sources by the bare name.
-        for base in type(self).__mro__:
+        for base in kind.__mro__:
             if base.__module__.startswith(_PYGS_LAYERS):
                 self.inspector.get_source(base)
+        before = [getattr(kind, step) for step in _STEPS]
         super()._set_jittable_templates(raise_on_error)
+        after = [getattr(kind, step) for step in _STEPS]
+        kind._pygs_steps += tuple(function for function in after if function not in before)
+
+    def _is_pygs(self, step: str) -> bool:
+        """Whether nothing has replaced it, on a class or on this object."""
+        method = getattr(self, step)
+        return (
+            isinstance(method, MethodType)
+            and method.__self__ is self
+            and method.__func__ in self._pygs_steps
+        )
 
     def _reducer(self) -> str | None:
         if type(self.aggr_module) is Aggregation:
@@ -241,10 +267,11 @@ class _Layer(nn.MessagePassing):
         sources, targets = _pair(x)
         is_reversed = self.flow == "target_to_source"
         if (
-            self._has_own_steps
+            not all(self._is_pygs(step) for step in _STEPS)
             or self.explain
             or any(getattr(self, hooks) for hooks in _HOOKS)
             or self._reducer() not in self._reducers
+            or _is_altered(self.aggr_module)
             or self.node_dim not in (0, -2)
             or not all(_can_take(t) and t.dim() == 2 for t in (sources, targets) if t is not None)
             or sources is None
@@ -276,54 +303,65 @@ class _Convolution(_Layer):
     _reducers: tuple[str, ...] = ("sum", "mean", "min", "max")
 
     def _gather(self, x: Tensor, edges: Edges) -> Tensor:
-        reducer = self._reducer()
-        if reducer in _EXTREMES:
-            return _EXTREMES[reducer](x=x, src=edges.src, dst=edges.dst)
-        b = 1 / edges.degrees.clamp(min=1) if reducer == "mean" else torch.ones_like(edges.degrees)
-        return _SCALED(x=x, a=x.new_ones(x.size(0)), b=b.to(x.dtype), src=edges.src, dst=edges.dst)
+        return _GATHERED[str(self._reducer())](x=x, src=edges.src, dst=edges.dst)
 
 
 class GCNConv(_Layer, nn.GCNConv):
     """torch_geometric.nn.GCNConv, fused."""
 
-    # With `cached`: the first call's edge_index and edge_weight, and the normalised weights.
+    # The cached graph of a layer pickled before it used PyG's cache, until a call counts its nodes.
     _first: tuple[Any, Tensor | None] | None
-    _weights: Tensor | None
 
     def reset_parameters(self) -> None:
         super().reset_parameters()
-        self._first = self._weights = None
+        self._first = None
 
     def forward(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None = None) -> Tensor:
-        keeps = self.cached and self.normalize
-        if keeps and self._first is not None:
-            edge_index, edge_weight = self._first
+        if not isinstance(x, Tensor):
+            return super().forward(x, edge_index, edge_weight)
+        if self._first is not None:
+            (edge_index, edge_weight), self._first = self._first, None
+        if edge_weight is not None and not edge_weight.is_floating_point():
+            edge_weight = edge_weight.to(x.dtype)
+        cache = self._cache(x, edge_index, edge_weight)
+        if cache is not None:
+            edge_index, edge_weight = cache
         edges = None
-        if isinstance(x, Tensor) and (edge_weight is None or edge_weight.dim() == 1):
-            edges = self._edges(x, edge_index, edge_weight, loops=self.add_self_loops)
+        if edge_weight is None or edge_weight.dim() == 1:
+            loops = self.normalize and self.add_self_loops and cache is None
+            edges = self._edges(x, edge_index, edge_weight, loops=loops)
         if edges is None:
-            out = super().forward(x, edge_index, edge_weight)
-        else:
-            weights = self._weights if keeps else None
-            if weights is None and edge_weight is not None:
-                dtype = edge_weight.dtype if edge_weight.is_floating_point() else x.dtype
-                weights = self._weigh(edges, edge_index, edge_weight.to(dtype))
-            out = self._convolve(x, edges, weights)
-            if keeps:
-                self._weights = weights
-        if keeps:
-            self._first = edge_index, edge_weight
-        return out
+            return super().forward(x, edge_index, edge_weight)
+        if edge_weight is None:
+            return self._convolve(x, edges, None)
+        if self.normalize and cache is None:
+            return self._convolve(x, edges, self._normalized(edges, edge_index, edge_weight))
+        return self._convolve(x, edges, edge_weight.index_select(0, edges.order))
 
-    def _weigh(self, edges: Edges, edge_index: Tensor, weights: Tensor) -> Tensor:
+    def _cache(self, x: Tensor, edge_index: Any, edge_weight: Tensor | None) -> Any:
+        """PyG's own, of the normalised graph, which its users read, clear and replace."""
+        if not (self.normalize and isinstance(edge_index, Tensor)):
+            return None
+        if self.cached and self._cached_edge_index is None:
+            nodes = x.shape[self.node_dim]
+            if edge_index.layout == torch.strided and not Torch(torch).is_traced(edge_index):
+                check_range("the nodes in edge_index", edge_index, nodes)
+            settings = self.improved, self.add_self_loops, self.flow, x.dtype
+            self._cached_edge_index: Any = gcn_norm(edge_index, edge_weight, nodes, *settings)
+        return self._cached_edge_index
+
+    def _normalized(self, edges: Edges, edge_index: Tensor, weights: Tensor) -> Tensor:
         if self.add_self_loops:
-            # A loop that was given keeps its weight. The other edges write to a spare place.
-            nodes = edges.dst.num_segments
-            places = torch.where(edge_index[0] == edge_index[1], edge_index[0], nodes)
-            loops = weights.new_full((nodes + 1,), 2 if self.improved else 1)
-            weights = torch.cat([weights, loops.index_put((places,), weights)[:nodes]])
-        weights = weights.index_select(0, edges.order)
-        return _NORMALIZED(w=weights, src=edges.src, dst=edges.dst) if self.normalize else weights
+            nodes, fill = edges.dst.num_segments, 2 if self.improved else 1
+            # The last loop that was given keeps its weight. The other edges go to a spare place.
+            places = torch.where(edge_index[0] == edge_index[1], edge_index[0], nodes).long()
+            last = segfold.unsorted_segment_last(
+                weights.detach(), places, nodes + 1, empty_value=fill
+            )
+            # PyG gives each of a node's loops the gradient, as a scatter does. Any may win in that.
+            either = weights.new_zeros(nodes + 1).scatter(0, places, weights)
+            weights = torch.cat([weights, (last + (either - either.detach()))[:nodes]])
+        return _NORMALIZED(w=weights.index_select(0, edges.order), src=edges.src, dst=edges.dst)
 
     def _convolve(self, x: Tensor, edges: Edges, weights: Tensor | None) -> Tensor:
         def gather(rows: Tensor) -> Tensor:
