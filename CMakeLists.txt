@@ -10,6 +10,8 @@ option(SEGFOLD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 set(SEGFOLD_OPERATORS all CACHE STRING "Operators to build: all, or a list such as segment_max;upper_bound")
 set(SEGFOLD_TYPES all CACHE STRING "Types to build: all, or a list such as float32;int64")
 set(SEGFOLD_CPU "baseline;avx2;avx512" CACHE STRING "Instruction sets to build CPU kernels for")
+set(SEGFOLD_KERNEL_STORE "${PROJECT_BINARY_DIR}/kernel-store" CACHE PATH
+  "Where each kernel's code is kept. Builds may share it")
 set(SEGFOLD_KERNELS_FROM "" CACHE PATH "Another build's kernels folder, to use and not generate")
 set(SEGFOLD_KERNEL_COMPILER "" CACHE FILEPATH "For a cross build, a native build's segfold-kernels")
 
@@ -57,6 +59,14 @@ function(segfold_compile_together target)
     string(MAKE_C_IDENTIFIER "all_${name}" group)
     set_property(SOURCE "${source}" PROPERTY UNITY_GROUP ${group})
   endforeach()
+endfunction()
+
+# For a target whose sources include Halide.h, which takes longer to read than all the rest. They
+# share one precompiled copy, and so one set of options. Their time goes into libHalide.
+function(segfold_reuse_halide_header target)
+  target_precompile_headers(${target} REUSE_FROM segfold_halide)
+  target_link_libraries(${target} PRIVATE segfold_halide)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 endfunction()
 
 # The part of runtime/ that every library holds, and that a cross build compiles again.

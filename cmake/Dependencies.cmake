@@ -19,6 +19,7 @@ function(segfold_find_python_package variable package)
 endfunction()
 
 segfold_find_python_package(folder halide)
+file(STRINGS "${folder}/halide/include/HalideRuntime.h" SEGFOLD_HALIDE_RELEASE REGEX "define HALIDE_VERSION_")
 if(NOT CMAKE_CROSSCOMPILING)
   find_package(HalideHelpers 21 REQUIRED PATHS "${folder}/halide/lib64/cmake/HalideHelpers")
   find_package(Halide 21 REQUIRED PATHS "${folder}/halide/lib64/cmake/Halide")

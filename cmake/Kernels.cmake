@@ -42,6 +42,33 @@ function(_segfold_families variable backend)
   set(${variable} ${families} PARENT_SCOPE)
 endfunction()
 
+# segfold_generate_kernels(STEM COMPILER program ARGUMENTS ... DEPENDS ...) makes STEM.o and
+# STEM.cpp. Each is replaced only if it differs, so what follows from it is not made again for nothing.
+function(segfold_generate_kernels stem)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" COMPILER "ARGUMENTS;DEPENDS")
+  # A kernel's name covers its loops. The store's folder covers what turns those into code.
+  set(recipe "")
+  foreach(file generators/lowering/code.cpp schedules/cuda/rewrite.cpp)
+    file(SHA256 "${PROJECT_SOURCE_DIR}/${file}" hash)
+    string(APPEND recipe ${hash})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/${file}")
+  endforeach()
+  string(MD5 recipe "${recipe}${SEGFOLD_HALIDE_RELEASE}")
+
+  cmake_path(GET stem FILENAME name)
+  cmake_path(GET stem PARENT_PATH folder)
+  set(draft "${folder}/drafts/${name}")
+  file(MAKE_DIRECTORY "${folder}/drafts")
+  add_custom_command(OUTPUT "${draft}.o" "${draft}.cpp"
+    COMMAND "${arg_COMPILER}" ${arg_ARGUMENTS} "${SEGFOLD_KERNEL_STORE}/${recipe}" "${folder}/drafts"
+            $<$<BOOL:${CMAKE_CROSSCOMPILING}>:arm-64-linux>
+    COMMAND "${CMAKE_LINKER}" -r -o "${draft}.o" "@${draft}.objects"
+    DEPENDS "${arg_COMPILER}" ${arg_DEPENDS} COMMENT "Generating ${name}" COMMAND_EXPAND_LISTS VERBATIM)
+  add_custom_command(OUTPUT "${stem}.o" "${stem}.cpp"
+    COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${draft}.o" "${draft}.cpp" "${folder}"
+    DEPENDS "${draft}.o" "${draft}.cpp" COMMENT "Updating ${name}" VERBATIM)
+endfunction()
+
 # Makes the library segfold_kernels_BACKEND, unless it exists.
 function(segfold_add_backend backend)
   if(TARGET segfold_kernels_${backend})
@@ -50,13 +77,15 @@ function(segfold_add_backend backend)
   set(folder "${SEGFOLD_KERNELS_FROM}")
   if(NOT folder)
     set(folder "${PROJECT_BINARY_DIR}/kernels")
-    file(MAKE_DIRECTORY "${folder}")
   endif()
   set(compiler segfold-kernels)
-  set(target "")
   if(CMAKE_CROSSCOMPILING)
     set(compiler "${SEGFOLD_KERNEL_COMPILER}")
-    set(target arm-64-linux)
+  endif()
+  # Hardly a processor still lacks AVX2.
+  set(variants all)
+  if(backend STREQUAL "baseline" AND "avx2" IN_LIST SEGFOLD_CPU)
+    set(variants few)
   endif()
   add_library(segfold_kernels_${backend} STATIC)
   target_link_libraries(segfold_kernels_${backend} PRIVATE segfold_internal)
@@ -71,14 +100,11 @@ function(segfold_add_backend backend)
     if(NOT SEGFOLD_KERNELS_FROM AND family STREQUAL "formula")
       string(REGEX REPLACE "kernels$" "formulas" program "${compiler}")
       list(JOIN SEGFOLD_OPERATORS "," operators)
-      add_custom_command(OUTPUT "${stem}.o" "${stem}.cpp"
-        COMMAND "${program}" ${backend} "${operators}" "${types}" "${folder}" ${target}
-        DEPENDS "${program}" COMMENT "Generating the formulas for ${backend}" VERBATIM)
+      segfold_generate_kernels("${stem}" COMPILER "${program}"
+        ARGUMENTS ${backend} "${operators}" "${types}" ${variants})
     elseif(NOT SEGFOLD_KERNELS_FROM)
-      add_custom_command(OUTPUT "${stem}.o" "${stem}.cpp"
-        COMMAND "${compiler}" "${SEGFOLD_TABLE}" ${backend} ${family} "${types}" "${folder}" ${target}
-        DEPENDS "${compiler}" "${SEGFOLD_TABLE}"
-        COMMENT "Generating the ${family} kernels for ${backend}" VERBATIM)
+      segfold_generate_kernels("${stem}" COMPILER "${compiler}" DEPENDS "${SEGFOLD_TABLE}"
+        ARGUMENTS "${SEGFOLD_TABLE}" ${backend} ${family} "${types}" ${variants})
     endif()
     target_sources(segfold_kernels_${backend} PRIVATE "${stem}.o" "${stem}.cpp")
     set_property(TARGET segfold_kernels_${backend} APPEND PROPERTY SEGFOLD_OBJECTS "${stem}.o")

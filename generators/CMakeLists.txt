@@ -10,20 +10,27 @@ add_library(segfold_table STATIC
 target_link_libraries(segfold_table PUBLIC segfold_internal)
 segfold_compile_together(segfold_table -O0)
 
-# Algorithms, schedules and the compiler. Their time goes into libHalide, so they are not optimised,
-# and they are compiled together because reading Halide.h takes longer than all the rest.
+# See segfold_reuse_halide_header().
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(segfold_halide STATIC EXCLUDE_FROM_ALL "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp")
+target_link_libraries(segfold_halide PUBLIC segfold_internal Halide::Halide)
+target_compile_options(segfold_halide PUBLIC -O0 -fPIC)
+target_precompile_headers(segfold_halide PRIVATE <Halide.h> <filesystem> <fstream> <ranges> <span> <sstream>)
+set_target_properties(segfold_halide PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+
+# Algorithms, schedules and the compiler.
 add_library(segfold_compiler STATIC
   algorithms/dense.cpp algorithms/elements.cpp algorithms/fold.cpp algorithms/ids.cpp
   algorithms/reducers.cpp algorithms/search.cpp algorithms/segment.cpp
   kernels/generator.cpp kernels/stages.cpp
-  compiler/compiler.cpp lowering/lower.cpp lowering/tuples.cpp
+  compiler/compiler.cpp compiler/store.cpp
+  lowering/code.cpp lowering/distinct.cpp lowering/lower.cpp lowering/tuples.cpp
   ../schedules/cpu/gathers.cpp
   ../schedules/cpu/prefetch.cpp ../schedules/cpu/schedule.cpp ../schedules/cuda/rewrite.cpp
   ../schedules/cuda/schedule.cpp)
 target_include_directories(segfold_compiler PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_link_libraries(segfold_compiler PUBLIC segfold_table Halide::Halide)
-target_compile_options(segfold_compiler PUBLIC -O0)
-set_target_properties(segfold_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 9)
+set_target_properties(segfold_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)
 
 # Apart, so that a change here does not make the stock kernels again.
 add_library(segfold_formula_compiler STATIC EXCLUDE_FROM_ALL
@@ -46,3 +53,8 @@ target_link_libraries(segfold_stock_compiler PUBLIC segfold_formula_compiler)
 
 add_executable(segfold-formulas compiler/stock_main.cpp ../runtime/schema/recipe.cpp)
 target_link_libraries(segfold-formulas PRIVATE segfold_stock_compiler)
+
+foreach(target segfold_compiler segfold_formula_compiler segfold_stock_compiler
+               segfold-kernels segfold-formulas)
+  segfold_reuse_halide_header(${target})
+endforeach()

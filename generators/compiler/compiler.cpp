@@ -41,38 +41,20 @@ std::string layout_text(const Reducer& reducer) {
 
 class TableWriter {
  public:
-  explicit TableWriter(const Job& job)
-      : job_(job), compiled_{kernel_module(job.symbol, job.context.target), "", {}} {}
+  explicit TableWriter(const Job& job) : job_(job), table_{job.symbol, job.context.target} {}
 
-  Compiled write() && {
+  LoweredTable write() && {
     for (const VariantSpec& variant : job_.variants) add_variant(variant);
-    compiled_.table =
-        table_text(job_.symbol, definitions_.str(), variants_.str(), job_.variants.size());
-    return std::move(compiled_);
+    return std::move(table_);
   }
 
  private:
   std::string add_kernel(const VariantSpec& variant, const StageSpec& stage) {
-    std::string name = kernel_name(job_, variant, stage);
-    if (!kernels_.insert(name).second) return name;
-
-    const Lowered kernel = generate({variant, stage, job_.context}, name);
-    compiled_.module.append(kernel.module.functions().back());
-
-    definitions_ << "extern \"C\" int " << name << "_argv(void**);\nstatic const Kernel " << name
-                 << "_kernel = {\"" << name << "\", " << name << "_argv, ";
-    if (kernel.gpu_source.empty()) {
-      definitions_ << "nullptr};\n";
-    } else {
-      definitions_ << "R\"source(" << kernel.gpu_source << ")source\"};\n";
-      compiled_.gpu_sources.push_back(kernel.gpu_source);
-    }
-    return name;
-  }
-
-  std::string add_conditions(const std::vector<core::Condition>& conditions) {
-    return conditions_text(conditions, "conditions" + std::to_string(condition_lists_++),
-                           definitions_);
+    const std::string name = kernel_name(job_, variant, stage);
+    std::string& function = functions_[name];
+    if (function.empty())
+      function = table_.kernels.add(generate({variant, stage, job_.context}, name));
+    return function;
   }
 
   void add_variant(const VariantSpec& variant) {
@@ -84,26 +66,23 @@ class TableWriter {
     const Subject subject(variant, {}, job_.context);
     const auto needs = needs_of(variant, bytes_of(subject.reducer()));
     const core::PlanKnobs plan = plan_knobs(variant);
-    variants_ << "  {\"" << variant.full_name() << "\", \"" << name_of(variant.strategy) << ' '
-              << to_string(variant.knobs) << "; needs " << to_string(needs) << "; when "
-              << to_string(variant.when) << "\",\n   Backend::" << name_of(variant.backend)
-              << ", Family::" << name_of(variant.family)
-              << ", Strategy::" << name_of(variant.strategy) << ", " << variant.types << "U, "
-              << add_conditions(needs) << ", " << add_conditions(variant.when) << ", {"
-              << plan.chunk << ", " << plan.batch << ", " << plan.grain << ", " << plan.copies
-              << ", " << plan.sweeps << ", " << plan.counts_first << "}, "
-              << layout_text(subject.reducer()) << ", " << layout_text(subject.copy_reducer())
-              << ",\n   {";
-    for (const std::string& stage : stages) variants_ << stage << ", ";
-    variants_ << "}},\n";
+    std::ostringstream text;
+    text << "{\"" << variant.full_name() << "\", \"" << name_of(variant.strategy) << ' '
+         << to_string(variant.knobs) << "; needs " << to_string(needs) << "; when "
+         << to_string(variant.when) << "\",\n   Backend::" << name_of(variant.backend)
+         << ", Family::" << name_of(variant.family) << ", Strategy::" << name_of(variant.strategy)
+         << ", " << variant.types << "U, " << table_.add_conditions(needs) << ", "
+         << table_.add_conditions(variant.when) << ", {" << plan.chunk << ", " << plan.batch << ", "
+         << plan.grain << ", " << plan.copies << ", " << plan.sweeps << ", " << plan.counts_first
+         << "}, " << layout_text(subject.reducer()) << ", " << layout_text(subject.copy_reducer())
+         << ",\n   {";
+    for (const std::string& stage : stages) text << stage << ", ";
+    table_.variants.push_back(text.str() + "}}");
   }
 
   const Job& job_;
-  Compiled compiled_;
-  std::set<std::string> kernels_;
-  int condition_lists_ = 0;
-  std::ostringstream definitions_;
-  std::ostringstream variants_;
+  LoweredTable table_;
+  std::map<std::string, std::string> functions_;  // by kernel_name()
 };
 
 }  // namespace
@@ -116,30 +95,47 @@ Halide::Target stock_target(core::Backend backend) {
   return Halide::Target("x86-64-linux" + features.at(static_cast<size_t>(backend)));
 }
 
-std::string conditions_text(const std::vector<core::Condition>& conditions, const std::string& name,
-                            std::ostream& definitions) {
+std::string LoweredTable::add_conditions(const std::vector<core::Condition>& conditions) {
   if (conditions.empty()) return "{nullptr, 0}";
-  definitions << "static const Condition " << name << "[] = {";
-  for (const auto& [cause, least, most] : conditions) {
-    definitions << "{Cause::" << name_of(cause) << ", " << least << ", " << most << "}, ";
-  }
-  definitions << "};\n";
+  const std::string name = "conditions" + std::to_string(definitions.size());
+  std::ostringstream array;
+  for (const auto& [cause, least, most] : conditions)
+    array << "{Cause::" << name_of(cause) << ", " << least << ", " << most << "}, ";
+  definitions += "static const Condition " + name + "[] = {" + array.str() + "};\n";
   return "{" + name + ", " + std::to_string(conditions.size()) + "}";
 }
 
-std::string table_text(const std::string& symbol, const std::string& definitions,
-                       const std::string& variants, size_t count) {
+std::string LoweredTable::text(const std::vector<Code>& code) const {
   std::ostringstream text;
   text << "// Generated by Segfold's kernel compiler.\n#include "
-          "\"runtime/schema/registry.hpp\"\n\nusing namespace segfold::core;\n\n"
-       << definitions;
-  if (count > 0) text << "static const Variant variants[] = {\n" << variants << "};\n";
-  text << "extern const Table " << symbol << " = {" << (count > 0 ? "variants" : "nullptr") << ", "
-       << count << "};\n";
+          "\"runtime/schema/registry.hpp\"\n\nusing namespace segfold::core;\n\n";
+  for (const auto& [host, source] : code) {
+    const std::string& name = host.name;
+    text << "extern \"C\" int " << name << "_argv(void**);\nstatic constexpr Kernel " << name
+         << "_kernel = {\"" << name << "\", " << name << "_argv, "
+         << (source.empty() ? "nullptr" : "R\"source(" + source + ")source\"") << "};\n";
+  }
+  text << definitions;
+  if (!variants.empty()) {
+    text << "static const Variant variants[] = {\n";
+    for (const std::string& variant : variants) text << "  " << variant << ",\n";
+    text << "};\n";
+  }
+  text << "extern const Table " << symbol << " = {" << (variants.empty() ? "nullptr" : "variants")
+       << ", " << variants.size() << "};\n";
   return text.str();
 }
 
-Compiled compile(const Job& job) { return TableWriter(job).write(); }
+LoweredTable lower(const Job& job) { return TableWriter(job).write(); }
+
+Compiled compile(const LoweredTable& table) {
+  const std::vector<Code> code = table.kernels.generate();
+  Compiled compiled{module_of(code, table.symbol, table.target), table.text(code), {}};
+  for (const Code& kernel : code) {
+    if (!kernel.gpu_source.empty()) compiled.gpu_sources.push_back(kernel.gpu_source);
+  }
+  return compiled;
+}
 
 void write(const Compiled& compiled, const std::filesystem::path& stem) {
   compiled.module.compile({{Halide::OutputFileType::object, stem.string() + ".o"}});

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "generators/kernels/generator.hpp"
+#include "generators/lowering/distinct.hpp"
 
 namespace segfold::gen {
 
@@ -22,20 +23,32 @@ struct Job {
   std::set<core::Stage> omitted = {};  // left null in the table, for its reader to fill in
 };
 
+// A table whose kernels have no code yet.
+struct LoweredTable {
+  std::string symbol;
+  Halide::Target target;
+  DistinctKernels kernels = {};
+  // C++. It may use `NAME_kernel`, a core::Kernel, for each of the kernels.
+  std::string definitions = {};
+  std::vector<std::string> variants = {};  // initialisers of core::Variant
+
+  // Defines an array, and returns the initialiser of its core::Conditions.
+  std::string add_conditions(const std::vector<core::Condition>& conditions);
+
+  // C++ that defines `extern const segfold::core::Table SYMBOL`, given every function's source.
+  [[nodiscard]] std::string text(const std::vector<Code>& code) const;
+};
+
+LoweredTable lower(const Job& job);
+
 struct Compiled {
   Halide::Module module;  // every kernel; it calls only libm, memcpy and, for a GPU, the runtime
-  std::string table;      // C++ that defines `extern const segfold::core::Table SYMBOL`
+  std::string table;      // as LoweredTable::text()
   std::vector<std::string> gpu_sources;
 };
 
-Compiled compile(const Job& job);
-
-// Parts of a table's C++: an initialiser of core::Conditions, whose array goes to `definitions`;
-// and the whole.
-std::string conditions_text(const std::vector<core::Condition>& conditions, const std::string& name,
-                            std::ostream& definitions);
-std::string table_text(const std::string& symbol, const std::string& definitions,
-                       const std::string& variants, size_t count);
+Compiled compile(const LoweredTable& table);
+inline Compiled compile(const Job& job) { return compile(lower(job)); }
 
 // Writes the object STEM.o and the table STEM.cpp.
 void write(const Compiled& compiled, const std::filesystem::path& stem);

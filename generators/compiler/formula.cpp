@@ -30,11 +30,12 @@ StageLayout layout_of(const formula::Staged& staged, size_t number) {
 // Declares the arguments of a stage's kernels, and compiles each. No name comes from the formula.
 class StageCompiler {
  public:
-  StageCompiler(const FormulaJob& job, const formula::Staged& staged, size_t number,
-                CompiledFormula& compiled)
+  StageCompiler(const FormulaJob& job, const formula::Staged& staged, size_t number, Recipe& recipe,
+                DistinctKernels& kernels)
       : job_(job),
-        compiled_(compiled),
-        launched_(compiled.recipe.stages[number]),
+        recipe_(recipe),
+        kernels_(kernels),
+        launched_(recipe.stages[number]),
         sources_{staged, job.reducers, has_native_half(job.target)},
         layout_(layout_of(staged, number)),
         schedule_(job.target.has_gpu_feature()
@@ -47,7 +48,7 @@ class StageCompiler {
     if (job_.scatters && launched_.kind == Recipe::Kind::segments) return add_scatter();
     const bool reduces = launched_.kind != Recipe::Kind::map;
     const State identity = reduces ? algorithm_.identity() : State();
-    launched_.main = static_cast<int>(compiled_.recipe.kernels.size());
+    launched_.main = static_cast<int>(recipe_.kernels.size());
     launched_.least_widths = schedule_->tiles(bytes_of({identity}));
     for (const int64_t tile : launched_.least_widths) {
       StageKernel kernel = algorithm_.main();
@@ -112,7 +113,7 @@ class StageCompiler {
                                                       : given);
     }
     for (const int number : launched_.reads) {
-      const Recipe::Tensor& tensor = compiled_.recipe.tensors[number];
+      const Recipe::Tensor& tensor = recipe_.tensors[number];
       ImageParam rows = buffer(Halide::Int(core::info(tensor.type).bits()), 2);
       rows.dim(1).set_stride(sources_.product(std::span(tensor.shape).subspan(tensor.row_axes)));
       sources_.tensors[number] = rows;
@@ -128,16 +129,14 @@ class StageCompiler {
       kernel.output.output_buffers()[0].dim(0).set_bounds(0, width);
       for (auto& plane : kernel.output.output_buffers()) plane.dim(1).set_stride(width);
     }
-    std::vector<Recipe::Kernel>& kernels = compiled_.recipe.kernels;
-    const std::string name = job_.symbol + "_" + std::to_string(kernels.size());
-    const Lowered lowered = lower_kernel(kernel.output, arguments_, name, job_.target, directives);
-    compiled_.module.append(lowered.module.functions().back());
-    kernels.push_back({name, lowered.gpu_source});
-    return static_cast<int>(kernels.size()) - 1;
+    Lowered lowered = lower_kernel(kernel.output, arguments_, job_.symbol, job_.target, directives);
+    recipe_.kernels.push_back({kernels_.add(std::move(lowered)), ""});
+    return static_cast<int>(recipe_.kernels.size()) - 1;
   }
 
   const FormulaJob& job_;
-  CompiledFormula& compiled_;
+  Recipe& recipe_;
+  DistinctKernels& kernels_;
   Recipe::Stage& launched_;
   Sources sources_;
   StageLayout layout_;
@@ -148,13 +147,25 @@ class StageCompiler {
 
 }  // namespace
 
-CompiledFormula compile_formula(const FormulaJob& job) {
+Recipe lower_formula(const FormulaJob& job, DistinctKernels& kernels) {
   const formula::Staged staged = formula::cut_into_stages(job.program);
-  CompiledFormula compiled{kernel_module(job.symbol, job.target), staged.recipe};
-  compiled.recipe.backend = job.backend;
+  Recipe recipe = staged.recipe;
+  recipe.backend = job.backend;
   for (size_t number = 0; number < staged.stages.size(); ++number)
-    StageCompiler(job, staged, number, compiled).run();
-  return compiled;
+    StageCompiler(job, staged, number, recipe, kernels).run();
+  return recipe;
+}
+
+CompiledFormula compile_formula(const FormulaJob& job) {
+  DistinctKernels kernels;
+  Recipe recipe = lower_formula(job, kernels);
+  const std::vector<Code> code = kernels.generate();
+  for (const Code& each : code) {
+    for (Recipe::Kernel& kernel : recipe.kernels) {
+      if (kernel.name == each.host.name) kernel.source = each.gpu_source;
+    }
+  }
+  return {module_of(code, job.symbol, job.target), std::move(recipe)};
 }
 
 }  // namespace segfold::gen

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generators/algorithms/formula_reducers.hpp"
+#include "generators/lowering/distinct.hpp"
 #include "runtime/schema/recipe.hpp"
 #include "schedules/table/formula_knobs.hpp"
 
@@ -16,6 +17,9 @@ struct FormulaJob {
   UserReducers reducers = {};
   bool scatters = false;  // on a CPU, for narrow rows and few segments: see Recipe::Stage
 };
+
+// Adds the formula's kernels to those given. The recipe names them, and has no GPU source yet.
+core::Recipe lower_formula(const FormulaJob& job, DistinctKernels& kernels);
 
 struct CompiledFormula {
   Halide::Module module;  // it calls only libm, memcpy, memset and sgf_launch_grid

@@ -1,14 +1,14 @@
 // The build's step for one backend and family of the stock library:
 //
-//   segfold-kernels TABLE BACKEND FAMILY TYPES DIRECTORY [TARGET]
+//   segfold-kernels TABLE BACKEND FAMILY TYPES all|few STORE DIRECTORY [TARGET]
 //
-// It writes sgf_BACKEND_FAMILY.o and .cpp there. A cross build names its Halide TARGET. Given flags
+// store.hpp says what it writes. A cross build names its Halide TARGET. Given flags
 // instead, it is Halide's own generator command line: see docs/architecture.md.
 #include <fstream>
 #include <iostream>
 #include <sstream>
 
-#include "generators/compiler/compiler.hpp"
+#include "generators/compiler/store.hpp"
 #include "runtime/schema/names.hpp"
 
 namespace {
@@ -22,12 +22,13 @@ void run(const std::vector<std::string>& arguments) {
   table << std::ifstream(arguments.at(0)).rdbuf();
 
   const Halide::Target target =
-      arguments.size() > 5 ? Halide::Target(arguments[5]) : gen::stock_target(backend);
+      arguments.size() > 7 ? Halide::Target(arguments[7]) : gen::stock_target(backend);
+  const gen::Selection selection{backend, family, gen::parse_types(arguments.at(3)),
+                                 arguments.at(4) == "few"};
   const gen::Job job{.symbol = "sgf_" + arguments[1] + "_" + arguments[2],
-                     .variants = gen::read_table(
-                         table.str(), {backend, family, gen::parse_types(arguments.at(3))}),
+                     .variants = gen::read_table(table.str(), selection),
                      .context = {.target = target, .fixed = {}}};
-  gen::write(gen::compile(job), std::filesystem::path(arguments.at(4)) / job.symbol);
+  gen::write_through_store(gen::lower(job), arguments.at(5), arguments.at(6));
 }
 
 }  // namespace

@@ -102,12 +102,12 @@ std::string literal_of(std::string_view bytes) {
 
 class StockWriter {
  public:
-  explicit StockWriter(const StockJob& job)
-      : job_(job), compiled_{kernel_module(job.symbol, job.target), "", {}} {}
+  explicit StockWriter(const StockJob& job) : job_(job), table_{job.symbol, job.target} {}
 
-  Compiled write() && {
+  LoweredTable write() && {
     for (const Row& row : read_rows()) {
       if (!lists_backend(row.devices, job_.backend)) continue;
+      if (job_.few && (row.find("width") || row.find("scatter"))) continue;
       for (const auto& [type, served] : kernel_types(row, wanted_of(row))) {
         try {
           add(row, type, served);
@@ -116,8 +116,7 @@ class StockWriter {
         }
       }
     }
-    compiled_.table = table_text(job_.symbol, definitions_.str(), variants_.str(), count_);
-    return std::move(compiled_);
+    return std::move(table_);
   }
 
  private:
@@ -145,41 +144,36 @@ class StockWriter {
   }
 
   void add(const Row& row, Type type, uint32_t served) {
-    const std::string symbol = job_.symbol + "_" + std::to_string(count_++);
-    CompiledFormula formula = compile_formula({.symbol = symbol,
-                                               .program = program_of(row, type),
-                                               .backend = job_.backend,
-                                               .target = job_.target,
-                                               .scatters = row.find("scatter").has_value()});
-    for (const auto& function : formula.module.functions()) compiled_.module.append(function);
+    core::Recipe recipe = lower_formula({.symbol = job_.symbol,
+                                         .program = program_of(row, type),
+                                         .backend = job_.backend,
+                                         .target = job_.target,
+                                         .scatters = row.find("scatter").has_value()},
+                                        table_.kernels);
+    const std::string symbol = "formula" + std::to_string(table_.variants.size());
+    std::ostringstream definition, variant;
+    definition << "static const Kernel " << symbol << "_kernels[] = {";
+    for (const auto& kernel : std::exchange(recipe.kernels, {}))
+      definition << kernel.name << "_kernel, ";
+    const std::string bytes = core::serialize(recipe);
+    definition << "{}};\nstatic const StockFormula " << symbol << " = {\"" << row.formula << "\", "
+               << literal_of(bytes) << ", " << bytes.size() << ", " << symbol << "_kernels};\n";
+    table_.definitions += definition.str();
 
-    std::string kernels;
-    for (const auto& [name, source] : std::exchange(formula.recipe.kernels, {})) {
-      definitions_ << "extern \"C\" int " << name << "_argv(void**);\n";
-      kernels += "{\"" + name + "\", " + name + "_argv, " +
-                 (source.empty() ? "nullptr" : "R\"source(" + source + ")source\"") + "},\n";
-      if (!source.empty()) compiled_.gpu_sources.push_back(source);
-    }
-    const std::string bytes = core::serialize(formula.recipe);
     const std::vector<core::Condition> when = parse_conditions(row.when);
-    definitions_ << "static const Kernel " << symbol << "_kernels[] = {" << kernels << "{}};\n"
-                 << "static const StockFormula " << symbol << " = {\"" << row.formula << "\", "
-                 << literal_of(bytes) << ", " << bytes.size() << ", " << symbol << "_kernels};\n";
-    variants_ << "  {\"" << name_of(job_.backend) << '.' << row.name << "\", \"formula " << row.form
-              << "; when " << to_string(when) << "\", Backend::" << name_of(job_.backend)
-              << ", Family::formula, Strategy::formula, " << served << "U, {}, "
-              << conditions_text(when, symbol + "_when", definitions_) << ", {}, {}, {}, {}, &"
-              << symbol << "},\n";
+    variant << "{\"" << name_of(job_.backend) << '.' << row.name << "\", \"formula " << row.form
+            << "; when " << to_string(when) << "\", Backend::" << name_of(job_.backend)
+            << ", Family::formula, Strategy::formula, " << served << "U, {}, "
+            << table_.add_conditions(when) << ", {}, {}, {}, {}, &" << symbol << "}";
+    table_.variants.push_back(variant.str());
   }
 
   const StockJob& job_;
-  Compiled compiled_;
-  size_t count_ = 0;
-  std::ostringstream definitions_, variants_;
+  LoweredTable table_;
 };
 
 }  // namespace
 
-Compiled compile_stock(const StockJob& job) { return StockWriter(job).write(); }
+LoweredTable lower(const StockJob& job) { return StockWriter(job).write(); }
 
 }  // namespace segfold::gen

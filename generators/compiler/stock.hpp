@@ -17,12 +17,14 @@ struct StockJob {
   uint32_t types = core::kAllTypes;
   std::optional<core::Type> result = {};  // if it is not the default
   bool stages = true;                     // MPI's
+  bool few = false;                       // without the rows that only serve narrow data faster
 };
 
 // The text of generators/stock.fold.
 std::string_view stock_formulas();
 
 // Throws std::invalid_argument, naming the row.
-Compiled compile_stock(const StockJob& job);
+LoweredTable lower(const StockJob& job);
+inline Compiled compile_stock(const StockJob& job) { return compile(lower(job)); }
 
 }  // namespace segfold::gen

@@ -1,11 +1,12 @@
 // The build's step for one backend of the stock library's formulas:
 //
-//   segfold-formulas BACKEND OPERATORS TYPES DIRECTORY [TARGET]
+//   segfold-formulas BACKEND OPERATORS TYPES all|few STORE DIRECTORY [TARGET]
 //
-// It writes sgf_BACKEND_formula.o and .cpp there. A cross build names its Halide TARGET.
+// store.hpp says what it writes. A cross build names its Halide TARGET.
 #include <iostream>
 
 #include "generators/compiler/stock.hpp"
+#include "generators/compiler/store.hpp"
 #include "schedules/table/text.hpp"
 
 int main(int argc, char** argv) try {
@@ -15,13 +16,14 @@ int main(int argc, char** argv) try {
   gen::StockJob job{
       .symbol = "sgf_" + arguments[0] + "_formula",
       .backend = backend,
-      .target = arguments.size() > 4 ? Halide::Target(arguments[4]) : gen::stock_target(backend),
-      .types = gen::parse_types(arguments.at(2))};
+      .target = arguments.size() > 6 ? Halide::Target(arguments[6]) : gen::stock_target(backend),
+      .types = gen::parse_types(arguments.at(2)),
+      .few = arguments.at(3) == "few"};
   for (const core::Operator& op : core::kOperators) {
     if (arguments[1] == "all" || std::ranges::count(gen::split_list(arguments[1]), op.name) > 0)
       job.operators.push_back(&op);
   }
-  gen::write(gen::compile_stock(job), std::filesystem::path(arguments.at(3)) / job.symbol);
+  gen::write_through_store(gen::lower(job), arguments.at(4), arguments.at(5));
   return 0;
 } catch (const Halide::Error& error) {
   std::cerr << error.what() << '\n';

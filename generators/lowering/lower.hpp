@@ -1,7 +1,4 @@
-// The one step from a scheduled Halide pipeline to code. The runtime checks each call itself, and
-// owns threads and devices. So a kernel needs nothing of Halide's runtime, which has process-wide
-// handlers, a context and a stream of its own, and which another user of Halide may have
-// configured.
+// The step from a scheduled Halide pipeline to loops. code.hpp has the step from there to code.
 #pragma once
 
 #include "schedules/directives.hpp"
@@ -9,11 +6,10 @@
 namespace segfold::gen {
 
 struct Lowered {
-  // Holds NAME and NAME_argv, which take the launch context, the arguments and then the outputs.
-  // For a GPU they launch through sgf_launch_grid (runtime/exec/launch.cpp), and take each
-  // buffer's `host` as its device address.
-  Halide::Module module;
-  std::string gpu_source;  // PTX or OpenCL C; empty for a CPU kernel
+  // It takes the launch context, the arguments and then the outputs. A GPU's loops are still in it.
+  Halide::Internal::LoweredFunc function;
+  Halide::Target target;
+  Directives directives;
 };
 
 // Makes Halide's lowering of the pipeline follow the directives, and update tuples rightly.
@@ -25,11 +21,5 @@ Lowered lower_kernel(const Halide::Pipeline& pipeline,
 
 // Whether the hardware widens float16 exactly.
 bool has_native_half(const Halide::Target& target);
-
-// A module with no function yet, that those of lower_kernel() can be appended to.
-Halide::Module kernel_module(const std::string& name, const Halide::Target& target);
-
-// Runs a kernel that was lowered for this machine's CPU.
-void run_here(const Lowered& kernel, std::vector<const void*> arguments);
 
 }  // namespace segfold::gen

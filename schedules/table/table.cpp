@@ -50,6 +50,7 @@ void read_row(const std::string& line, const Selection& selection,
   }
   if (!lists_backend(devices, selection.backend) || !lists_family(families, selection.family))
     return;
+  if (selection.few && std::ranges::count(split_list(devices), "few") == 0) return;
 
   VariantSpec spec{
       .name = name,
@@ -79,7 +80,7 @@ void read_row(const std::string& line, const Selection& selection,
 bool lists_backend(std::string_view list, Backend backend) {
   return std::ranges::count_if(split_list(list), [&](std::string_view word) {
            if (word == "cpu" || word == "gpu") return core::is_gpu(backend) == (word == "gpu");
-           return parse_name<Backend>("device", word) == backend;
+           return word != "few" && parse_name<Backend>("device", word) == backend;
          }) > 0;
 }
 

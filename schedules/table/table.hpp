@@ -29,6 +29,7 @@ struct Selection {
   core::Backend backend;
   core::Family family;
   uint32_t types = ~0U;  // one bit for each core::Type
+  bool few = false;      // only the rows whose devices include `few`
 };
 
 // The selected variants, in the table's order. Throws std::invalid_argument, naming the line.

@@ -5,6 +5,7 @@ endif()
 
 add_executable(compiler_test compiler_test.cpp)
 target_link_libraries(compiler_test PRIVATE segfold_compiler GTest::gtest_main)
+segfold_reuse_halide_header(compiler_test)
 add_test(NAME compiler.lowering COMMAND compiler_test)
 add_test(NAME compiler.command_line
   COMMAND sh -c "\"$0\" -g accumulate -o . -e object family=sum variant=tile64 \

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "generators/algorithms/dense.hpp"
+#include "generators/compiler/store.hpp"
 
 namespace segfold::gen {
 namespace {
@@ -144,6 +145,68 @@ TEST(Directives, UnrollingRepeatsAGpuThreadsLoads) {
   };
   EXPECT_GT(loads(4), loads(1));
   EXPECT_GE(loads(8), loads(4) + 4);
+}
+
+// out = scale * in + shift, with the arguments in the order that `order` gives. Each call makes
+// other names.
+Lowered affine(const std::vector<int>& order, float shift, int alignment = 4) {
+  Halide::ImageParam in(Halide::Float(32), 1);
+  const Halide::Param<float> scale, unused;
+  in.set_host_alignment(alignment);
+  const Halide::Var x;
+  Halide::Func out;
+  out(x) = scale * in(x) + shift;
+  const std::vector<Halide::Argument> known = {in, scale, unused};
+  std::vector<Halide::Argument> arguments;
+  for (const int place : order) arguments.push_back(known[place]);
+  return lower_kernel(out, arguments, "affine", Halide::get_host_target());
+}
+
+TEST(Twins, AreCompiledOnceAndTakeTheirOwnArguments) {
+  DistinctKernels kernels;
+  const std::string first = kernels.add(affine({0, 1}, 1));
+  EXPECT_EQ(kernels.add(affine({0, 1}, 1)), first);
+  EXPECT_NE(kernels.add(affine({2, 1, 0}, 1)), first);
+  ASSERT_EQ(kernels.all().size(), 1);
+
+  const Halide::Module module = module_of(kernels.generate(), "twins", Halide::get_host_target());
+  Halide::Buffer<float> in(3), out(3);
+  in.fill(2);
+  const void* const context = nullptr;
+  const float unused = 100, scale = 5;
+  const std::vector<const void*> arguments = {&context, &unused, &scale, in.raw_buffer(),
+                                              out.raw_buffer()};
+  Halide::Internal::JITModule(module, module.functions().back()).argv_function()(arguments.data());
+  EXPECT_TRUE(out.all_equal(11));
+}
+
+TEST(Twins, DifferInNothingThatChangesCode) {
+  DistinctKernels kernels;
+  kernels.add(affine({0, 1}, 1e-9F));
+  kernels.add(affine({0, 1}, 2e-9F));
+  kernels.add(affine({0, 1}, 1e-9F, 64));
+  EXPECT_EQ(kernels.all().size(), 3);
+}
+
+TEST(Store, CompilesOnlyWhatItLacks) {
+  namespace fs = std::filesystem;
+  const fs::path folder = "store_test", store = folder / "store";
+  fs::remove_all(folder);
+  // Returns the objects that this added or wrote again.
+  const auto build = [&](const std::vector<float>& shifts) {
+    LoweredTable table{"table", Halide::get_host_target()};
+    for (const float shift : shifts) table.kernels.add(affine({0, 1}, shift));
+    write_through_store(table, store, folder);
+    int written = 0;
+    for (const fs::path& entry : fs::directory_iterator(store)) {
+      written += fs::is_empty(entry / "host.o") ? 0 : 1;
+      fs::resize_file(entry / "host.o", 0);
+    }
+    return written;
+  };
+  EXPECT_EQ(build({1, 2, 1}), 2);
+  EXPECT_EQ(build({2, 1}), 0);
+  EXPECT_EQ(build({3, 1}), 1);
 }
 
 }  // namespace

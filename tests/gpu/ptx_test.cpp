@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
+#include <set>
 #include <span>
 #include <sstream>
 #include <vector>
@@ -73,7 +74,9 @@ TEST_P(Ptxas, AssemblesEveryKernelAndTheTunedOnesWithoutSpills) {
                    " --maxrregcount=", cuda::kMaxRegisters, " -o ", file, ".cubin ", file, ".ptx");
   const auto tuned = all_ptx(false);
   // The formulas' kernels are many, and use nothing that differs between the two.
+  std::set<std::string> seen;  // twins have one source
   for (const auto& [name, ptx] : all_ptx(GetParam() == std::string_view("sm_90"))) {
+    if (!seen.insert(ptx).second) continue;
     std::ofstream(file + ".ptx") << ptx;
     const std::string strict = " --warn-on-spills --warn-on-local-memory-usage --warning-as-error";
     const std::string whole = command + (tuned.contains(name) ? strict : "");

@@ -39,7 +39,7 @@ add_executable(segfold-build
   toolchain.cpp)
 target_link_libraries(segfold-build PRIVATE
   segfold_stock_compiler segfold_formula_tools segfold_runtime)
-# Reading Halide.h takes longer than all the rest, so those that do are compiled together.
+segfold_reuse_halide_header(segfold-build)
 set_target_properties(segfold-build PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(build.cpp formula.cpp formula_interface.cpp interface.cpp library.cpp
   reducer.cpp targets.cpp PROPERTIES UNITY_GROUP halide)

@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "generators/kernels/generator.hpp"
+#include "generators/lowering/code.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/kernel_build/reducer_library.hpp"
 #include "tools/kernel_build/toolchain.hpp"

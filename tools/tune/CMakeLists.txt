@@ -24,4 +24,5 @@ file(CONFIGURE OUTPUT registry_header.inc CONTENT "R\"header(@header@)header\"\n
 add_executable(segfold-tune-compiler compiler.cpp)
 target_include_directories(segfold-tune-compiler PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(segfold-tune-compiler PRIVATE segfold_compiler segfold_search)
+segfold_reuse_halide_header(segfold-tune-compiler)
 add_dependencies(segfold-tune segfold-tune-compiler)
