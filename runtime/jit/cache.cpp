@@ -1,11 +1,14 @@
 // An entry is a sealed key and value, named by the key's hash. It appears whole, by a rename, and
-// is checked whenever it is read. So there are no locks, and nothing for a killed process to hold.
+// is checked whenever it is read. So no file is locked, and a killed process holds nothing.
 #include "runtime/jit/cache.hpp"
 
 #include <fcntl.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <mutex>
 #include <optional>
 
 #include "runtime/jit/file.hpp"
@@ -93,14 +96,9 @@ void store(const std::string& key, const Compiled& compiled) {
   fs::rename(draft, path);
 }
 
-}  // namespace
-
-Compiled compile_cached(const Toolchain& toolchain, const Request& request, std::string& warning) {
-  // The worker holds the whole compiler, so its bytes tell this build from any other.
-  const File worker(open(toolchain.worker.c_str(), O_RDONLY | O_CLOEXEC), toolchain.worker);
-  const std::string key = seal({hash_of(worker.read()), encode(request)});
+Compiled find_or_compile(const Toolchain& toolchain, const Request& request, const std::string& key,
+                         std::string& warning) {
   if (std::optional<Compiled> found = find(key)) return *std::move(found);
-
   Compiled compiled = compile(toolchain, request);
   try {
     store(key, compiled);
@@ -110,6 +108,45 @@ Compiled compile_cached(const Toolchain& toolchain, const Request& request, std:
         "), so each process compiles them again. Set SEGFOLD_CACHE_DIR to a folder of your own";
   }
   return compiled;
+}
+
+// What the threads that want one key share. If one fails, the next tries for itself.
+struct Shared {
+  std::timed_mutex turn;
+  std::optional<Compiled> compiled;
+};
+
+struct Wanted {
+  std::mutex mutex;
+  std::map<std::string, std::weak_ptr<Shared>> by_key;
+};
+
+// A forked child starts anew, as the threads that hold its locks are gone.
+Wanted* wanted = new Wanted;
+[[maybe_unused]] const int watches_forks =
+    pthread_atfork(nullptr, nullptr, [] { wanted = new Wanted; });
+
+std::shared_ptr<Shared> share(const std::string& key) {
+  const std::lock_guard lock(wanted->mutex);
+  std::erase_if(wanted->by_key, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Shared> shared = wanted->by_key[key].lock();
+  if (!shared) wanted->by_key[key] = shared = std::make_shared<Shared>();
+  return shared;
+}
+
+}  // namespace
+
+Compiled compile_cached(const Toolchain& toolchain, const Request& request, std::string& warning) {
+  // The worker holds the whole compiler, so its bytes tell this build from any other.
+  const File worker(open(toolchain.worker.c_str(), O_RDONLY | O_CLOEXEC), toolchain.worker);
+  const std::string key = seal({hash_of(worker.read()), encode(request)});
+  const std::shared_ptr<Shared> shared = share(key);
+  std::unique_lock turn(shared->turn, std::defer_lock);
+  while (!turn.try_lock_for(kPollPeriod)) {
+    if (toolchain.check_interrupt) toolchain.check_interrupt();
+  }
+  if (!shared->compiled) shared->compiled = find_or_compile(toolchain, request, key, warning);
+  return *shared->compiled;
 }
 
 }  // namespace segfold::jit

@@ -6,7 +6,7 @@
 namespace segfold::jit {
 
 // As compile(), but a hit needs no Halide. A cache that cannot be written fails no call: `warning`
-// then says why.
+// then says why. Threads that ask for the same at once share one compiler.
 Compiled compile_cached(const Toolchain& toolchain, const Request& request, std::string& warning);
 
 }  // namespace segfold::jit

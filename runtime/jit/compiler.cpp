@@ -4,8 +4,10 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "runtime/jit/file.hpp"
 
@@ -13,6 +15,21 @@ namespace segfold::jit {
 namespace {
 
 // Returns its status, or 0 if a program that reaps all its children was the first to.
+int wait_for(pid_t child, const std::function<void()>& check_interrupt) {
+  int status = 0;
+  try {
+    while (TEMP_FAILURE_RETRY(waitpid(child, &status, check_interrupt ? WNOHANG : 0)) == 0) {
+      check_interrupt();
+      std::this_thread::sleep_for(kPollPeriod);
+    }
+  } catch (const std::exception&) {
+    kill(child, SIGKILL);
+    TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+    throw;
+  }
+  return status;
+}
+
 int run_worker(const Toolchain& toolchain, const std::array<File, 3>& streams) {
   // It gets no other variable, as Halide reads many and the result must follow from the request.
   std::string libraries = "LD_LIBRARY_PATH=" + toolchain.halide().string();
@@ -28,15 +45,20 @@ int run_worker(const Toolchain& toolchain, const std::array<File, 3>& streams) {
   for (int number = 0; number <= STDERR_FILENO; ++number) {
     posix_spawn_file_actions_adddup2(&actions, streams[number].descriptor(), number);
   }
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t interrupt;
+  sigemptyset(&interrupt);
+  sigaddset(&interrupt, SIGINT);
+  posix_spawnattr_setsigmask(&attributes, &interrupt);
+  if (toolchain.check_interrupt) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
-  const int error =
-      posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), environment.data());
+  const int error = posix_spawn(&child, program.c_str(), &actions, &attributes, arguments.data(),
+                                environment.data());
+  posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot run " + program);
-
-  int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-  return status;
+  return wait_for(child, toolchain.check_interrupt);
 }
 
 }  // namespace

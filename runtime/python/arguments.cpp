@@ -93,6 +93,7 @@ core::Type read_type(const char* op, nb::handle value) {
 
 void check(segfold_status status) {
   if (status == SEGFOLD_OK) return;
+  if (PyErr_Occurred() != nullptr) throw nb::python_error();  // see check_interrupt()
   // Unlike PyErr_SetString, this survives a file name that is not UTF-8.
   PyErr_Format(exception_for(status), "%s", segfold_last_error());
   throw nb::python_error();

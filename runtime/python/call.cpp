@@ -189,7 +189,9 @@ void Call::run() {
   for (int slot = core::kInputs; slot < core::kTensors; ++slot) {
     if (settings_.gives(slot)) provide_output(slot);
   }
-  settings_.options.pool = pool_of(exchange_);
+  const Threads threads = threads_for(exchange_);
+  settings_.options.pool = threads.pool;
+  if (settings_.options.threads == 0) settings_.options.threads = threads.count;
   check([&] {
     const WithoutGil released;
     return segfold_run(&settings_.call, &settings_.options);

@@ -5,6 +5,7 @@
 #include "runtime/python/arguments.hpp"
 #include "runtime/python/bindings.hpp"
 #include "runtime/python/call.hpp"
+#include "runtime/python/openmp.hpp"
 #include "runtime/python/shutdown.hpp"
 
 namespace segfold::python {
@@ -46,10 +47,6 @@ void load_tuning(Tuning* self, nb::handle path) {
   check(core::guard("Tuning", [&] { read.entries = tuning::read_file(bytes.c_str()); }));
   read.digest = std::hash<std::string>()(tuning::format(read.entries));
   new (self) Tuning(std::move(read));
-}
-
-void set_threads(nb::handle threads) {
-  check(segfold_set_threads(read_int32("set_threads", "threads", threads)));
 }
 
 // Waits for a CUDA stream, on behalf of a framework that has no way to.

@@ -7,7 +7,15 @@
 
 namespace segfold::python {
 
-// For an Exchange on PyTorch's tensors, its OpenMP threads. Otherwise the pool has no `run`.
-segfold_pool pool_of(nanobind::handle exchange);
+struct Threads {
+  segfold_pool pool{};  // for PyTorch's tensors, its OpenMP threads
+  int32_t count = 0;    // for a call that names none; 0 is the library's default
+};
+
+// `exchange` is null for NumPy's arrays. They too keep to one thread where PyTorch does, as in a
+// DataLoader's worker, unless the user has set Segfold's own count.
+Threads threads_for(nanobind::handle exchange);
+
+void set_threads(nanobind::handle threads);
 
 }  // namespace segfold::python

@@ -14,6 +14,7 @@ struct Invocation {
   std::span<const DLTensor* const> results;
   std::span<const int64_t> sizes;
   void* stream = nullptr;
+  int32_t threads = 0;  // unless the runner has a count of its own; 0 is the library's default
 };
 
 class Runner {

@@ -8,6 +8,7 @@
 #include "runtime/python/bindings.hpp"
 #include "runtime/python/borrowed.hpp"
 #include "runtime/python/formula_runner.hpp"
+#include "runtime/python/interrupt.hpp"
 #include "runtime/python/openmp.hpp"
 #include "runtime/python/shutdown.hpp"
 
@@ -37,16 +38,17 @@ template <class Kind, auto kMethod>
 nb::object invoke(const Kind& runner, const nb::list& arrays, const nb::list& results,
                   const std::vector<int64_t>& sizes, nb::handle exchange) {
   const auto stream = nb::cast<uintptr_t>(exchange.attr("stream"));
-  const segfold_pool pool = pool_of(exchange);
+  const Threads threads = threads_for(exchange);
   const Loans read(arrays, false);
   const Loans written(results, true);
   for (const DLTensor* result : written.tensors) ask_for_huge_pages(*result);
   std::string text;
   check([&] {
     const WithoutGil released;
-    const core::Borrowing threads(pool);
+    const core::Borrowing borrowed(threads.pool);
     return (runner.*kMethod)(
-        {read.tensors, written.tensors, sizes, reinterpret_cast<void*>(stream)}, text);
+        {read.tensors, written.tensors, sizes, reinterpret_cast<void*>(stream), threads.count},
+        text);
   }());
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
@@ -79,8 +81,9 @@ void make_formula_runner(FormulaRunner* self, const formula::Program& program,
   }));
   std::vector<fs::path> folders;
   for (const nb::bytes& folder : import_path) folders.emplace_back(folder.c_str());
-  new (self) FormulaRunner(program, options, std::move(entries),
-                           {worker.c_str(), [folders] { return find_halide(folders); }});
+  new (self)
+      FormulaRunner(program, options, std::move(entries),
+                    {worker.c_str(), [folders] { return find_halide(folders); }, check_interrupt});
 }
 
 // A tuning file that has only this formula's entries, or nothing if there are none.

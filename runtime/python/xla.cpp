@@ -1,4 +1,4 @@
-// The one handler, for each platform, through which XLA runs any Runner.
+// The one handler, for each platform, through which XLA runs any Runner; and one that only fails.
 #include <nanobind/stl/string.h>
 #include <xla/ffi/api/ffi.h>
 
@@ -9,6 +9,7 @@
 
 #include "runtime/internal.hpp"
 #include "runtime/python/bindings.hpp"
+#include "runtime/python/interrupt.hpp"
 #include "runtime/python/runner.hpp"
 #include "runtime/schema/types.hpp"
 
@@ -89,7 +90,10 @@ ffi::Error run(DLDevice device, void* stream, ffi::RemainingArgs given, ffi::Rem
   std::string warning;
   const segfold_status status =
       runner->run({arrays, results, {sizes.begin(), sizes.size()}, stream}, warning);
-  return status == SEGFOLD_OK ? ffi::Error() : ffi::Error::InvalidArgument(segfold_last_error());
+  if (!warning.empty()) warn_later(warning);
+  if (status == SEGFOLD_OK) return {};
+  raise_later();
+  return ffi::Error::InvalidArgument(segfold_last_error());
 }
 
 template <class Binding>
@@ -117,14 +121,27 @@ XLA_FFI_DEFINE_HANDLER(
     kCudaHandler, kOnCuda,
     with_arguments(ffi::Ffi::Bind().Ctx<ffi::DeviceOrdinal>().Ctx<ffi::PlatformStream<void*>>()));
 
+constexpr auto kFail = [](ffi::AnyBuffer, ffi::Result<ffi::AnyBuffer>, std::string_view message) {
+  return ffi::Error::InvalidArgument(std::string(message));
+};
+XLA_FFI_DEFINE_HANDLER(
+    kFailHandler, kFail,
+    ffi::Ffi::Bind().Arg<ffi::AnyBuffer>().Ret<ffi::AnyBuffer>().Attr<std::string_view>("message"));
+
 }  // namespace
 
 void bind_xla(nb::module_& module) {
   module.def("remember_for_xla", remember);
   module.def("xla_handlers", [] {
-    nb::dict handlers;
-    handlers["cpu"] = nb::capsule(reinterpret_cast<void*>(kCpuHandler));
-    handlers["CUDA"] = nb::capsule(reinterpret_cast<void*>(kCudaHandler));
+    nb::list handlers;
+    const auto add = [&](const char* target, const char* platform, XLA_FFI_Handler* handler) {
+      handlers.append(
+          nb::make_tuple(target, platform, nb::capsule(reinterpret_cast<void*>(handler))));
+    };
+    add("segfold_run", "cpu", kCpuHandler);
+    add("segfold_run", "CUDA", kCudaHandler);
+    add("segfold_fail", "cpu", kFailHandler);
+    add("segfold_fail", "CUDA", kFailHandler);
     return handlers;
   });
 }

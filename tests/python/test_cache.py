@@ -21,10 +21,12 @@ assert formula(x=numpy.ones(rows), k=numpy.arange(rows)).tolist() == [2] * rows
 """
 
 
-def start(cache, halide="with", rows=3):
-    command = [sys.executable, "-c", SCRIPT, halide, str(rows)]
+def start(cache, halide="with", rows=3, script=SCRIPT):
+    command = [sys.executable, "-c", script, halide, str(rows)]
     variables = os.environ | {"SEGFOLD_CACHE_DIR": str(cache)}
-    return subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True, umask=0)
+    return subprocess.Popen(
+        command, env=variables, stderr=subprocess.PIPE, text=True, umask=0, process_group=0
+    )
 
 
 def complaints(process):
@@ -85,8 +87,10 @@ def test_the_longest_unused_go_past_256_mib(entry):
 def worker_of(process):
     children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
     while process.poll() is None:
-        if found := children.read_text().split():
-            return int(found[0])
+        for child in children.read_text().split():
+            with contextlib.suppress(OSError):
+                if Path(f"/proc/{child}/exe").readlink().name == "segfold-formula-compiler":
+                    return int(child)
         time.sleep(0.002)
     pytest.fail(f"it never started a compiler: {process.communicate()[1]}")
 
@@ -106,3 +110,69 @@ def test_two_compile_at_once_and_one_is_killed(tmp_path, victim):
     assert victim == "python" or "the formula's compiler was stopped (Killed)" in said
     assert complaints(survivor) == ""
     assert is_hit(tmp_path)
+
+
+# Each defines call(), which compiles.
+CALLS = {
+    "numpy": """
+import functools, signal, numpy, segfold
+signal.signal(signal.SIGINT, signal.default_int_handler)
+formula = segfold.Formula("y[i] = 2 * x[i]")
+call = functools.partial(formula, x=numpy.ones(3, "float32"))
+"""
+}
+CALLS["jit"] = (
+    CALLS["numpy"]
+    + """
+import jax
+jitted = jax.jit(formula).lower(**call.keywords).compile()
+call = lambda: jitted(x=numpy.ones(3, "float32")).block_until_ready()
+"""
+)
+
+
+@pytest.mark.parametrize(
+    ("caller", "send"), [("numpy", os.killpg), ("numpy", os.kill), ("jit", os.killpg)]
+)
+def test_ctrl_c_ends_a_compile_at_once(tmp_path, caller, send):
+    process = start(tmp_path, script=CALLS[caller] + "call()")
+    worker = worker_of(process)
+    os.kill(worker, signal.SIGSTOP)  # so that it cannot be waited for
+    send(process.pid, signal.SIGINT)
+    try:
+        said = process.communicate(timeout=60)[1]
+        assert not Path(f"/proc/{worker}").exists()
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+    assert said.splitlines()[-1] == "KeyboardInterrupt"
+    assert caller == "jit" or "Error" not in said
+
+
+def test_a_compile_outlives_a_ctrl_c_that_the_program_handles(tmp_path):
+    handled = "signal.signal(signal.SIGINT, lambda *_: None)\nassert call().tolist() == [2] * 3"
+    process = start(tmp_path, script=CALLS["numpy"] + handled)
+    worker_of(process)
+    os.killpg(process.pid, signal.SIGINT)
+    assert complaints(process) == ""
+
+
+def test_threads_that_miss_together_share_one_compiler(tmp_path):
+    together = """
+import concurrent.futures, pathlib
+workers = set()
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    calls = [pool.submit(call) for _ in range(4)]
+    while concurrent.futures.wait(calls, 0.002).not_done:
+        for children in pathlib.Path("/proc/self/task").glob("*/children"):
+            workers.update(children.read_text().split())
+assert [each.result().tolist() for each in calls] == [[2] * 3] * 4
+assert len(workers) == 1, workers
+"""
+    assert complaints(start(tmp_path, script=CALLS["numpy"] + together)) == ""
+
+
+def test_an_unwritable_cache_is_reported_under_jit_too(tmp_path):
+    (tmp_path / "file").touch()
+    said = complaints(start(tmp_path / "file", script=CALLS["jit"] + "call()"))
+    assert "RuntimeWarning: compiled formulas cannot be kept" in said

@@ -1,6 +1,7 @@
 """The examples, against NumPy, and the flight questions."""
 
 import functools
+import importlib
 import os
 import runpy
 import subprocess
@@ -91,6 +92,17 @@ def test_attention_learns_wordnets_verbs_as_plain_pytorch_does(request):
     )
     assert ours == pytest.approx(theirs, abs=0.005)
     assert ours > 0.8  # the commonest file has 0.17
+
+
+def test_edges_split_over_devices_or_processes_train_as_on_one_device(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)  # for the processes that it starts
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    example = importlib.import_module("split_edges")
+    one, loss = example.with_jax(1)
+    assert loss < (example.problem()[2] ** 2).mean() / 2
+    for two, _ in (example.with_jax(2), example.with_pytorch(2)):
+        for name in one:
+            assert_allclose(two[name], one[name], atol=1e-5)
 
 
 def test_flights(framework):

@@ -83,7 +83,5 @@ def test_errors():
         jax.jit(conv)(X, W[1:])
     with pytest.raises(Exception, match="src must be below 4, but position 1 holds 4"):
         jax.jit(conv)(X, W, SRC + 1).block_until_ready()
-    with pytest.raises(TypeError, match="forward-mode"):
-        jax.jvp(softmax, (W,), (W,))
     with pytest.raises(TypeError, match="w is a masked array"):
         jax.jit(lambda x: conv(x, np.ma.array(W)))(X)

@@ -114,16 +114,6 @@ def test_torch_func():
     assert_close(graph(x), func.grad(lambda x: expected(x, w).square().sum())(x))
 
 
-@pytest.mark.filterwarnings("ignore")  # PyTorch's own, on entering forward mode
-def test_forward_mode_raises():
-    x, w = (leaf.detach() for leaf in leaves())
-    for function in (conv, make_fx(lambda x, w: conv(x, w))(x, w)):
-        with pytest.raises(RuntimeError):
-            torch.func.jvp(function, (x, w), (x, w))
-        with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="jvp"):
-            function(torch.autograd.forward_ad.make_dual(x, x), w)
-
-
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_compile_makes_one_graph(dynamic):
     assert_same_step(torch.compile(conv, fullgraph=True, dynamic=dynamic, backend="aot_eager"))

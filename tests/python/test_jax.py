@@ -65,10 +65,3 @@ def test_pure_callback_works_under_jit():
         return jax.pure_callback(lambda *x: segfold.segment_sum(*x, 2), result, data, ids)
 
     assert total(jnp.array([1.0, 2, 4]), jnp.array([0, 0, 1])).tolist() == [3, 4]
-
-
-def test_a_sharded_array_is_refused():
-    mesh = jax.sharding.Mesh(jax.devices("cpu"), "rows")
-    x = jax.device_put(np.ones(4, bool), jax.NamedSharding(mesh, jax.P("rows")))
-    with pytest.raises(ValueError, match="x must be on one device, but is sharded over 2"):
-        segfold.reduce_any(x)

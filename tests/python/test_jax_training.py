@@ -1,5 +1,8 @@
 """The operators under jit, grad and vmap."""
 
+import itertools
+from functools import partial
+
 import jax
 import numpy as np
 import pytest
@@ -58,15 +61,6 @@ def test_jit_and_vmap_of_every_operator_and_gradient(rich):
     jax.tree.map(lambda *pair: assert_allclose(*pair, strict=True), lowered.compile()(both), wanted)
 
 
-def test_second_derivatives_under_jit():
-    def loss(x, ids):
-        return (segfold.segment_softmax(x, ids, 2) * jnp.arange(3)).sum()
-
-    x = jnp.array([0.5, 1, 2])
-    wanted = jax.hessian(lambda x: jax.nn.softmax(x[:2])[1])(x)
-    assert_allclose(jax.jit(jax.jacrev(jax.grad(loss)))(x, IDS), wanted)
-
-
 def test_a_size_that_depends_on_traced_values_must_be_given():
     x = jnp.array([1.0, 2, 4])
     assert jax.jit(lambda x: segfold.segment_sum(x, IDS))(x).tolist() == [3, 4]
@@ -78,11 +72,61 @@ def test_a_size_that_depends_on_traced_values_must_be_given():
         jax.jit(segfold.unique)(x)
 
 
-def test_forward_mode_raises_unless_there_is_no_derivative():
-    x = jnp.array([1.0, 2, 4])
-    with pytest.raises(TypeError, match="forward-mode"):
-        jax.jvp(lambda x: segfold.segment_sum(x, IDS), (x,), (x,))
-    assert jax.jvp(lambda x: x[segfold.segment_argmax(x, IDS)], (x,), (-x,))[1].tolist() == [-2, -4]
+@pytest.mark.parametrize("name", [name for name in SMOOTH if name.startswith(("csr", "ga", "uni"))])
+def test_forward_mode_agrees_with_reverse(name):
+    call = sized(name, rich=True)
+
+    def loss(floats):
+        result = as_tuple(call.function()(*floats, *call.others.values()))[0]
+        return jnp.sin(jnp.where(abs(result) < 99, result, 0)).sum()
+
+    def both(x):
+        v = [jnp.cos(3 * array) for array in x]
+
+        def forward(x):
+            return jax.jvp(loss, (x,), (v,))[1]
+
+        def reverse(x):
+            return sum(map(jnp.vdot, jax.grad(loss)(x), v))
+
+        curve = jax.jvp(jax.grad(loss), (x,), (v,))[1]
+        return (forward(x), curve), (reverse(x), jax.grad(forward)(x))
+
+    jax.tree.map(partial(assert_allclose, atol=1e-12), *jax.jit(both)([*call.floats.values()]))
+
+
+def test_every_way_to_a_hessian_agrees():
+    def loss(x):
+        return segfold.segment_softmax(x, IDS)[1]
+
+    x = jnp.array([0.5, 1, 2])
+    wanted = jax.jit(jax.hessian(lambda x: jax.nn.softmax(x[:2])[1]))(x)
+    for outer, inner in itertools.product((jax.jacfwd, jax.jacrev), repeat=2):
+        assert_allclose(jax.jit(outer(inner(loss)))(x), wanted)
+    assert_allclose(jax.jit(jax.hessian(jax.checkpoint(jax.jit(loss))))(x), wanted)
+    assert_allclose(jax.jvp(jax.grad(loss), (x,), (x,))[1], wanted @ x)
+    assert jax.jvp(lambda x: x[segfold.segment_argmax(x, IDS)], (x,), (-x,))[1].tolist() == [-1, -2]
+
+
+def test_reverse_mode_runs_the_librarys_own_gradient():
+    loss = jax.checkpoint(lambda x: segfold.segment_logsumexp(x, IDS).prod())
+    assert jax.jit(jax.grad(loss)).lower(jnp.ones(3)).as_text().count("@segfold_run") == 2
+
+
+def test_what_is_linear_has_a_transpose_and_gmres_runs_on_it():
+    src, w, b = np.int32([2, 1, 0]), jnp.array([0.5, -1, 2]), jnp.array([1.0, 2, 3])
+
+    def product(x):
+        return 4 * x + segfold.segment_sum(x, IDS, 3, indices=src, weights=w)
+
+    matrix = jnp.array([[4, -1, 0.5], [2, 4, 0], [0, 0, 4]])
+    assert_allclose(jax.linear_transpose(product, b)(b)[0], b @ matrix)
+    solve = partial(jax.scipy.sparse.linalg.gmres, product, tol=1e-12)
+    assert_allclose(jax.jit(jax.jacrev(lambda b: solve(b)[0]))(b), np.linalg.inv(matrix), atol=1e-9)
+    _, slope = jax.linearize(lambda x: segfold.segment_max(x, IDS), b)
+    assert jax.linear_transpose(slope, b)(slope(b))[0].tolist() == [0, 2, 3]
+    with pytest.raises(TypeError, match="segment_max: it is not linear in data"):
+        jax.linear_transpose(lambda x: segfold.segment_max(x, IDS), b)(b[:2])
 
 
 def test_mistakes_are_found_while_tracing_and_bad_values_while_running():
@@ -105,7 +149,7 @@ def test_without_x64_defaults_have_32_bits_and_no_input_is_rounded(transform):
             segfold.segment_sum(x > 0, IDS),
             segfold.segment_mean(x - 2**30, IDS, weights=[1, 3, 2]),
             segfold.segment_var(x, IDS),
-            segfold.unsorted_segment_max(x, [2**32 + 1, 0, 1 - 2**32], 2, empty_value=0),
+            segfold.unsorted_segment_max(x, [1 - 2**33, 0, 1 - 2**32], 2, empty_value=0),
             segfold.lower_bound(x, [2.0**30 + 1.5, 2**40]),
         )
 
@@ -124,7 +168,7 @@ def test_without_x64_integers_weights_have_gradients_and_64_bits_are_refused():
         with pytest.raises(TypeError, match="jax_enable_x64"):
             jax.jit(lambda x: segfold.segment_sum(x, IDS, out_type="int64"))(IDS)
         with pytest.raises(ValueError, match="data needs 64 bits"):
-            jax.jit(lambda ids: segfold.segment_sum([2**40, 1, 1], ids, 2))(IDS)
+            jax.jit(lambda ids: segfold.segment_max([2**40, 1, 1], ids, 2))(IDS)
 
 
 def test_complex_sums_and_mixed_searches_are_traced():

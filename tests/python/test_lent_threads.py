@@ -51,6 +51,26 @@ in_a_child()
 """)
 
 
+def test_a_limit_of_one_thread_in_pytorch_holds_unless_segfold_is_given_its_own():
+    run("""
+import torch, segfold
+
+def started(data, ids):
+    before = threads()
+    segfold.unsorted_segment_sum(data, ids, 50)
+    return threads() - before
+
+def in_a_worker(_):
+    return [started(data, ids), started(torch.from_numpy(data), torch.from_numpy(ids))]
+
+assert [*torch.utils.data.DataLoader([0], num_workers=1, collate_fn=in_a_worker)] == [[0, 0]]
+torch.set_num_threads(1)
+assert in_a_worker(0) == [0, 0]
+segfold.set_threads(2)
+assert started(data, ids) == 1
+""")
+
+
 def test_xla_lends_its_threads():
     run("""
 import jax

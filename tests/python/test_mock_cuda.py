@@ -114,6 +114,7 @@ def mock_modules():
         _subclasses=space(FakeTensor=None),
         _C=space(
             _are_functorch_transforms_active=bool,
+            _functorch=space(is_legacy_batchedtensor=lambda tensor: False),
             _is_tracing=bool,
             _len_torch_dispatch_stack=int,
             _len_torch_function_stack=int,
@@ -130,6 +131,7 @@ def mock_modules():
         numpy=space(zeros=allocator("jax"), dtype=np.dtype),
         core=space(Tracer=()),
         dtypes=space(canonicalize_dtype=np.dtype),
+        enable_x64=space(value=True),
         ensure_compile_time_eval=contextlib.nullcontext,
     )
     return kinds, {"cupy": cupy, "torch": torch, "jax": jax}

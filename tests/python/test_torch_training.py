@@ -1,5 +1,6 @@
 """The operators under PyTorch's autograd, transforms and tracers."""
 
+import itertools
 import json
 import math
 
@@ -9,7 +10,7 @@ import segfold.torch
 import torch
 from calls import OPERATORS, SMOOTH, as_tuple, call_of
 from segfold import Segments
-from torch.autograd import grad, gradcheck, gradgradcheck
+from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
@@ -47,8 +48,11 @@ def test_first_and_second_derivatives(name, rich):
         return as_tuple(call.function()(*arrays))[0].clamp(-99, 99)
 
     torch.manual_seed(0)
-    assert gradcheck(finite, tensors(call), fast_mode=rich, check_batched_grad=False)
-    assert gradgradcheck(finite, tensors(call), fast_mode=rich)
+    both = {"fast_mode": rich or name.startswith("segment"), "check_batched_grad": True}
+    assert gradcheck(
+        finite, tensors(call), check_forward_ad=True, check_batched_forward_grad=True, **both
+    )
+    assert gradgradcheck(finite, tensors(call), check_fwd_over_rev=True, **both)
 
 
 @pytest.mark.parametrize("reducer", REDUCERS)
@@ -90,7 +94,7 @@ def test_dropped_and_skipped_rows_and_empty_segments_pass_nothing_on(reducer):
 @pytest.mark.parametrize(
     ("reducer", "values", "ids", "upstream", "expected"),
     [
-        ("max", [1, 2, 4, 8], [0, -1, 1, 2], [3, 5], [3, 0, 5, 0]),
+        ("max", [1, 2, 4, 8], [0, -1, 1, -1], [3, 5], [3, 0, 5, 0]),
         ("max", [0, 0, -2], [0, 0, 0], [-6], [-3, -3, 0]),
         ("prod", [3, 0, 5, 0, 0, 7], [0, 0, 0, 1, 1, 1], [1, 1], [0, 15, 0, 0, 0, 0]),
         ("std", [2, 2], [0, 0], [1], [0, 0]),
@@ -177,18 +181,52 @@ def test_vmap_makes_one_call_where_it_can():
         torch.vmap(segfold.unique)(torch.tensor([[1, 1], [1, 2]]))
 
 
-@pytest.mark.filterwarnings("ignore")  # PyTorch's own, on entering forward mode
-def test_forward_mode_raises_unless_there_is_no_derivative():
-    x = torch.tensor([1.0, 2, 4])
-    for function in (lambda x: segfold.segment_sum(x, IDS), lambda x: segfold.unique(x)[0]):
-        with pytest.raises(RuntimeError):
-            torch.func.jvp(function, (x,), (x,))
-        with torch.autograd.forward_ad.dual_level(), pytest.raises(RuntimeError, match="jvp"):
-            function(torch.autograd.forward_ad.make_dual(x, x))
-    assert torch.func.jvp(lambda x: x[segfold.segment_argmax(x, IDS)], (x,), (-x,))[1].tolist() == [
-        -2,
-        -4,
-    ]
+@pytest.mark.parametrize("reducer", REDUCERS)
+def test_every_way_to_a_hessian_agrees(reducer):
+    x, weights = torch.tensor([0.5, 2, -1.5]).double(), reducer in ("sum", "mean")
+    operator = getattr(segfold, f"segment_{reducer}")
+
+    def loss(x):
+        return operator(x.sin(), IDS, 2, **({"weights": x.exp()} if weights else {})).exp().sum()
+
+    func, hessian = torch.func, torch.autograd.functional.hessian
+    wanted = hessian(loss, x)
+    for outer, inner in itertools.product((func.jacfwd, func.jacrev), repeat=2):
+        assert_close(outer(inner(loss))(x), wanted)
+    for strategy in ("reverse-mode", "forward-mode"):
+        assert_close(hessian(loss, x, vectorize=True, outer_jacobian_strategy=strategy), wanted)
+    (slope,) = grad(loss(x.requires_grad_()), x, create_graph=True)
+    rows = torch.vmap(lambda v: grad(slope, x, v, retain_graph=True)[0])(torch.eye(3).double())
+    assert_close(rows, wanted)
+
+
+def test_a_tangent_has_its_results_type_and_no_fill():
+    def tangent(function, x):
+        return torch.func.jvp(function, (x,), (torch.tensor([1, 3, 8], dtype=x.dtype),))[1]
+
+    x = torch.tensor([2, 2, 4], dtype=torch.float16)
+    wide = tangent(lambda x: segfold.segment_sum(x, IDS, 3, out_type="float64", empty_value=5), x)
+    assert_close(wide, torch.tensor([4, 8, 0]).double())
+    assert_close(tangent(lambda x: segfold.segment_max(x, IDS, 3), x), x.new_tensor([2, 8, 0]))
+    assert_close(tangent(lambda x: segfold.unique(x)[0], x), x.new_tensor([2, 8]))
+    assert tangent(lambda x: x[segfold.segment_argmax(x, IDS)], x).tolist() == [1, 8]
+    mean = tangent(lambda w: segfold.segment_mean([1, 5, 4], IDS, weights=w), x.double())
+    assert mean.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+def test_transforms_in_a_compiled_function(backend):
+    def peaks(x):
+        return segfold.segment_max(x * x, IDS, 2)
+
+    def derivatives(x):
+        hessian = torch.func.hessian(lambda x: peaks(x).sum())(x)
+        with forward_ad.dual_level():
+            dual = forward_ad.unpack_dual(peaks(forward_ad.make_dual(x, x + 1)))
+        return dual.tangent, hessian.diag(), torch.vmap(peaks)(x[None])
+
+    found = torch.compile(derivatives, fullgraph=True, backend=backend)(torch.tensor([1.0, 2, 4]))
+    assert [t.tolist() for t in found] == [[12, 40], [0, 2, 2], [[4, 16]]]
 
 
 def test_autocast():

@@ -101,6 +101,10 @@ class Framework:
         with like.device if self.on_gpu(like) else contextlib.nullcontext():
             return getattr(self.arrays, function)(*arguments, dtype=dtype)
 
+    def scalar(self, like: Any, value: Any, dtype: str) -> Any:
+        """Of rank 0. To a tracer, its value is no constant."""
+        return self.create(like, "full", ((), value), dtype)
+
     def adopt(self, like: Any, array: Any) -> Any:
         """An array in host memory, such that this framework can combine it with `like`."""
         if not self.on_gpu(like):
@@ -121,6 +125,9 @@ class Framework:
     def exact(self) -> contextlib.AbstractContextManager[Any]:
         """In it every type exists, and a conversion may overflow."""
         return contextlib.nullcontext()
+
+    def has_64_bits(self) -> bool:
+        return True
 
     def rounded(self, array: Any, dtype: str) -> Any:
         """As convert(), where no compiler may keep the digits that it loses."""

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from segfold import _native
-from segfold._frameworks import Framework, Loan, Shape
+from segfold._frameworks import Framework, Loan, Shape, tracing_of
 from segfold._numpy_arrays import NumPy
 
 
@@ -34,6 +34,8 @@ class Jax(Framework):
         if writable:
             raise TypeError("cannot be a JAX array, as those are immutable")
         on_gpu = self.on_gpu(array)  # which refuses a traced or sharded array
+        if len(array.devices()) > 1:
+            array = array.addressable_data(0)
         # JAX makes the stream wait until the array is ready. With no stream, it waits itself.
         return array.__dlpack__(stream=stream if stream and on_gpu else None)
 
@@ -54,9 +56,17 @@ class Jax(Framework):
         if stream:
             # JAX does not know of the queued work, and could reuse any of its buffers.
             _native.wait_for(device.local_hardware_id, stream)
-            return allocated
-        with self.module.default_device(device), self.module.core.eval_context():
-            return self.module.device_put(allocated, device if like.committed else None)
+            return allocated if len(like.devices()) == 1 else self._beside(like, allocated)
+        with self.module.default_device(device):
+            return self._beside(like, allocated)
+
+    def _beside(self, like: Any, array: Any) -> Any:
+        """On the same device, or replicated over the same ones."""
+        jax, place = self.module, self._device(like) if like.committed else None
+        if isinstance(like.sharding, jax.NamedSharding):
+            place = like.sharding.update(spec=jax.P())
+        with jax.core.eval_context():
+            return jax.device_put(array, place)
 
     def exact_type(self, dtype: str) -> Any:
         element = self.module.numpy.dtype(dtype)
@@ -70,7 +80,8 @@ class Jax(Framework):
 
     def create(self, like: Any, function: str, arguments: tuple[Any, ...], dtype: str) -> Any:
         jax = self.module
-        with contextlib.nullcontext() if self.is_traced(like) else jax.default_device(like.device):
+        device = None if self.is_traced(like) else self._device(like)
+        with contextlib.nullcontext() if device is None else jax.default_device(device):
             element = jax.dtypes.canonicalize_dtype(dtype)
             return getattr(jax.numpy, function)(*arguments, dtype=element)
 
@@ -78,7 +89,7 @@ class Jax(Framework):
         if self.is_traced(like) or not self.on_gpu(like):
             return array
         with self.exact():
-            return self.module.device_put(array, self._device(like))
+            return self._beside(like, array)
 
     def detach(self, array: Any) -> Any:
         return self.module.lax.stop_gradient(array)
@@ -94,6 +105,25 @@ class Jax(Framework):
         context: contextlib.AbstractContextManager[Any] = self.module.enable_x64(True)
         return context
 
+    def has_64_bits(self) -> bool:
+        return bool(self.module.enable_x64.value)
+
+    def narrowed(self, subject: str, array: Any) -> Any:
+        """With 32 bits in place of 64."""
+        narrow = array.astype(array.dtype.name.replace("64", "32"))
+        if array.dtype.kind not in "iu" or narrow.dtype == array.dtype:
+            return narrow
+        message = (
+            f"{subject}: a result does not fit {narrow.dtype}, and JAX allows {array.dtype} only "
+            "with jax_enable_x64"
+        )
+        differs = (narrow != array).any()
+        if self.is_traced(differs):
+            return self.arrays.where(tracing_of(self).fail_if(differs, message), 0, narrow)
+        if differs:
+            raise ValueError(message)
+        return narrow
+
     def rounded(self, array: Any, dtype: str) -> Any:
         return self.module.lax.optimization_barrier(self.convert(array, dtype))
 
@@ -107,6 +137,11 @@ class Jax(Framework):
         if self.is_traced(array):
             raise TypeError("is being traced by jit, vmap or grad, so it has no memory")
         devices = array.devices()
-        if len(devices) != 1:
-            raise ValueError(f"must be on one device, but is sharded over {len(devices)}")
-        return next(iter(devices))
+        if len(devices) == 1:
+            return next(iter(devices))
+        if not array.is_fully_replicated:
+            raise ValueError(
+                f"must be on one device or replicated, but is sharded over {len(devices)}; call "
+                "under jax.jit or jax.shard_map"
+            )
+        return array.addressable_data(0).device

@@ -6,7 +6,7 @@ segfold.torch and _jax_tracing each register one entry point, which serves every
 import functools
 import json
 import operator
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from segfold import _native
@@ -64,6 +64,17 @@ class Operation:
         """The arrays of which no derivative needs more than the shape and type."""
         return ()
 
+    def is_linear(self, arrays: Arrays, wanted: Positions) -> bool:
+        """Whether the gradients of the wanted arrays are the same whatever values those hold."""
+        return False
+
+    def tangent(
+        self, arrays: Arrays, sizes: Sizes, tangents: Mapping[int, Array]
+    ) -> Sequence[Array | None]:
+        """Each result's tangent, given those of some arrays. None is for zeros, or for no float.
+        It goes through apply(), so that it can be traced and differentiated in turn."""
+        raise NotImplementedError
+
     def backward(
         self,
         arrays: Arrays,
@@ -72,8 +83,8 @@ class Operation:
         seeds: Mapping[int, Array],
         wanted: Positions,
     ) -> Sequence[Array | None]:
-        """The wanted arrays' gradients, given those of some results. It goes through apply(), so
-        that it can be traced and differentiated in turn."""
+        """The wanted arrays' gradients, given those of some results. It goes through apply() too.
+        Nothing need be saved if it is linear in them."""
         raise NotImplementedError
 
 
@@ -103,6 +114,21 @@ def apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[Array]
         operation.run(arrays, sizes) if module is None else module._apply(operation, arrays, sizes)
     )
     return results
+
+
+def lacks_64_bits(arrays: Arrays) -> bool:
+    """Whether the results will be JAX's, and its 64-bit types are turned off."""
+    kit = imported("jax")
+    if kit is None or kit.has_64_bits():
+        return False
+    return any(isinstance(array, kit.module.Array) for array in arrays)
+
+
+def narrowed(subject: str, compute: Callable[[], Sequence[Array]]) -> Sequence[Array]:
+    """For that case, computes with 64 bits and gives 32. An integer must fit."""
+    kit: Any = imported("jax")
+    with kit.exact():
+        return [kit.narrowed(subject, result) for result in compute()]
 
 
 def read_count(subject: str, name: str, value: Any) -> int:

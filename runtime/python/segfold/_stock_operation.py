@@ -1,11 +1,14 @@
 """A stock operator as an Operation: its key, its shapes and its derivatives."""
 
+import functools
 import json
 import math
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from segfold import _native
+from segfold._derivatives import differentiate
 from segfold._frameworks import name_of, toolkit, type_name
 from segfold._native import Tuning
 from segfold._operations import (
@@ -16,14 +19,16 @@ from segfold._operations import (
     Operation,
     Positions,
     Sizes,
+    apply,
     operation_of,
 )
 from segfold._options import Array
 from segfold._schemas import DATA, INDICES, KEYS, RESULT, SCHEMAS, UPSTREAM, WEIGHTS
-from segfold._second_order import differentiate
 from segfold._stock import Given, for_library, rows_of, run, run_directly
 
+VERSION = 2  # of keys. _stored_keys.py reads the older ones
 _MAX_RANK = 8
+_LINEAR = ("sum", "mean", "first", "last", "gather_segments")
 _tunings: dict[int, Tuning] = {}  # those in keys. Without one, a call is only slower
 
 
@@ -38,7 +43,11 @@ def key_of(name: str, options: Given) -> str:
 
     if not isinstance(options.get("tuning"), Tuning | None):
         raise TypeError(f"{name}: tuning must be a Tuning, but is {options['tuning']!r}")
-    return json.dumps(["stock", name, options], sort_keys=True, default=plain)
+    return json.dumps(["stock", name, options, VERSION], sort_keys=True, default=plain)
+
+
+def stock_of(name: str, options: Given) -> Operation:
+    return operation_of(key_of(name, options))
 
 
 class Stock(Operation):
@@ -46,8 +55,10 @@ class Stock(Operation):
     the ids. Two options are Python's own: `padded` leaves unique's results as the library gives
     them, and `is_last` refuses a gradient."""
 
-    def __init__(self, name: str, options: Given) -> None:
-        self.key = json.dumps(["stock", name, options], sort_keys=True)
+    def __init__(self, name: str, options: Given, version: int = VERSION) -> None:
+        if version != VERSION:
+            raise ValueError(f"{name}: this call was stored by a later release of Segfold")
+        self.key = json.dumps(["stock", name, options, version], sort_keys=True)
         self.name, self.options, self.schema = name, options, SCHEMAS[name]
         self.array_names = self.schema.slots
         self.keywords = dict(for_library(options))
@@ -59,6 +70,8 @@ class Stock(Operation):
         outputs = [t for t in self.schema.outputs if not t.is_optional or t.name in chosen]
         self.outputs = outputs[:-1] if self.is_cut else outputs
         self.result_count = len(self.outputs)
+        self.is_backward = bool(self.schema.slots[UPSTREAM])
+        self.family = (self.schema.reducer or name).removesuffix("_backward")
 
     def run(self, arrays: Arrays, sizes: Sizes) -> Sequence[Array]:
         given = {name: array for name, array in zip(self.array_names, arrays, strict=True) if name}
@@ -139,7 +152,10 @@ class Stock(Operation):
         axis = options.pop("axis", 0)
         if axis != 0:
             options["axis"] = axis + (axis > 0)
-        return operation_of(json.dumps(["stock", self.name, options], sort_keys=True))
+        return self._with(options)
+
+    def _with(self, options: Given) -> Operation:
+        return operation_of(json.dumps(["stock", self.name, options, VERSION], sort_keys=True))
 
     def for_training(
         self, arrays: Arrays, sizes: Sizes, wanted: Positions
@@ -150,9 +166,50 @@ class Stock(Operation):
         return self, (0,) if backward and "result" in backward.required else ()
 
     def unread(self, arrays: Arrays) -> Positions:
-        is_linear = self.schema.reducer in ("sum", "mean") or self.name == "gather_segments"
         is_plain = arrays[WEIGHTS] is None and not self.options.get("skip_nan")
-        return (DATA,) if is_linear and is_plain else ()
+        return (DATA,) if self.family in _LINEAR and is_plain else ()
+
+    def is_linear(self, arrays: Arrays, wanted: Positions) -> bool:
+        if self.is_backward:
+            return {*wanted} <= {UPSTREAM, *self.unread(arrays)}
+        if self.family not in _LINEAR or self.options.get("skip_nan"):
+            return False
+        return wanted == (DATA,) or (wanted == (WEIGHTS,) and self.family == "sum")
+
+    def tangent(
+        self, arrays: Arrays, sizes: Sizes, tangents: Mapping[int, Array]
+    ) -> Sequence[Array | None]:
+        self._check_order()
+        if self.schema.is_counted:  # equal keys share it, as tied minima do
+            distinct, ids, *_ = apply(self, arrays, sizes)
+            given = {"data": tangents[DATA], "ids": ids, "num_segments": distinct.shape[0]}
+            return [*run("unsorted_segment_mean", given), *[None] * (self.result_count - 1)]
+        idle = (RESULT, *self.unread(arrays)) if self.is_backward else ()
+        moved = {k: tangent for k, tangent in tangents.items() if k not in idle}
+        terms: list[Sequence[Array | None]] = []
+        for k in [k for k in moved if self.is_linear(arrays, (k,))]:
+            unfilled = self._with({n: v for n, v in self.options.items() if n != "empty_value"})
+            terms.append(apply(unfilled, [*arrays[:k], moved.pop(k), *arrays[k + 1 :]], sizes))
+        if moved:
+            terms.append(self._curved(arrays, sizes, moved.get(DATA), moved.get(WEIGHTS)))
+        each = [[t[k] for t in terms if t[k] is not None] for k in range(self.result_count)]
+        return [functools.reduce(operator.add, parts) if parts else None for parts in each]
+
+    def _curved(self, arrays: Arrays, sizes: Sizes, v: Array, dw: Array) -> list[Array | None]:
+        """The tangents along data and weights in which it is not linear."""
+        if not self.is_backward:
+            (result,) = apply(self, arrays, sizes)
+            arrays = [*arrays[:RESULT], result, result]
+        along, curves = differentiate(self.schema, self.keywords, arrays, sizes, v, dw)
+        if not self.is_backward:
+            return [_like(result, along)]
+        found = curves()
+        places = [WEIGHTS if output.name == "d_weights" else DATA for output in self.outputs]
+        return [_like(arrays[k], found[k]) if k in found else None for k in places]
+
+    def _check_order(self) -> None:
+        if self.options.get("is_last"):
+            raise NotImplementedError("a segment product has derivatives only to the second order")
 
     def backward(
         self,
@@ -162,11 +219,15 @@ class Stock(Operation):
         seeds: Mapping[int, Array],
         wanted: Positions,
     ) -> Sequence[Array | None]:
-        if self.options.get("is_last"):
-            raise NotImplementedError("a segment product has derivatives only to the second order")
-        if self.schema.slots[UPSTREAM]:
+        self._check_order()
+        if self.is_backward and not self.schema.reducer:  # that of gather_segments is a sum
+            given = self.keywords | {"values": seeds[0], "ids": arrays[KEYS]}
+            found = {UPSTREAM: run("gather_segments", given)[0]}
+        elif self.is_backward:
             named = {self.outputs[k].name: seed for k, seed in seeds.items()}
-            found = differentiate(self.schema, self.keywords, arrays, sizes, named)
+            directions = named.get("d_data"), named.get("d_weights")
+            along, curves = differentiate(self.schema, self.keywords, arrays, sizes, *directions)
+            found = {UPSTREAM: along} | (curves() if DATA in wanted or WEIGHTS in wanted else {})
         elif self.schema.is_counted:  # equal keys share a gradient, as tied minima do
             given = {"data": arrays[DATA], "ids": saved[1], "upstream": seeds[0]}
             given |= {"num_segments": seeds[0].shape[0], "outputs": ("d_data",)}

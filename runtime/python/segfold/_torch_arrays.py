@@ -65,6 +65,11 @@ class Torch(Framework):
         torch = self.module
         return getattr(torch, function)(*arguments, dtype=getattr(torch, dtype), device=like.device)
 
+    def scalar(self, like: Any, value: Any, dtype: str) -> Any:
+        if self.module.compiler.is_dynamo_compiling():  # full() would compile for each value
+            return self.create(like, "ones", ((),), dtype) * value
+        return super().scalar(like, value, dtype)
+
     def adopt(self, like: Any, array: Any) -> Any:
         torch = self.module
         if not (isinstance(array, torch.Tensor) or torch.compiler.is_dynamo_compiling()):
@@ -103,6 +108,8 @@ class Torch(Framework):
                 if sees_all or array.is_meta or kind is private.fake_class(torch):
                     return True
                 if array.requires_grad and torch.is_grad_enabled():
+                    return True
+                if private.is_in_old_batch(torch, array):
                     return True
         return False
 

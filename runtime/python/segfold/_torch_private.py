@@ -7,12 +7,28 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
+BEFORE_TRANSFORMS = "FuncTorchDynamicLayerFrontMode"  # a dispatch key
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def is_wrapped(torch: Any, tensor: Any) -> bool:
     """By torch.func."""
     return bool(torch._C._functorch.is_functorch_wrapped_tensor(tensor))
+
+
+def is_in_old_batch(torch: Any, tensor: Any) -> bool:
+    """Of the vmap that torch.autograd keeps for vectorize=True and is_grads_batched."""
+    return bool(torch._C._functorch.is_legacy_batchedtensor(tensor))
+
+
+def out_of_old_batch(torch: Any, tensor: Any, level: int) -> Any:
+    """With that level's members along a first axis, or None if it has none."""
+    members = torch._remove_batch_dim(tensor, level, 0, 0)
+    return members if members.shape[0] else None
+
+
+def into_old_batch(torch: Any, members: Any, level: int) -> Any:
+    return torch._add_batch_dim(members, 0, level)
 
 
 def fake_class(torch: Any) -> Any:
@@ -49,6 +65,11 @@ def records(torch: Any) -> bool:
 
 def below_autograd(torch: Any) -> AbstractContextManager[None]:
     context: AbstractContextManager[None] = torch._C._AutoDispatchBelowAutograd()
+    return context
+
+
+def with_forward_mode(torch: Any) -> AbstractContextManager[None]:
+    context: AbstractContextManager[None] = torch.autograd.forward_ad._set_fwd_grad_enabled(True)
     return context
 
 

@@ -4,19 +4,21 @@ Segfold imports this when it first needs to. Import it yourself only before load
 """
 
 import inspect
+import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
 from segfold import _calls, _grouping
 from segfold import _torch_private as private
-from segfold._frameworks import check_readable
+from segfold._frameworks import check_readable, name_of
 from segfold._operations import Arrays, Operation, Positions, Sizes, operation_of
 from segfold._schemas import SCHEMAS
 from segfold._stock import Given
-from segfold._stock_operation import key_of
+from segfold._stock_operation import key_of, stock_of
+from segfold._stored_keys import upgraded
 from segfold._torch_arrays import Torch
 
 _KIT = Torch(torch)
@@ -31,7 +33,7 @@ private.never_compile(torch, _calls.call)
 def _stock(name: str, options: Given, arrays: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
     options = {keyword: _constant(value) for keyword, value in options.items()}
     if not torch.compiler.is_dynamo_compiling():
-        return _apply(operation_of(key_of(name, options)), arrays, sizes)
+        return _apply(stock_of(name, options), arrays, sizes)
     named = zip(SCHEMAS[name].slots, arrays, strict=True)
     tensors = [_as_tensor(name, slot, array) for slot, array in named]
     return list(_run(_key_in_graph(name, **options), tensors, sizes))
@@ -63,6 +65,8 @@ def _apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[torch
             f"{operation.name}: torch.jit and the TorchScript ONNX exporter cannot record this "
             "call; use torch.export"
         )
+    if any(t is not None and private.is_in_old_batch(torch, t) for t in tensors):
+        return _in_old_batch(operation, tensors, sizes)
     if _KIT.tracer():
         operation.layout(tensors, sizes)  # refuses a size that the graph would take for fixed
         if not _KIT.transforms():
@@ -81,15 +85,24 @@ def _as_tensor(subject: str, name: str, array: Any) -> torch.Tensor | None:
 
 
 def _differentiable(operation: Operation, tensors: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
-    """Forward mode goes through _Call too, which refuses it. The bare operator would give zeros."""
+    """Forward mode goes through _Call too. The bare operator would give zeros."""
     wanted: Positions = ()
     if torch.is_grad_enabled():
         wanted = tuple(k for k, t in enumerate(tensors) if t is not None and t.requires_grad)
-    if not wanted and not _KIT.transforms():
+    if not (wanted or _KIT.transforms() or any(map(_has_tangent, tensors))):
         return _below_autograd(operation, tensors, sizes)
     forward, saved = operation.for_training(tensors, sizes, wanted)
     results = _Call.apply(_Plan(forward, sizes, saved), *tensors)
     return list(results[: operation.result_count])
+
+
+def _unpack(tensor: torch.Tensor) -> Any:
+    """A graph enters forward mode's one level without telling Python."""
+    return torch.autograd.forward_ad.unpack_dual(tensor, level=0)
+
+
+def _has_tangent(tensor: torch.Tensor | None) -> bool:
+    return tensor is not None and tensor.is_floating_point() and _unpack(tensor).tangent is not None
 
 
 def _below_autograd(operation: Operation, tensors: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
@@ -105,7 +118,7 @@ class _Plan:
 
 
 class _Call(torch.autograd.Function):
-    generate_vmap_rule = True
+    """torch.compile refuses a Function with a jvp, but it sees only the operator."""
 
     @staticmethod
     def forward(plan: _Plan, *tensors: Any) -> tuple[torch.Tensor, ...]:
@@ -120,6 +133,25 @@ class _Call(torch.autograd.Function):
         for k in ctx.plan.operation.unread(tensors):  # so that it may be freed, or overwritten
             tensors[k] = tensors[k].new_zeros(()).expand(tensors[k].shape)
         ctx.save_for_backward(*[output[k] for k in ctx.plan.saved], *tensors)
+        ctx.save_for_forward(*output, *tensors)  # only until the call returns
+
+    @staticmethod
+    def jvp(ctx: Any, _: None, *tangents: Any) -> tuple[torch.Tensor | None, ...]:
+        moved = {k: tangent for k, tangent in enumerate(tangents) if tangent is not None}
+        # PyTorch turns forward mode off here, so that an outer jvp would get zeros.
+        with private.with_forward_mode(torch):
+            results, held = ctx.saved_tensors[: -len(tangents)], ctx.saved_tensors[-len(tangents) :]
+            tensors = [t if t is None else _unpack(t).primal for t in held]
+            found = ctx.plan.operation.tangent(tensors, ctx.plan.sizes, moved)
+        return tuple(
+            torch.zeros_like(result) if tangent is None and result.is_floating_point() else tangent
+            for result, tangent in zip(results, found, strict=True)
+        )
+
+    @staticmethod
+    def vmap(info: Any, axes: Any, plan: _Plan, *tensors: Any) -> tuple[Any, int]:
+        results = _in_batch(plan.operation, info.batch_size, tensors, axes[1:], plan.sizes)
+        return tuple(results), 0
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
@@ -138,14 +170,7 @@ class _Call(torch.autograd.Function):
 _Call.forward.__signature__ = inspect.signature(_Call.forward)  # type: ignore[attr-defined]
 
 
-def _real(key: str, tensors: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
-    with torch.no_grad():
-        return list(operation_of(key).run(tensors, sizes))
-
-
-def _fake(key: str, tensors: Sequence[Any], sizes: Sizes) -> Sequence[torch.Tensor]:
-    operation = operation_of(key)
-
+def _shapes(operation: Operation, tensors: Sequence[Any], sizes: Sizes) -> list[torch.Tensor]:
     def unknown() -> Any:
         if not _KIT.is_stand_in(tensors[0]):
             raise operation.unknown()
@@ -160,20 +185,20 @@ def _fake(key: str, tensors: Sequence[Any], sizes: Sizes) -> Sequence[torch.Tens
     ]
 
 
-def _batched(
-    info: Any, axes: Any, key: str, tensors: Sequence[Any], sizes: Sizes
-) -> tuple[list[torch.Tensor], list[int]]:
-    operation, count = operation_of(key), info.batch_size
-    pairs = list(zip(tensors, axes[1], strict=True))
+def _in_batch(
+    operation: Operation, count: int, tensors: Sequence[Any], axes: Any, sizes: Sizes
+) -> list[torch.Tensor]:
+    """The results have the members along their first axis."""
+    pairs = list(zip(tensors, axes, strict=True))
 
     def member(k: int) -> list[Any]:
         return [t if axis is None else t.select(axis, k) for t, axis in pairs]
 
     if count == 0:
         members = [t if axis is None else t.sum(axis, dtype=t.dtype) for t, axis in pairs]
-        results = [t.new_empty((0, *t.shape)) for t in _fake(key, members, sizes)]
+        return [t.new_empty((0, *t.shape)) for t in _shapes(operation, members, sizes)]
     # Data that the members share, such as an embedding table, is not worth repeating.
-    elif axes[1][0] is not None and (whole := operation.batched(member(0))):
+    if axes[0] is not None and (whole := operation.batched(member(0))):
         repeated = [
             t.movedim(axis, 0)
             if axis is not None
@@ -182,19 +207,43 @@ def _batched(
             else t.expand(count, *t.shape)
             for t, axis in pairs
         ]
-        results = _run(whole.key, repeated, sizes)
-    else:
-        each = list(zip(*[_run(key, member(k), sizes) for k in range(count)], strict=True))
-        if any(t.shape != alike[0].shape for alike in each for t in alike):
-            raise operation.unknown()
-        results = [torch.stack(alike) for alike in each]
-    return list(results), [0] * len(results)
+        return list(_apply(whole, repeated, sizes))
+    each = list(zip(*[_apply(operation, member(k), sizes) for k in range(count)], strict=True))
+    if any(t.shape != alike[0].shape for alike in each for t in alike):
+        raise operation.unknown()
+    return [torch.stack(alike) for alike in each]
 
 
-_library.impl("run", _real, "CompositeExplicitAutograd")
-_library.impl("run", lambda key, *rest: _differentiable(operation_of(key), *rest), "Autograd")
-torch.library.register_fake(_run, _fake, lib=_library)
-torch.library.register_vmap(_run, _batched, lib=_library)
+def _in_old_batch(operation: Operation, tensors: Arrays, sizes: Sizes) -> list[torch.Tensor]:
+    """Takes off one level. A tensor does not tell which it has."""
+    for level in itertools.count(1):
+        found = [t if t is None else private.out_of_old_batch(torch, t, level) for t in tensors]
+        if counts := [len(members) for members in found if members is not None]:
+            break
+    axes = [None if members is None else 0 for members in found]
+    tensors = [t if members is None else members for t, members in zip(tensors, found, strict=True)]
+    results = _in_batch(operation, counts[0], tensors, axes, sizes)
+    return [private.into_old_batch(torch, result, level) for result in results]
+
+
+def _real(operation: Operation, tensors: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
+    with torch.no_grad():
+        return list(operation.run(tensors, sizes))
+
+
+def _by_key(function: Callable[..., Sequence[torch.Tensor]]) -> Callable[..., Any]:
+    def implementation(key: str, tensors: Any, sizes: Sizes) -> Sequence[torch.Tensor]:
+        operation = operation_of(upgraded(key, name_of(tensors[0].dtype)))  # it may be stored
+        return function(operation, tensors, sizes)
+
+    return implementation
+
+
+_library.impl("run", _by_key(_real), "CompositeExplicitAutograd")
+_library.impl("run", _by_key(_differentiable), "Autograd")
+# Before torch.func takes a call apart, as it can then no longer run a Function.
+_library.impl("run", _by_key(_differentiable), private.BEFORE_TRANSFORMS)
+torch.library.register_fake(_run, _by_key(_shapes), lib=_library)
 
 
 def _flatten(segments: _grouping.Segments) -> tuple[list[Any], bool]:

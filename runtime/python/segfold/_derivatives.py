@@ -1,12 +1,13 @@
-"""The gradients of the *_backward operators.
+"""The derivatives that the library lacks: forward mode, and those of the *_backward operators.
 
-They are composed of stock operators and the framework's arithmetic, so they have gradients in turn.
-With x for the data, u for upstream and v for the gradient of d_data, that of u is the forward
-operator's derivative along v, and that of x is its Hessian times v, weighted by u.
+They are composed of stock operators and the framework's arithmetic, so they have derivatives in
+turn. With x for the data, u for upstream and v for a direction, each rule gives the operator's
+slope along v, and its curves: the Hessian of u . result, times v. As a Hessian is symmetric, those
+serve both modes. They count `result` as a function of x, so it has no derivative of its own.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 from segfold._frameworks import name_of, toolkit
@@ -15,23 +16,24 @@ from segfold._options import Array
 from segfold._schemas import DATA, INDICES, KEYS, RESULT, SCHEMAS, UPSTREAM, WEIGHTS, Schema
 from segfold._stock import Given, rows_of, run
 
-Gradients = dict[int, Array]  # by the input's place
+Curves = dict[int, Array]  # by the input's place
+Rule = tuple[Array, Callable[[], Curves]]
 
 
 def differentiate(
-    schema: Schema, options: Given, arrays: Arrays, sizes: Sizes, seeds: Mapping[str, Array]
-) -> Gradients:
-    if not schema.reducer:  # that of gather_segments, which is a sum
-        given = options | {"values": seeds["d_data"], "ids": arrays[KEYS]}
-        return {UPSTREAM: run("gather_segments", given)[0]}
-    rows = _Rows(schema, options, arrays, sizes, seeds.get("d_data"))
+    schema: Schema, options: Given, arrays: Arrays, sizes: Sizes, v: Array | None, dw: Array | None
+) -> Rule:
+    """The arrays are in the places of the *_backward operator's. v and dw are the directions of
+    the data and the weights."""
+    rows = _Rows(schema, options, arrays, sizes, v)
     if arrays[WEIGHTS] is not None:
-        found = _weighted(rows, arrays[WEIGHTS], seeds.get("d_weights"))
+        along, curves = _weighted(rows, arrays[WEIGHTS], dw)
     else:
-        found = _RULES.get(rows.reducer, _unknown)(rows)
-    if DATA in found:
-        found[DATA] = rows.put_back(rows.select(found[DATA]))
-    return found
+        along, curves = _RULES[rows.reducer](rows)
+    return along, lambda: {
+        k: rows.put_back(rows.select(curve)) if k == DATA else curve
+        for k, curve in curves().items()
+    }
 
 
 class _Rows:
@@ -59,8 +61,9 @@ class _Rows:
             self.ids, self.count = self._ids_of(arrays[KEYS]), arrays[KEYS].shape[-1] - 1
         self.u = self.wide(upstream)
         self.result = None if result is None else self.wide(result)
-        self.ones = self.xp.ones_like(self.total(self.raw))
-        self.kept = self.slope("sum", self.raw, outputs=("d_data",)) != 0
+        fixed = self.kit.detach(self.raw)
+        self.ones = self.xp.ones_like(self.total(fixed))
+        self.kept = self.slope("sum", fixed, outputs=("d_data",)) != 0
         self.x = self.select(self.raw)
         self.v = self.xp.zeros_like(self.x) if v is None else self.select(self._take(v))
 
@@ -123,18 +126,14 @@ class _Rows:
         return self.xp.where(b == 0, 0, a / self.xp.where(b == 0, 1, b))
 
 
-def _unknown(rows: _Rows) -> Gradients:
-    raise NotImplementedError(f"a segment {rows.reducer} has only first derivatives")
-
-
-def _piecewise_linear(rows: _Rows) -> Gradients:
+def _piecewise_linear(rows: _Rows) -> Rule:
     outputs = {"outputs": ("d_data",)} if rows.reducer in ("sum", "mean") else {}
-    slope = rows.slope(rows.reducer, rows.raw, **outputs)
-    return {UPSTREAM: rows.total(rows.xp.where(slope == 0, 0, rows.v) * slope)}
+    slope = rows.kit.detach(rows.slope(rows.reducer, rows.raw, **outputs))
+    return rows.total(rows.xp.where(slope == 0, 0, rows.v) * slope), dict
 
 
-def _weighted(rows: _Rows, weights: Array, seed: Array | None) -> Gradients:
-    xp, x, v, u = rows.xp, rows.x, rows.v, rows.upstream()
+def _weighted(rows: _Rows, weights: Array, direction: Array | None) -> Rule:
+    xp, x, v = rows.xp, rows.x, rows.v
     batch, end = rows.batch, rows.axis + weights.ndim - rows.batch
     shared = (*range(batch, rows.axis), *range(end, x.ndim))
 
@@ -143,21 +142,32 @@ def _weighted(rows: _Rows, weights: Array, seed: Array | None) -> Gradients:
         return rows.select(rows.wide(array).reshape(shape))
 
     w = for_rows(weights)
-    dw = xp.zeros_like(w) if seed is None else for_rows(seed)
+    dw = xp.zeros_like(w) if direction is None else for_rows(direction)
     if rows.reducer == "sum":
-        along, d_x, d_w = rows.total(w * v + dw * x), u * dw, u * v
+        along = rows.total(w * v + dw * x)
     else:
         mass = rows.total(w)
         centred = x - rows.spread(rows.ratio(rows.total(w * x), mass))
         along = rows.ratio(rows.total(w * v + dw * centred), mass)
-        growth = rows.spread(rows.ratio(rows.total(dw), mass))
-        u = rows.ratio(u, rows.spread(mass))
-        d_x, d_w = u * (dw - w * growth), u * (v - growth * centred - rows.spread(along))
-    d_w = rows.select(d_w).sum(shared) if shared else rows.select(d_w)
-    return {DATA: d_x, WEIGHTS: d_w, UPSTREAM: along}
+
+    def curves() -> Curves:
+        u = rows.upstream()
+        if rows.reducer == "sum":
+            d_x, d_w = u * dw, u * v
+        else:
+            growth = rows.spread(rows.ratio(rows.total(dw), mass))
+            u = rows.ratio(u, rows.spread(mass))
+            d_x, d_w = u * (dw - w * growth), u * (v - growth * centred - rows.spread(along))
+        return {DATA: d_x, WEIGHTS: rows.select(d_w).sum(shared) if shared else rows.select(d_w)}
+
+    return along, curves
 
 
-def _prod(rows: _Rows) -> Gradients:
+def _prod(rows: _Rows) -> Rule:
+    return rows.total(rows.slope("prod", rows.raw) * rows.v), lambda: _curves_of_prod(rows)
+
+
+def _curves_of_prod(rows: _Rows) -> Curves:
     """Each segment's least factor is set apart, as dividing by it could be dividing by 0."""
     xp, v = rows.xp, rows.v
     x = xp.where(rows.kept, rows.x, 1)
@@ -173,39 +183,47 @@ def _prod(rows: _Rows) -> Gradients:
         rows.around(rest_v * others),
         others * (least_v + least * (rows.around(growth) - growth)),
     )
-    return {DATA: rows.upstream() * curve, UPSTREAM: rows.total(rows.slope("prod", rows.raw) * v)}
+    return {DATA: rows.upstream() * curve}
 
 
-def _var_or_std(rows: _Rows) -> Gradients:
+def _var_or_std(rows: _Rows) -> Rule:
     slope, sizes = rows.slope(rows.reducer, rows.raw), rows.sizes()
-    along = rows.total(slope * rows.v)
-    centred = rows.v - rows.ratio(rows.around(rows.v), sizes)
-    curve = rows.ratio(centred, sizes - rows.options.get("ddof", 0))
-    if rows.reducer == "var":
-        curve = 2 * curve
-    else:
-        curve = rows.ratio(curve - slope * rows.spread(along), rows.spread(rows.result))
-    return {DATA: rows.upstream() * curve, UPSTREAM: along}
+    centred = rows.select(rows.v - rows.ratio(rows.around(rows.v), sizes))
+    along = rows.total(slope * centred)
+
+    def curves() -> Curves:
+        curve = rows.ratio(centred, sizes - rows.options.get("ddof", 0))
+        if rows.reducer == "var":
+            curve = 2 * curve
+        else:
+            curve = rows.ratio(curve - slope * rows.spread(along), rows.spread(rows.result))
+        return {DATA: rows.upstream() * curve}
+
+    return along, curves
 
 
-def _logsumexp(rows: _Rows) -> Gradients:
+def _logsumexp(rows: _Rows) -> Rule:
     shares = rows.slope("logsumexp", rows.raw)
     along = rows.total(shares * rows.v)
-    return {DATA: rows.upstream() * shares * (rows.v - rows.spread(along)), UPSTREAM: along}
+    return along, lambda: {DATA: rows.upstream() * shares * (rows.v - rows.spread(along))}
 
 
-def _softmax(rows: _Rows) -> Gradients:
-    y, v, u = rows.result, rows.v, rows.select(rows.u)
-    centred = v - rows.around(y * v)
-    return {RESULT: u * centred - v * rows.around(y * u), UPSTREAM: y * centred}
+def _softmax(rows: _Rows) -> Rule:
+    y = rows.result
+
+    def centred(array: Array) -> Array:
+        return array - rows.around(y * array)
+
+    v = centred(rows.v)
+    return y * v, lambda: {DATA: y * centred(v * centred(rows.select(rows.u)))}
 
 
-def _log_softmax(rows: _Rows) -> Gradients:
+def _log_softmax(rows: _Rows) -> Rule:
     counts = rows.kept & (rows.around(rows.wide(rows.result != -math.inf)) > 0)
     v, u = (rows.xp.where(counts, array, 0) for array in (rows.v, rows.u))
-    moved = rows.xp.exp(rows.result) * v
-    along = rows.xp.where(counts, v - rows.around(moved), 0)
-    return {RESULT: -moved * rows.around(u), UPSTREAM: along}
+    shares = rows.xp.exp(rows.result)
+    along = rows.xp.where(counts, v - rows.around(shares * v), 0)
+    return along, lambda: {DATA: -shares * along * rows.around(u)}
 
 
 _RULES = {
