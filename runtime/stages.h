@@ -42,6 +42,10 @@ SEGFOLD_API segfold_status segfold_private_finish(const segfold_call* call,
                                                   const segfold_options* options, const void* state,
                                                   const int32_t* counts);
 
+/* The default thread count of one of so many processes that have the same cores: its share of
+ * them, unless the program or its environment has chosen a count. */
+SEGFOLD_API segfold_status segfold_private_shared_threads(int32_t processes, int32_t* threads);
+
 /* Whether this thread's latest failure was a decreasing or large id. If so, fills a core::BadId. */
 SEGFOLD_API int32_t segfold_private_bad_id(void* id);
 

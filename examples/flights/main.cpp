@@ -81,7 +81,7 @@ void shortest_flights(const Flights& flights) {
   std::vector<float> shortest(flights.airports.size());
   ask(fmt::format("What is the shortest flight to each of the {} destinations?", count),
       {SEGFOLD_UNSORTED_SEGMENT_MIN, {flights.air_time, flights.dest}, {shortest}, count},
-      {.empty_value = NAN, .skip_nan = true});
+      {.skip_nan = true});
 
   const auto to = [&](std::string_view airport) {
     const auto found = std::find(flights.airports.begin(), flights.airports.end(), airport);

@@ -25,6 +25,11 @@ struct Row {
     }
     return std::nullopt;
   }
+
+  // What the text calls T.
+  [[nodiscard]] Type out(Type data) const {
+    return core::find_type(find("out").value_or("")).value_or(data);
+  }
 };
 
 std::vector<Row> read_rows() {
@@ -66,15 +71,16 @@ std::string text_of(const Row& row, Type type) {
   if (has(R"(\b(x|kept)\[)"))
     text = indexed ? "x[p, f] = data[row[p], f]\n" : "x[p, f] = data[p, f]\n";
   if (has(R"(\bkept\[)")) text += "kept[p, f] = ~(skip_nan & isnan(x[p, f]))\n";
-  const std::string out = row.find("out").value_or(std::string(core::info(type).name));
+  const std::string out(core::info(row.out(type)).name);
   text += std::regex_replace(row.text, std::regex(R"(\bT\()"), out + '(');
   if (!has(R"(\bd_x\[)")) return text;
   return text + (indexed ? "d_data[row[p], f] = sum(d_x[p, f])" : "d_data[p, f] = d_x[p, f]");
 }
 
-Type type_of(const formula::Tensor& input, Type data) {
+Type type_of(const formula::Tensor& input, Type data, Type out) {
   if (input.range >= 0 || input.name == "indices") return Type::i32;
-  if (!input.shape.empty() || input.name == "empty_value") return data;
+  if (!input.shape.empty()) return data;
+  if (input.name == "empty_value") return out;
   const auto* option = std::ranges::find(core::kOptions, input.name, &core::Option::name);
   const bool is_flag =
       option != core::kOptions.end()
@@ -89,7 +95,8 @@ formula::Program program_of(const Row& row, Type type) {
   if (const auto width = row.find("width"))
     program.extents[formula::find_extent(program, "f")].given = parse_count(*width);
   std::vector<Type> types;
-  for (const int input : program.inputs) types.push_back(type_of(program.tensors[input], type));
+  for (const int input : program.inputs)
+    types.push_back(type_of(program.tensors[input], type, row.out(type)));
   return formula::with_types(std::move(program), types);
 }
 

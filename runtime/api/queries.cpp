@@ -101,7 +101,7 @@ const char* segfold_variant_name(int32_t op, DLDataType type, int32_t device_typ
   const std::optional<core::Type> known = core::find_type(type);
   if (found == nullptr || !known || index < 0) return nullptr;
   if ((found->types_of(0, *known) & core::info(*known).bit()) == 0) return nullptr;
-  const core::Route route(*found, {{known}}, false);
+  const core::Route route(*found, *known);
   const uint32_t types = core::info(*known).bit() | core::info(route.working).bit();
   std::set<std::string_view> seen;  // a formula's variant may be there for both types
   for (const core::Variant* variant : route.variants(api::stock_catalog(), *found, device_type)) {

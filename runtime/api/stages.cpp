@@ -81,6 +81,12 @@ segfold_status segfold_private_finish(const segfold_call* call, const segfold_op
   });
 }
 
+segfold_status segfold_private_shared_threads(int32_t processes, int32_t* threads) {
+  return core::guard("segfold", [&] {
+    *threads = std::max(core::default_threads() / (core::threads_were_chosen() ? 1 : processes), 1);
+  });
+}
+
 int32_t segfold_private_bad_id(void* id) {
   const std::optional<core::BadId> latest = core::last_bad_id();
   if (latest) *static_cast<core::BadId*>(id) = *latest;

@@ -62,29 +62,35 @@ void take_steps(const Operation& operation, const Call& call, const auto& script
   script(steps);
 }
 
-// A formula's state is three float64, which it calls a, b and n, with a suffix in a merge.
-constexpr int64_t kPlanes = 3;
-using Names = std::array<std::string_view, kPlanes>;
+// A formula's state is as many float64 as its merge gives, which have the first of these names.
+using Names = std::array<std::string_view, 4>;
+constexpr Names kOwn = {"a", "n", "b", "c"};
+constexpr Names kOther = {"a2", "n2", "b2", "c2"};
+constexpr Names kMerged = {"a3", "n3", "b3", "c3"};
+
+const Variant& merge_of(const Operation& operation) {
+  return find_formula(operation.catalog, kDLCPU, concat(operation.op.formula, ".merge"), Type::f64);
+}
+
+Shape states_shape(const Operation& operation, int64_t count) {
+  return shape_of(count, recipe_of(merge_of(operation)).results);
+}
 
 void bind_states(const Tensor& states, const Names& names, const Shape& shape,
                  std::vector<Binding>& bindings) {
-  for (int plane = 0; plane < kPlanes; ++plane) {
-    Tensor values = slice_of(states, plane, states.count / kPlanes);
-    values.strides[0] = kPlanes;
+  for (int plane = 0; plane < states.shape[1]; ++plane) {
+    Tensor values = slice_of(states, plane, states.shape[0]);
+    values.strides[0] = states.shape[1];
     bindings.emplace_back(names.at(plane), values, shape);
   }
 }
 
-Tensor states_at(const void* data, int64_t count) {
-  return slice_of({static_cast<std::byte*>(const_cast<void*>(data)), Type::f64}, 0,
-                  kPlanes * count);
-}
-
 void accumulate_by_formula(Steps& steps, void* state) {
   const Call& call = steps.planner.call;
-  const Tensor states = steps.make(Type::f64, shape_of(call.output().count, kPlanes));
+  const Tensor states =
+      steps.make(Type::f64, states_shape(steps.planner.operation, call.output().count));
   std::vector<Binding> bindings;
-  bind_states(states, {"a", "b", "n"}, shape_of(call.segments, width_of(call)), bindings);
+  bind_states(states, kOwn, shape_of(call.segments, width_of(call)), bindings);
   make_states(steps, bindings);
   steps.when_running([&](const Run& run) { run.read(state, states.data, 8 * states.count); });
 }
@@ -92,11 +98,11 @@ void accumulate_by_formula(Steps& steps, void* state) {
 void finish_by_formula(Steps& steps, const void* state) {
   const Operation& operation = steps.planner.operation;
   const Tensor& out = steps.planner.call.output();
-  const Tensor states = steps.make(Type::f64, shape_of(out.count, kPlanes));
+  const Tensor states = steps.make(Type::f64, states_shape(operation, out.count));
   steps.when_running([&](const Run& run) { run.write(states.data, state, 8 * states.count); });
   const Variant& finish = steps.find(concat(operation.op.formula, ".finish"), Type::f64);
   std::vector<Binding> bindings;
-  bind_states(states, {"a", "b", "n"}, shape_of(out.count), bindings);
+  bind_states(states, kOwn, shape_of(out.count), bindings);
   for (const Recipe::Tensor& tensor : recipe_of(finish).tensors) {
     if (const auto option = bind_option(operation, tensor.name, Type::f64))
       bindings.push_back(*option);
@@ -133,7 +139,8 @@ void finish_tuned(Planner& planner, const auto& when_running, const void* state,
 }  // namespace
 
 size_t state_bytes(const Operation& operation) {
-  return operation.route.by_formula ? 8 * kPlanes : bytes_of(operation.variants.front()->state);
+  if (operation.route.by_formula) return 8 * states_shape(operation, 1)[1];
+  return bytes_of(operation.variants.front()->state);
 }
 
 void check_partial(const Operation& operation, const segfold_call& raw) {
@@ -176,14 +183,15 @@ void accumulate_partial(const Operation& operation, const segfold_call& raw, voi
 
 void merge_partial(const Operation& operation, void* into, const void* from, int64_t count) {
   if (operation.route.by_formula) {
-    std::vector<Binding> bindings;
-    bind_states(states_at(into, count), {"a", "b", "n"}, shape_of(count), bindings);
-    bind_states(states_at(from, count), {"a2", "b2", "n2"}, shape_of(count), bindings);
     return take_steps(operation, {}, [&](Steps& steps) {
-      const Tensor merged = steps.make(Type::f64, shape_of(count, kPlanes));
-      std::vector<Binding> all = bindings;
-      bind_states(merged, {"a3", "b3", "n3"}, shape_of(count), all);
-      steps.formula(steps.find(concat(operation.op.formula, ".merge"), Type::f64), all);
+      const Tensor merged = steps.make(Type::f64, states_shape(operation, count));
+      std::vector<Binding> bindings;
+      bind_states(dense_like(merged, static_cast<std::byte*>(into)), kOwn, shape_of(count),
+                  bindings);
+      bind_states(dense_like(merged, static_cast<std::byte*>(const_cast<void*>(from))), kOther,
+                  shape_of(count), bindings);
+      bind_states(merged, kMerged, shape_of(count), bindings);
+      steps.formula(merge_of(operation), bindings);
       steps.when_running([&](const Run& run) { run.read(into, merged.data, 8 * merged.count); });
     });
   }

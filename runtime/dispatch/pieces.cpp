@@ -136,6 +136,8 @@ bool PiecesPlan::run_pieces(const Run& run, const Cut& cut) const {
   const Groups groups = grouping_ ? grouping_->run(run, /*in_place=*/false) : Groups{};
   Operation operation = of_piece_;
   if (grouping_) operation.groups = &groups;
+  Operation later = operation;  // without batches, every piece has the first one's ids
+  later.refuses_large_ids &= call_.batch_axes > 0;
   std::atomic<int64_t> end = cut.count();
   std::atomic<bool> is_settled = false;
   std::mutex mutex;
@@ -144,7 +146,7 @@ bool PiecesPlan::run_pieces(const Run& run, const Cut& cut) const {
     if (index > end || is_settled) return;
     try {
       const Call piece = cut.piece(index);
-      Planner planner(operation, piece);
+      Planner planner(index == 0 ? operation : later, piece);
       planner.sample = sample_;
       Run own = run;
       own.workspace = run.at(room_) + slot * piece_bytes_;

@@ -32,6 +32,8 @@ std::string concat(const Parts&... parts) {
   return text.str();
 }
 
+inline constexpr const char* kDropHint = " (drop_large_ids drops such rows)";
+
 // The first id or offset that is out of order, or too large. MPI restates it for the whole ids.
 struct BadId {
   const char* name;
@@ -46,7 +48,7 @@ struct BadId {
                     " to ", value);
     }
     return concat(name, " must be below num_segments, ", bound, ", but position ", position,
-                  " holds ", value);
+                  " holds ", value, kDropHint);
   }
 };
 

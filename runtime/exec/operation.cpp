@@ -1,6 +1,7 @@
 #include "runtime/exec/operation.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/exec/error.hpp"
 #include "runtime/exec/fill.hpp"
@@ -25,7 +26,7 @@ const Variant* find_variant(const Operation& operation, std::string_view name) {
   const auto found = std::ranges::find_if(operation.variants, is_it);
   if (found != operation.variants.end()) return *found;
   const int32_t device = operation.signature.device.device_type;
-  const Route usual(operation.op, {{operation.type()}}, false);
+  const Route usual(operation.op, operation.type());
   if (std::ranges::any_of(usual.variants(operation.catalog, operation.op, device), is_it))
     fail(SEGFOLD_UNSUPPORTED, "variant ", name, " cannot serve this call's types and options");
   fail(SEGFOLD_INVALID_ARGUMENT, "there is no variant '", name, "' for ",
@@ -41,6 +42,18 @@ const Variant* find_variant(const Operation& operation, std::string_view name) {
        : low                   ? " >= "
                                : " <= ",
        low ? need.least : need.most, ", but this call has ", given);
+}
+
+Signature least_widened(const Operator& op, Type data) {
+  Signature signature{{data}};
+  if ((op.types_of(kInputs, data) & info(data).bit()) != 0) signature.types[kInputs] = data;
+  return signature;
+}
+
+// NaN is how those who skip it mark a missing value.
+bool fills_with_nan(const Operator& op, Type result, const segfold_options& options) {
+  return options.skip_nan != 0 && options.empty_value.kind == SEGFOLD_SCALAR_NONE &&
+         op.takes("empty_value") && !op.identity && info(result).is_float();
 }
 
 }  // namespace
@@ -71,7 +84,8 @@ Route::Route(const Operator& op, const Signature& signature, bool skip_nan) {
   }
   by_formula = op.family == Family::formula || signature.types[kWeights] ||
                (op.formula != nullptr && skip_nan && info(data).is_float());
-  if (op.tensor(0).role == Role::values && (by_formula || result != data))
+  const bool stays_whole = op.form.subtracts && (data == Type::i64 || data == Type::u64);
+  if (op.tensor(0).role == Role::values && (by_formula || result != data) && !stays_whole)
     working = working_type(data, result);
   converts = working != data || result != data;
   for (const int slot : {1, kIndices}) {
@@ -79,6 +93,8 @@ Route::Route(const Operator& op, const Signature& signature, bool skip_nan) {
     converts |= type && op.has_segments() && (info(*type).bit() & kIndexTypes) == 0;
   }
 }
+
+Route::Route(const Operator& op, Type data) : Route(op, least_widened(op, data), false) {}
 
 Variants Route::variants(const Catalog& catalog, const Operator& op, int32_t device) const {
   if (op.form.plan == Plan::unique) return catalog.variants(device, Family::ids, Type::i32);
@@ -100,10 +116,13 @@ Operation::Operation(const Catalog& catalog, const Operator& op, const Signature
     fail(SEGFOLD_NOT_BUILT, "it is not built: add it to SEGFOLD_OPERATORS");
   }
   if (variants.empty()) fail_not_built(*this);
+  if (fills_with_nan(op, route.result, options))
+    options.empty_value = {SEGFOLD_SCALAR_FLOAT, {NAN}};
   meaning = meaning_of(op, route.result, options);
   check_thread_count(options.threads);
   if (gpu == nullptr) threads = options.threads > 0 ? options.threads : default_threads();
   validate = options.validate != 0;
+  refuses_large_ids = options.drop_large_ids == 0 && checks_values();
   nondeterministic = options.nondeterministic != 0;
   if (options.variant != nullptr) forced = find_variant(*this, options.variant);
   options.variant = nullptr;

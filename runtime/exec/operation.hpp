@@ -38,6 +38,8 @@ Meaning meaning_of(const Operator& op, Type type, const segfold_options& options
 // How the kernels come by an operator with these types and options.
 struct Route {
   Route(const Operator& op, const Signature& signature, bool skip_nan);
+  // With no option, and a result of the data's own type if it may have that.
+  Route(const Operator& op, Type data);
 
   // Those of op.family for `working`, or those of op.formula for all types.
   [[nodiscard]] Variants variants(const Catalog& catalog, const Operator& op, int32_t device) const;
@@ -54,6 +56,8 @@ struct Operation {
             const segfold_options* given, std::shared_ptr<const Tuning> tuning = nullptr);
 
   [[nodiscard]] Type type() const { return *signature.types[0]; }
+  // A GPU would have to wait, so it only does so to validate.
+  [[nodiscard]] bool checks_values() const { return gpu == nullptr || validate; }
 
   // The forced variant, or else the tuned one, or else the default.
   [[nodiscard]] const Variant& choose(const Call& call, const Causes& causes,
@@ -85,6 +89,7 @@ struct Operation {
   int threads = 1;
   bool has_own_kernels = false;  // which were chosen and compiled for the shapes of its calls
   bool validate = false;
+  bool refuses_large_ids = false;  // or else they drop their rows
   bool nondeterministic = false;
 };
 

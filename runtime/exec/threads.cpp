@@ -188,6 +188,7 @@ void run_borrowed(Job& job) {
   borrowed = lent;
 }
 
+// 0 if it names none.
 int threads_from_environment() {
   if (const char* text = std::getenv("SEGFOLD_THREADS"); text != nullptr && *text != '\0') {
     const char* end = text + std::strlen(text);
@@ -203,10 +204,11 @@ int threads_from_environment() {
     const long threads = std::strtol(text, nullptr, 10);
     if (threads > 0) return static_cast<int>(std::min<long>(threads, kMaxThreads));
   }
-  return std::min(usable_cores(), kMaxThreads);
+  return 0;
 }
 
 std::atomic<int> chosen_threads{0};
+std::atomic<bool> were_set{false};
 
 }  // namespace
 
@@ -218,14 +220,18 @@ void check_thread_count(int threads) {
 int default_threads() {
   int threads = chosen_threads.load(std::memory_order_relaxed);
   if (threads > 0) return threads;
-  const int found = threads_from_environment();
+  const int named = threads_from_environment();
+  const int found = named > 0 ? named : std::min(usable_cores(), kMaxThreads);
   return chosen_threads.compare_exchange_strong(threads, found) ? found : threads;
 }
 
 void set_default_threads(int threads) {
   check_thread_count(threads);
   chosen_threads = threads;
+  were_set = threads > 0;
 }
+
+bool threads_were_chosen() { return were_set || threads_from_environment() > 0; }
 
 const segfold_pool* Borrowing::replace(const segfold_pool* pool) {
   return std::exchange(borrowed, pool);

@@ -12,6 +12,8 @@ void check_thread_count(int threads);
 
 int default_threads();
 void set_default_threads(int threads);
+// False while the default is merely the number of cores.
+bool threads_were_chosen();
 
 // A borrowed callable of (task, slot), which must not throw.
 struct Task {

@@ -29,6 +29,7 @@ struct FormulaArguments {
   std::vector<Tensor> tensors;  // the inputs, and then the results
   std::vector<Groups> groups;   // for each input
   bool checks_ranges = true;
+  bool checks_groups = false;
 
  private:
   struct Given {

@@ -25,6 +25,21 @@ constexpr std::array kFirstPast = {first_past<int8_t>,   first_past<int16_t>, fi
                                    first_past<int64_t>,  first_past<uint8_t>, first_past<uint16_t>,
                                    first_past<uint32_t>, first_past<uint64_t>};
 
+void check_given(const Run& run, std::string_view name, const IdOperand& ids, Groups groups,
+                 int64_t segments) {
+  const auto copy_of = [&](const int32_t* values, int64_t count) {
+    std::vector<int32_t> copy(count);
+    run.read(copy.data(), values, 4 * copy.size());
+    return copy;
+  };
+  // Even a CPU copies the offsets, so that they hold still.
+  const std::vector<int32_t> offsets = copy_of(groups.offsets, segments + 1);
+  const std::vector<int32_t> order =
+      copy_of(groups.index, run.gpu != nullptr && groups.index != nullptr ? ids.count() : 0);
+  std::vector<int64_t> copy;
+  check_groups(name, ids.on_host(run, copy), offsets, order.empty() ? groups.index : order.data());
+}
+
 }  // namespace
 
 FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, const FormulaArguments& arguments)
@@ -137,9 +152,15 @@ Groups FormulaPlan::group(const Bound& bound, int tensor) const {
     operand.load(bound.run);
     return reinterpret_cast<const int32_t*>(operand.at(bound.run));
   };
-  if (key.offsets) return {loaded(*key.offsets), key.order ? loaded(*key.order) : nullptr};
   const Tensor values = flat(tensor, bound.tensors[tensor].data);
   Planner unused(operation_, call_);  // dense ids take no room
+  if (key.offsets) {
+    const Groups given{loaded(*key.offsets), key.order ? loaded(*key.order) : nullptr};
+    if (arguments_.checks_groups && operation_.checks_values())
+      check_given(bound.run, recipe_.tensors[tensor].name, IdOperand(unused, values), given,
+                  key.segments);
+    return given;
+  }
   const IdOperand ids(unused, values);
   auto* order = bound.run.at<int32_t>(key.made);
   int32_t* offsets = order + values.count;
@@ -151,12 +172,11 @@ Groups FormulaPlan::group(const Bound& bound, int tensor) const {
   return {offsets, order};
 }
 
-// On a GPU it would have to wait, so there it is only done to validate.
 void FormulaPlan::check_range(const Bound& bound, int tensor) const {
   const Recipe::Tensor& id = recipe_.tensors[tensor];
-  if (!arguments_.checks_ranges) return;
-  if (id.range < 0 || (bound.run.gpu != nullptr && !operation_.validate)) return;
-  if (tensor < recipe_.inputs && arguments_.groups[tensor].offsets) return;
+  if (id.range < 0 || !arguments_.checks_ranges || !operation_.refuses_large_ids) return;
+  const bool is_grouped = tensor < recipe_.inputs && arguments_.groups[tensor].offsets;
+  if (is_grouped && !arguments_.checks_groups) return;
   const Tensor values = flat(tensor, bound.tensors[tensor].data);
   std::vector<int64_t> copy(bound.run.gpu != nullptr ? pieces(values.count * values.bytes(), 8)
                                                      : 0);
@@ -167,7 +187,7 @@ void FormulaPlan::check_range(const Bound& bound, int tensor) const {
       operation_.threads);
   if (!past) return;
   fail(SEGFOLD_INVALID_DATA, id.name, " must be below ", range, ", but position ", past->first,
-       " holds ", past->second);
+       " holds ", past->second, kDropHint);
 }
 
 void FormulaPlan::run(const Run& run, std::span<const Kernel> kernels) const {

@@ -10,7 +10,7 @@
 
 namespace segfold::core {
 
-// What group_segments made of an id. Its values past the range are then padding, and no error.
+// What group_segments made of an id.
 struct GivenGroups {
   const DLTensor* order = nullptr;  // null if the rows already lie in the segments' order
   const DLTensor* offsets = nullptr;
@@ -22,6 +22,8 @@ struct FormulaCall {
   std::span<const GivenGroups> groups;  // one for each input, or none
   std::span<const int64_t> extents;     // one for each extent, or none; -1 leaves it to the tensors
   void* stream = nullptr;
+  // False if the groups surely came from these ids, whose values past the range are then padding.
+  bool checks_groups = false;
 };
 
 // Every method throws Error, and several threads may call them at once. A GPU knows its kernels
@@ -31,7 +33,7 @@ class PreparedFormula {
   using Entry = int (*)(void**);
 
   // `entries` has one for each of the recipe's kernels. Of `registry` it uses the GPU and the
-  // families ids and pack; of `options`, threads and validate.
+  // families ids and pack; of `options`, threads, validate and drop_large_ids.
   PreparedFormula(Recipe recipe, const std::vector<Entry>& entries, const Registry& registry,
                   DLDevice device, const segfold_options& options);
   ~PreparedFormula();

@@ -34,6 +34,12 @@ HostIds IdOperand::on_host(const Run& run, std::vector<int64_t>& copy) const {
   return {copy.data(), values_.type(), count()};
 }
 
+void IdOperand::check_below(const Run& run, int64_t segments, const int32_t* offsets) const {
+  if (run.gpu == nullptr && offsets[segments] == count()) return;
+  std::vector<int64_t> copy;
+  check_ids_below(on_host(run, copy), segments);
+}
+
 void IdOperand::narrow(const Run& run, int64_t limit, int32_t* out) const {
   const Split parts(count(), run.gpu != nullptr ? kGpuSlab : kRowsPerPart);
   parallel_for(parts.parts(), threads_, [&](int64_t index, int) {
@@ -95,7 +101,8 @@ void Sorter::run(const Run& run, const IdOperand& ids, int32_t* order, int32_t* 
 Grouping::Grouping(Planner& planner)
     : given_(planner.operation.groups),
       role_(planner.operation.op.keys()),
-      validate_(planner.operation.validate),
+      checks_values_(planner.operation.checks_values()),
+      refuses_large_ids_(planner.operation.refuses_large_ids),
       has_indices_(planner.call.has_indices),
       rows_(planner.call.input(0).shape.product(0, planner.call.row_axes)),
       positions_(has_indices_ ? planner.call.input(kIndices).count : rows_),
@@ -114,17 +121,14 @@ Grouping::Grouping(Planner& planner)
 }
 
 void Grouping::check(const Run& run) const {
-  if (run.gpu != nullptr && !validate_) {
+  if (!checks_values_) {
     if (rows_ > 0 || positions_ == 0) return;  // a kernel can clamp an index to some row
     fail(SEGFOLD_INVALID_DATA, "indices must name a row of data, but for position 0 there is none");
   }
   std::vector<int64_t> copy;
   if (has_indices_) check_indices(indices_.on_host(run, copy), rows_);
   if (role_ == Role::offsets) return check_offsets(keys_.on_host(run, copy), positions_);
-  if (!validate_) return;
-  const HostIds ids = keys_.on_host(run, copy);
-  if (role_ == Role::sorted_ids) check_ids_sorted(ids);
-  check_ids_below(ids, segments_);
+  if (role_ == Role::sorted_ids && run.gpu != nullptr) check_ids_sorted(keys_.on_host(run, copy));
 }
 
 Groups Grouping::group_unsorted(const Run& run, bool in_place) const {
@@ -149,7 +153,11 @@ Groups Grouping::run(const Run& run, bool in_place) const {
   keys_.values().load(run);
   if (has_indices_) indices_.values().load(run);
   check(run);
-  if (role_ == Role::ids) return group_unsorted(run, in_place);
+  const auto checked = [&](const Groups& groups) {
+    if (refuses_large_ids_) keys_.check_below(run, segments_, groups.offsets);
+    return groups;
+  };
+  if (role_ == Role::ids) return checked(group_unsorted(run, in_place));
 
   const auto as_int32 = [&](const IdOperand& values, int64_t limit, Slice room) {
     if (values.is_int32()) return reinterpret_cast<int32_t*>(values.values().at(run));
@@ -164,11 +172,11 @@ Groups Grouping::run(const Run& run, bool in_place) const {
 
   auto* offsets = run.at<int32_t>(offsets_);
   keys_.to_offsets(run, segments_, offsets);
-  return {offsets, index};
+  return checked({offsets, index});
 }
 
 GroupPlan::GroupPlan(Planner& planner)
-    : validate_(planner.operation.validate),
+    : refuses_large_ids_(planner.operation.refuses_large_ids),
       ids_(planner, planner.call.input(0)),
       order_(planner, planner.call.output(0)),
       offsets_(planner, planner.call.output(1)),
@@ -178,10 +186,9 @@ GroupPlan::GroupPlan(Planner& planner)
 
 void GroupPlan::run(const Run& run) const {
   ids_.values().load(run);
-  if (std::vector<int64_t> copy; validate_)
-    check_ids_below(ids_.on_host(run, copy), offsets_.width() - 1);
-  sorter_.run(run, ids_, reinterpret_cast<int32_t*>(order_.at(run)),
-              reinterpret_cast<int32_t*>(offsets_.at(run)));
+  auto* offsets = reinterpret_cast<int32_t*>(offsets_.at(run));
+  sorter_.run(run, ids_, reinterpret_cast<int32_t*>(order_.at(run)), offsets);
+  if (refuses_large_ids_) ids_.check_below(run, offsets_.width() - 1, offsets);
   order_.store(run);
   offsets_.store(run);
 }

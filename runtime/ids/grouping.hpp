@@ -33,6 +33,9 @@ class IdOperand {
   // On a GPU it waits, and keeps the values in `copy`.
   HostIds on_host(const Run& run, std::vector<int64_t>& copy) const;
 
+  // Refuses ids from `segments` up. A CPU looks only if their offsets leave some rows out.
+  void check_below(const Run& run, int64_t segments, const int32_t* offsets) const;
+
   // Writes them as int32, with `limit` for any outside [0, limit].
   void narrow(const Run& run, int64_t limit, int32_t* out) const;
 
@@ -77,7 +80,7 @@ class Grouping {
 
   const Groups* given_;
   Role role_;  // of the keys
-  bool validate_;
+  bool checks_values_, refuses_large_ids_;
   bool has_indices_;
   int64_t rows_, positions_, segments_;
   IdOperand keys_, indices_;
@@ -92,7 +95,7 @@ class GroupPlan {
   void run(const Run& run) const;
 
  private:
-  bool validate_;
+  bool refuses_large_ids_;
   IdOperand ids_;
   Operand order_, offsets_;
   Sorter sorter_;

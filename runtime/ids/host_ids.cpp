@@ -110,11 +110,47 @@ IdSample sample(int64_t rows, const auto& id_at) {
           .runs = 100 * runs / kSamples};
 }
 
+template <class Id>
+[[gnu::always_inline]] inline bool reaches(const Id* id, int64_t count, Id limit) {
+  constexpr int64_t kLanes = 128 / sizeof(Id);  // several vectors, so that none waits for the last
+  std::array<Id, kLanes> most;
+  most.fill(-1);
+  int64_t at = 0;
+  for (; at + kLanes <= count; at += kLanes) {
+    for (int64_t lane = 0; lane < kLanes; ++lane) most[lane] = std::max(most[lane], id[at + lane]);
+  }
+  Id greatest = -1;
+  for (; at < count; ++at) greatest = std::max(greatest, id[at]);
+  for (const Id each : most) greatest = std::max(greatest, each);
+  return greatest >= limit;
+}
+
+#ifdef __x86_64__
+// Baseline x86-64 has no maximum of vectors of integers.
+template <class Id>
+[[gnu::target("avx2")]] bool reaches_by_avx2(const Id* id, int64_t count, Id limit) {
+  return reaches(id, count, limit);
+}
+#endif
+
 }  // namespace
 
-void check_ids_below(const HostIds& ids, int64_t segments) {
+bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit) {
+  return with_type(ids, [&]<class Id>(const Id* id) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) return reaches_by_avx2<Id>(id + first, count, limit);
+#endif
+    return reaches<Id>(id + first, count, limit);
+  });
+}
+
+void check_ids_below(const HostIds& ids, int64_t segments, bool is_sorted) {
   with_type(ids, [&]<class Id>(const Id* id) {
     const auto limit = static_cast<Id>(segments);
+    if (is_sorted) {
+      if (ids.count == 0 || id[ids.count - 1] < limit) return;
+      check_ids_sorted(ids);
+    }
     const int64_t at =
         find_first(0, ids.count, ids.threads, [=](int64_t i) { return id[i] >= limit; });
     if (at == ids.count) return;
@@ -155,6 +191,39 @@ void check_indices(const HostIds& indices, int64_t rows) {
     if (at == indices.count) return;
     fail(SEGFOLD_INVALID_DATA, "indices must name one of the ", rows,
          " rows of data, but position ", at, " holds ", index[at]);
+  });
+}
+
+void check_groups(std::string_view name, const HostIds& ids, std::span<const int32_t> offsets,
+                  const int32_t* order) {
+  const int64_t segments = std::ssize(offsets) - 1;
+  check_offsets({offsets.data(), Type::i32, segments + 1, ids.threads}, ids.count);
+  with_type(ids, [&](const auto* id) {
+    const auto refuse = [&](int64_t row) {
+      fail(SEGFOLD_INVALID_DATA, name,
+           order != nullptr ? " must be the ids that its order and offsets were made of"
+                            : " has offsets and no order, so its rows must lie as they say",
+           ", but position ", row, " holds ", id[row]);
+    };
+    const auto expect_none = [&](int64_t from, int64_t to, const auto& is_astray) {
+      if (const int64_t row = find_first(from, std::max(from, to), ids.threads, is_astray);
+          row < to)
+        refuse(row);
+    };
+    if (order == nullptr) {
+      const auto is_kept = [=](int64_t row) { return slot_of(id[row], segments) < segments; };
+      expect_none(0, offsets.front(), is_kept);
+      expect_none(offsets.back(), ids.count, is_kept);
+      expect_none(offsets.front() + int64_t{1}, offsets.back(),
+                  [=](int64_t row) { return id[row] < id[row - 1]; });
+    }
+    for (int64_t segment = 0; segment < segments; ++segment) {
+      if (offsets[segment] == offsets[segment + 1]) continue;
+      for (const int32_t at : {offsets[segment], offsets[segment + 1] - 1}) {
+        const int64_t row = order != nullptr ? slot_of(read_once(order[at]), ids.count - 1) : at;
+        if (id[row] != segment) refuse(row);
+      }
+    }
   });
 }
 

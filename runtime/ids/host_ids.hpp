@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
+#include <string_view>
 #include <type_traits>
 
 #include "runtime/exec/catalog.hpp"
@@ -42,12 +44,19 @@ uint32_t slot_of(Id id, int64_t segments) {
 }
 
 // Each throws SEGFOLD_INVALID_DATA, naming the first bad position.
-void check_ids_below(const HostIds& ids, int64_t segments);
+// Ids that should be sorted are judged by their last, and any decrease is reported first.
+void check_ids_below(const HostIds& ids, int64_t segments, bool is_sorted = false);
 void check_ids_sorted(const HostIds& ids);
 void check_offsets(const HostIds& offsets, int64_t positions);
 void check_indices(const HostIds& indices, int64_t rows);
+// That the groups are those of the ids. With an order, it looks only at each segment's ends.
+void check_groups(std::string_view name, const HostIds& ids, std::span<const int32_t> offsets,
+                  const int32_t* order);
 
 bool is_sorted(const HostIds& ids);
+
+// Whether one of values `first` to `first + count - 1` is `limit` or more. For ids in cache.
+bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit);
 
 // Copies values `first` to `first + count - 1`, with `limit` for any outside [0, limit].
 void narrow_ids(const HostIds& ids, int64_t first, int64_t count, int64_t limit, int32_t* out);

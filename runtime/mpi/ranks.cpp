@@ -1,10 +1,14 @@
 #include "runtime/mpi/ranks.hpp"
 
+#include <sched.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdio>
 #include <limits>
 #include <memory>
+#include <vector>
 
 #include "segfold/segfold.hpp"
 
@@ -37,12 +41,34 @@ void check_usable(MPI_Comm comm) {
   if (two_sided != 0) core::fail(SEGFOLD_INVALID_ARGUMENT, "comm must not be an intercommunicator");
 }
 
-int free_duplicate(MPI_Comm /*comm*/, int /*key*/, void* attribute, void* /*state*/) {
-  const std::unique_ptr<MPI_Comm> duplicate(static_cast<MPI_Comm*>(attribute));
-  return MPI_Comm_free(duplicate.get());
+int count_sharers(MPI_Comm comm) {
+  MPI_Comm node = MPI_COMM_NULL;
+  int ranks = 0;
+  check(MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node));
+  check(MPI_Comm_size(node, &ranks));
+  cpu_set_t own{};
+  if (sched_getaffinity(getpid(), sizeof own, &own) != 0) CPU_SET(0, &own);  // too many to list
+  std::vector<cpu_set_t> all(ranks);
+  check(MPI_Allgather(&own, sizeof own, MPI_BYTE, all.data(), sizeof own, MPI_BYTE, node));
+  check(MPI_Comm_free(&node));
+  return static_cast<int>(std::ranges::count_if(all, [&](cpu_set_t other) {
+    CPU_AND(&other, &other, &own);
+    return CPU_COUNT(&other) > 0;
+  }));
 }
 
-MPI_Comm duplicate_of(MPI_Comm comm) {
+// What is kept with a communicator.
+struct Duplicate {
+  MPI_Comm comm;
+  int sharers;
+};
+
+int free_duplicate(MPI_Comm /*comm*/, int /*key*/, void* attribute, void* /*state*/) {
+  const std::unique_ptr<Duplicate> duplicate(static_cast<Duplicate*>(attribute));
+  return MPI_Comm_free(&duplicate->comm);
+}
+
+Duplicate duplicate_of(MPI_Comm comm) {
   check_usable(comm);
   static const int key = [] {
     int made = MPI_KEYVAL_INVALID;
@@ -53,12 +79,13 @@ MPI_Comm duplicate_of(MPI_Comm comm) {
   int found = 0;
   check(MPI_Comm_get_attr(comm, key, static_cast<void*>(&attribute), &found));
   if (found == 0) {
-    auto duplicate = std::make_unique<MPI_Comm>();
-    check(MPI_Comm_dup(comm, duplicate.get()));
+    auto duplicate = std::make_unique<Duplicate>();
+    check(MPI_Comm_dup(comm, &duplicate->comm));
+    duplicate->sharers = count_sharers(duplicate->comm);
     attribute = duplicate.release();
     check(MPI_Comm_set_attr(comm, key, attribute));
   }
-  return *static_cast<MPI_Comm*>(attribute);
+  return *static_cast<Duplicate*>(attribute);
 }
 
 // Of a fixed size, so that running out of memory can be shared too.
@@ -80,7 +107,10 @@ Failure failure_of(const std::exception& error) {
   return {SEGFOLD_INTERNAL_ERROR, error.what()};
 }
 
-Ranks::Ranks(MPI_Comm comm) : comm_(duplicate_of(comm)) {
+Ranks::Ranks(MPI_Comm comm) {
+  const Duplicate duplicate = duplicate_of(comm);
+  comm_ = duplicate.comm;
+  sharers_ = duplicate.sharers;
   check(MPI_Comm_rank(comm_, &rank_));
   check(MPI_Comm_size(comm_, &size_));
 }

@@ -38,8 +38,8 @@ struct Failure {
 };
 Failure failure_of(const std::exception& error);
 
-// All but rank() and size() communicate. A failure of MPI itself goes to the communicator's error
-// handler, and is thrown if that returns.
+// All but rank(), size() and sharers() communicate. A failure of MPI itself goes to the
+// communicator's error handler, and is thrown if that returns.
 class Ranks {
  public:
   // Works on a duplicate of `comm`, so that no message of the caller's can match one of ours. The
@@ -48,6 +48,8 @@ class Ranks {
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
+  // The ranks that may run on one of this rank's cores, itself among them.
+  [[nodiscard]] int sharers() const { return sharers_; }
 
   // Sends and receives at once, any number of bytes. An empty span is no message.
   void exchange(int to, std::span<const std::byte> out, int from, Bytes in) const;
@@ -80,6 +82,7 @@ class Ranks {
   MPI_Comm comm_;
   int rank_ = 0;
   int size_ = 0;
+  int sharers_ = 1;
 };
 
 }  // namespace segfold::mpi

@@ -38,6 +38,8 @@ class Reduction {
     check(segfold_private_check(call, options, &counted_));
     check(segfold_private_state_bytes(call, options, &state_bytes_));
     check_slices(call_, mesh_, ranks.rank());
+    if (options_.threads == 0)
+      check(segfold_private_shared_threads(ranks.sharers(), &options_.threads));
     group_ = mesh_.group_of(ranks.rank(), ids().ndim);
   }
 

@@ -18,7 +18,7 @@ using core::fail;
 // lock, which a fork could copy while it is held.
 struct FormulaState {
   struct Prepared {
-    std::array<int, 3> key;
+    std::array<int, 4> key;
     core::PreparedFormula formula;
     const Prepared* earlier;
   };
@@ -73,7 +73,8 @@ const core::PreparedFormula& prepare(const FormulaDescription& description, Form
   core::check_thread_count(options.threads);
   if (options.threads == 0) options.threads = core::default_threads();
   if (device.device_type == kDLCPU) device.device_id = 0;
-  const std::array key = {device.device_id, options.threads, options.validate != 0 ? 1 : 0};
+  const std::array key = {device.device_id, options.threads, options.validate != 0 ? 1 : 0,
+                          options.drop_large_ids != 0 ? 1 : 0};
   for (const auto* made = state.latest.load(); made != nullptr; made = made->earlier) {
     if (made->key == key) return made->formula;
   }
@@ -116,7 +117,8 @@ segfold_status with_call(FormulaKernel& kernel, const FormulaArguments& argument
     const size_t inputs = prepared.recipe().inputs;
     use(prepared,
         core::FormulaCall{std::span(tensors).first(inputs), std::span(tensors).subspan(inputs),
-                          std::span(groups).first(inputs), extents, arguments.stream});
+                          std::span(groups).first(inputs), extents, arguments.stream,
+                          /*checks_groups=*/true});
   });
 }
 

@@ -89,6 +89,7 @@ void with_fixed_ids(Kernel& kernel, const Arguments& arguments, const Use& use) 
   if (fixed.ids_at == 0) ids.broadcast();
   const core::Groups groups{words, fixed.order_at > 0 ? words + fixed.order_at : nullptr};
   operation.groups = &groups;
+  operation.refuses_large_ids = false;  // the build did
   use(operation, call);
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/plans/scatter.hpp"
 
+#include <atomic>
 #include <cstring>
 #include <span>
 
@@ -9,6 +10,9 @@ namespace segfold::core {
 namespace {
 
 constexpr int64_t kSlab = 2048;  // ids that are narrowed or counted at a time
+
+// So many ids repay a launch, and are still in cache to be checked when it ends.
+constexpr int64_t kCheckedSlab = 4096;
 
 // A narrow sum takes this many rows in one accumulator, and merges at most as many of those. That
 // leaves half of its error bound to merging the copies.
@@ -41,7 +45,7 @@ Scatter::Scatter(Planner& planner, const Variant& variant, const Operand& data, 
       segments_(planner.call.segments),
       keys_(planner.operation.op.keys()),
       counted_(counted),
-      validate_(planner.operation.validate),
+      refuses_large_ids_(planner.operation.refuses_large_ids),
       ids_(planner, planner.call.input(1)) {
   const bool is_sorted = keys_ != Role::ids;
   const int64_t input_bytes = data.rows() * (data.width() * data.bytes() + 4);
@@ -124,29 +128,34 @@ Buffer<2> Scatter::packed(const Run& run, Part rows, Part columns, int64_t slot)
 }
 
 // ids_of(a slab of the tile's rows, room for as many ids) returns the slab's ids.
-void Scatter::fill(const Run& run, Stage stage, const Tile& tile, int64_t base,
+bool Scatter::fill(const Run& run, Stage stage, const Tile& tile, int64_t base,
                    const StateRows& copy, int64_t slot, int64_t most_rows,
                    const auto& ids_of) const {
   const auto& [rows, columns] = tile;
   if (pack_ != nullptr)
     most_rows = std::min(most_rows, window_bytes_ / (columns.count * data_.bytes()));
   std::array<int32_t, kSlab> room;
+  bool is_refused = false;
   for (int64_t row = 0; row < rows.count || row == 0; row += most_rows) {
     const Part slab{rows.first + row, std::min(most_rows, rows.count - row)};
     scatter_rows(run, variant_.stage(stage), packed(run, slab, columns, slot),
                  ids_of(slab, room.data()), base, row == 0, copy);
+    if (refuses_large_ids_ && keys_ == Role::ids)
+      is_refused |= has_large_id(ids_.on_cpu(run), slab.first, slab.count, segments_);
   }
+  return is_refused;
 }
 
-void Scatter::fill_by_ids(const Run& run, Stage stage, const Tile& tile, int64_t base,
+bool Scatter::fill_by_ids(const Run& run, Stage stage, const Tile& tile, int64_t base,
                           const StateRows& copy, int64_t slot) const {
   const HostIds ids = ids_.on_cpu(run);
-  fill(run, stage, tile, base, copy, slot, ids_.is_int32() ? kMaxExtent : kSlab,
-       [&](Part slab, int32_t* room) -> const int32_t* {
-         if (ids_.is_int32()) return static_cast<const int32_t*>(ids.data) + slab.first;
-         narrow_ids(ids, slab.first, slab.count, segments_, room);
-         return room;
-       });
+  const int64_t most_rows = keys_ == Role::ids ? kCheckedSlab : kMaxExtent;
+  return fill(run, stage, tile, base, copy, slot, ids_.is_int32() ? most_rows : kSlab,
+              [&](Part slab, int32_t* room) -> const int32_t* {
+                if (ids_.is_int32()) return static_cast<const int32_t*>(ids.data) + slab.first;
+                narrow_ids(ids, slab.first, slab.count, segments_, room);
+                return room;
+              });
 }
 
 // The half of a copy that narrow states leave free must hold the common ids' accumulators.
@@ -159,7 +168,7 @@ bool Scatter::can_stay_narrow(const Run& run) const {
 }
 
 // A common id has an accumulator after the copy for each kChain of its rows.
-void Scatter::fill_narrow(const Run& run, int64_t part, StateRows copy) const {
+bool Scatter::fill_narrow(const Run& run, int64_t part, StateRows copy) const {
   const Tile tile{rows_of(part), {0, copy.width}};
   const std::span<const int32_t> counts(counts_of(run, part), segments_ + 1);
   int32_t longest = 0;
@@ -171,18 +180,20 @@ void Scatter::fill_narrow(const Run& run, int64_t part, StateRows copy) const {
     places[id] = static_cast<int32_t>(counts[id] > kChain ? copy.rows : id) << kChainBits;
     if (counts[id] > kChain) copy.rows += pieces(counts[id], kChain);
   }
-  fill(run, Stage::state_scatter, tile, 0, copy, part, kSlab, [&](Part slab, int32_t* room) {
+  const auto places_of = [&](Part slab, int32_t* room) {
     narrow_ids(ids_.on_cpu(run), slab.first, slab.count, segments_, room);
     for (int32_t& id : std::span(room, slab.count))
       id = static_cast<int32_t>(reinterpret_cast<uint32_t*>(places)[id]++ >> kChainBits);
     return room;
-  });
+  };
+  const bool is_refused = fill(run, Stage::state_scatter, tile, 0, copy, part, kSlab, places_of);
   std::array<int32_t, 2> own = {0, static_cast<int32_t>(segments_ + 1)};
   for (int32_t id = 0; id < segments_; ++id) {
     if (counts[id] <= kChain) continue;
     own = {own[1], own[1] + static_cast<int32_t>(pieces(counts[id], kChain))};
     merge_rows(run, variant_, copy, {own.data(), &own[1]}, 1, copy.part(id, 1, 0, copy.width));
   }
+  return is_refused;
 }
 
 void Scatter::fill_on_gpu(const Run& run, const StateRows& copy) const {
@@ -218,12 +229,14 @@ void Scatter::collect(const Run& run, const StateRows& stretch, StateRows& state
 void Scatter::run(const Run& run, const SegmentSink& sink) const {
   ids_.values().load(run);
   if (keys_ == Role::sorted_ids) check_ids_sorted(ids_.on_cpu(run));
+  const bool is_empty = segments_ == 0 || data_.width() == 0;
+  const bool fill_checks = keys_ == Role::ids && run.gpu == nullptr && !is_empty;
   if (keys_ == Role::offsets) {
     check_offsets(ids_.on_cpu(run), data_.rows());
-  } else if (std::vector<int64_t> copy; validate_) {
-    check_ids_below(ids_.on_host(run, copy), segments_);
+  } else if (std::vector<int64_t> copy; refuses_large_ids_ && !fill_checks) {
+    check_ids_below(ids_.on_host(run, copy), segments_, keys_ == Role::sorted_ids);
   }
-  if (segments_ == 0 || data_.width() == 0) return;
+  if (is_empty) return;
   data_.load(run);
   keys_ == Role::ids ? run_unsorted(run, sink) : run_sorted(run, sink);
 }
@@ -274,11 +287,14 @@ void Scatter::run_unsorted(const Run& run, const SegmentSink& sink) const {
   if (run.gpu != nullptr) {
     fill_on_gpu(run, first_copy(0));
   } else {
+    std::atomic<bool> is_refused = false;
     parallel_for(parts_, static_cast<int>(parts_), [&](int64_t part, int) {
-      narrow ? fill_narrow(run, part, first_copy(part))
-             : fill_by_ids(run, Stage::scatter, {rows_of(part), {0, width}}, 0, first_copy(part),
-                           part);
+      const Tile rows{rows_of(part), {0, width}};
+      if (narrow ? fill_narrow(run, part, first_copy(part))
+                 : fill_by_ids(run, Stage::scatter, rows, 0, first_copy(part), part))
+        is_refused = true;
     });
+    if (is_refused) check_ids_below(ids_.on_cpu(run), segments_);
   }
 
   tiles_.for_each(run, [&](const Tile& tile, StateRows state, int32_t* counts, int) {

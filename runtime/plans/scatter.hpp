@@ -22,11 +22,12 @@ class Scatter {
   void count(const Run& run) const;
   [[nodiscard]] bool can_stay_narrow(const Run& run) const;
   [[nodiscard]] Buffer<2> packed(const Run& run, Part rows, Part columns, int64_t slot) const;
-  void fill(const Run& run, Stage stage, const Tile& tile, int64_t base, const StateRows& copy,
+  // These three return whether they met an unsorted id that must be refused.
+  bool fill(const Run& run, Stage stage, const Tile& tile, int64_t base, const StateRows& copy,
             int64_t slot, int64_t most_rows, const auto& ids_of) const;
-  void fill_by_ids(const Run& run, Stage stage, const Tile& tile, int64_t base,
+  bool fill_by_ids(const Run& run, Stage stage, const Tile& tile, int64_t base,
                    const StateRows& copy, int64_t slot) const;
-  void fill_narrow(const Run& run, int64_t part, StateRows copy) const;
+  bool fill_narrow(const Run& run, int64_t part, StateRows copy) const;
   void fill_on_gpu(const Run& run, const StateRows& copy) const;
   void collect(const Run& run, const StateRows& stretch, StateRows& state) const;
   void run_sorted(const Run& run, const SegmentSink& sink) const;
@@ -36,7 +37,7 @@ class Scatter {
   const Operand& data_;
   int64_t segments_;
   Role keys_;
-  bool counted_, validate_;
+  bool counted_, refuses_large_ids_;
   IdOperand ids_;
   int64_t parts_ = 1;  // ranges of rows, each with its counts and its PlanKnobs::spread copies
   int64_t pitch_ = 0;  // accumulators from one copy to the next

@@ -5,14 +5,16 @@
 #include <bit>
 #include <initializer_list>
 #include <limits>
+#include <optional>
 #include <span>
 
 #include "runtime/schema/schema.hpp"
 
 namespace segfold::core {
 
-#define SEGFOLD_OPTION(name, kind, home, field) \
-  name, Option::Kind::kind, Option::Home::home, offsetof(segfold_##home, field)
+#define SEGFOLD_OPTION(name, kind, home, field)                                  \
+  name, Option::Kind::kind, Option::Home::home, offsetof(segfold_##home, field), \
+      sizeof(segfold_##home::field)
 
 // In the order of a named kernel's parameters.
 inline constexpr auto kOptions = std::to_array<Option>({
@@ -26,8 +28,10 @@ inline constexpr auto kOptions = std::to_array<Option>({
     {SEGFOLD_OPTION("empty_value", scalar, options, empty_value),
      "The result for an empty segment"},
     {SEGFOLD_OPTION("skip_nan", flag, options, skip_nan), "Ignore NaN", kSkipNan},
+    {SEGFOLD_OPTION("drop_large_ids", flag, options, drop_large_ids),
+     "Drop the row of an id past the last segment, which is otherwise an error"},
     {SEGFOLD_OPTION("validate", flag, options, validate),
-     "Also report large ids and unsorted tables"},
+     "Also report unsorted tables, and on CUDA any bad values"},
     {SEGFOLD_OPTION("nondeterministic", flag, options, nondeterministic), "Permit float atomics"},
     {SEGFOLD_OPTION("threads", int32, options, threads), "At most this many CPU threads (0: all)"},
 });
@@ -57,6 +61,8 @@ inline constexpr uint32_t kCommonOptions = taking({"validate", "nondeterministic
 
 inline constexpr uint32_t kRowOptions = taking({"axis", "batch_dims", "skip_nan", "empty_value"});
 
+inline constexpr uint32_t kIdOptions = taking({"num_segments", "drop_large_ids"});
+
 // The names by which a stock formula reads its operator's mode.
 inline constexpr std::array<std::pair<std::string_view, Mode>, 4> kModeNames = {
     {{"reversed", kReversed}, {"mean", kMean}, {"root", kRoot}, {"log", kLog}}};
@@ -67,7 +73,7 @@ inline constexpr Argument kIndicesOfRows = {"indices", Rule::vector, kIntegerTyp
 inline constexpr Form kUnsorted = {.inputs = {{{"data", Rule::any, kNumberTypes},
                                                {"ids", Rule::prefix, kIntegerTypes, Role::ids}}},
                                    .outputs = {{{"out", Rule::segments}}},
-                                   .options = kRowOptions | taking({"num_segments"}),
+                                   .options = kRowOptions | kIdOptions,
                                    .plan = Plan::segment,
                                    .merges = true};
 
@@ -76,7 +82,7 @@ inline constexpr Form kSorted = {
                 {"ids", Rule::positions, kIntegerTypes, Role::sorted_ids},
                 kIndicesOfRows}},
     .outputs = {{{"out", Rule::segments}}},
-    .options = kRowOptions | taking({"num_segments"}),
+    .options = kRowOptions | kIdOptions,
     .plan = Plan::segment,
     .merges = true};
 
@@ -96,6 +102,11 @@ constexpr Form adding(Form form, Like out) {
   return form;
 }
 
+constexpr Form multiplying(Form form) {
+  form.outputs[0].types = kAsSum;
+  return form;
+}
+
 constexpr Form giving(Form form, uint32_t out, uint32_t data = kAllTypes) {
   form.inputs[0].types = data;
   form.outputs[0].types = out;
@@ -108,6 +119,11 @@ constexpr Form giving(Form form, uint32_t out, uint32_t data = kAllTypes) {
 constexpr Form merging(Form form) {
   form.merges = form.inputs[1].role != Role::offsets;
   return form;
+}
+
+constexpr Form spreading(Form form) {
+  form.subtracts = true;
+  return merging(giving(form, kAsFloat));
 }
 
 constexpr Form never_empty(Form form) {
@@ -133,13 +149,13 @@ constexpr Form backward(Form form, bool needs_result = false) {
 
 inline constexpr Form kSizes = {.inputs = {{{"ids", Rule::prefix, kIntegerTypes, Role::ids}}},
                                 .outputs = {{{"out", Rule::segments, kIndexTypes}}},
-                                .options = taking({"num_segments", "batch_dims"}),
+                                .options = kIdOptions | taking({"batch_dims"}),
                                 .plan = Plan::formula};
 
 inline constexpr Form kGather = {.inputs = {{{"values", Rule::rows, kAllTypes},
                                              {"ids", Rule::labels, kIntegerTypes, Role::ids}}},
                                  .outputs = {{{"out", Rule::gathered}}},
-                                 .options = taking({"axis", "batch_dims"}),
+                                 .options = taking({"axis", "batch_dims", "drop_large_ids"}),
                                  .plan = Plan::formula};
 
 inline constexpr Form kUnique = {.inputs = {{{"keys", Rule::table, kAllTypes}}},
@@ -151,7 +167,7 @@ inline constexpr Form kUnique = {.inputs = {{{"keys", Rule::table, kAllTypes}}},
 inline constexpr Form kGroup = {.inputs = {{{"ids", Rule::any, kIntegerTypes, Role::ids}}},
                                 .outputs = {{{"order", Rule::elements, info(Type::i32).bit()},
                                              {"offsets", Rule::bounds, info(Type::i32).bit()}}},
-                                .options = taking({"num_segments"}),
+                                .options = kIdOptions,
                                 .plan = Plan::group};
 
 inline constexpr Form kTruth = {.inputs = {{{"x", Rule::any, kAllTypes}}},
@@ -176,7 +192,9 @@ struct Operator {
   const char* formula = nullptr;
   uint32_t mode = 0;
   uint32_t options = 0;  // beyond its form's
-  double empty = 0;      // the formula's default for empty_value
+  // The result of no rows, where arithmetic defines one. Without it a formula's default for
+  // empty_value is 0, and that of any float result is NaN under skip_nan.
+  std::optional<double> identity = std::nullopt;
 
   [[nodiscard]] constexpr const Argument& tensor(int slot) const {
     return slot < kInputs ? form.inputs[slot] : form.outputs[slot - kInputs];
@@ -199,7 +217,7 @@ struct Operator {
   [[nodiscard]] constexpr Type default_type(int slot, Type first) const {
     switch (tensor(slot).types) {
       case kAsFirst: return first;
-      case kAsSum: return first == Type::boolean ? Type::i64 : first;
+      case kAsSum: return info(first).is_float() || first == Type::u64 ? first : Type::i64;
       case kAsMean:
       case kAsFloat: return info(first).is_float() ? first : Type::f64;
       default: return kTypes[std::countr_zero(tensor(slot).types)].type;
@@ -231,18 +249,18 @@ struct Operator {
 inline constexpr auto kOperators = std::to_array<Operator>({
     {"unsorted_segment_min", kUnsorted, Family::extreme},
     {"unsorted_segment_max", kUnsorted, Family::extreme, nullptr, kReversed},
-    {"unsorted_segment_sum", adding(kUnsorted, kAsSum), Family::sum, "sum"},
-    {"unsorted_segment_prod", kUnsorted, Family::prod, "prod", 0, 0, 1},
+    {"unsorted_segment_sum", adding(kUnsorted, kAsSum), Family::sum, "sum", 0, 0, 0},
+    {"unsorted_segment_prod", multiplying(kUnsorted), Family::prod, "prod", 0, 0, 1},
     {"unsorted_segment_mean", adding(kUnsorted, kAsMean), Family::sum, "sum", kMean},
     {"segment_min", kSorted, Family::extreme},
     {"segment_max", kSorted, Family::extreme, nullptr, kReversed},
-    {"segment_sum", adding(kSorted, kAsSum), Family::sum, "sum"},
-    {"segment_prod", kSorted, Family::prod, "prod", 0, 0, 1},
+    {"segment_sum", adding(kSorted, kAsSum), Family::sum, "sum", 0, 0, 0},
+    {"segment_prod", multiplying(kSorted), Family::prod, "prod", 0, 0, 1},
     {"segment_mean", adding(kSorted, kAsMean), Family::sum, "sum", kMean},
     {"csr_segment_min", kCsr, Family::extreme},
     {"csr_segment_max", kCsr, Family::extreme, nullptr, kReversed},
-    {"csr_segment_sum", adding(kCsr, kAsSum), Family::sum, "sum"},
-    {"csr_segment_prod", kCsr, Family::prod, "prod", 0, 0, 1},
+    {"csr_segment_sum", adding(kCsr, kAsSum), Family::sum, "sum", 0, 0, 0},
+    {"csr_segment_prod", multiplying(kCsr), Family::prod, "prod", 0, 0, 1},
     {"csr_segment_mean", adding(kCsr, kAsMean), Family::sum, "sum", kMean},
     {"group_segments", kGroup, Family::ids},
     {"reduce_any", kTruth, Family::truth},
@@ -250,8 +268,8 @@ inline constexpr auto kOperators = std::to_array<Operator>({
     {"equal_count", kEqual, Family::equal},
     {"upper_bound", kSearch, Family::search},
     {"lower_bound", kSearch, Family::search, nullptr, kReversed},
-    SEGFOLD_SEGMENTS("var", merging(giving(form, kAsFloat)), "var", 0, taking({"ddof"})),
-    SEGFOLD_SEGMENTS("std", merging(giving(form, kAsFloat)), "var", kRoot, taking({"ddof"})),
+    SEGFOLD_SEGMENTS("var", spreading(form), "var", 0, taking({"ddof"})),
+    SEGFOLD_SEGMENTS("std", spreading(form), "var", kRoot, taking({"ddof"})),
     SEGFOLD_SEGMENTS("logsumexp", merging(giving(form, kAsFloat)), "logsumexp", 0, 0,
                      -std::numeric_limits<double>::infinity()),
     SEGFOLD_SEGMENTS("first", giving(form, kAsFirst), "first"),
@@ -266,7 +284,7 @@ inline constexpr auto kOperators = std::to_array<Operator>({
     SEGFOLD_SEGMENTS("min_backward", backward(form, true), "d_min"),
     SEGFOLD_SEGMENTS("max_backward", backward(form, true), "d_min"),
     SEGFOLD_SEGMENTS("sum_backward", backward(adding(form, kAsSum)), "d_sum"),
-    SEGFOLD_SEGMENTS("prod_backward", backward(form), "d_prod"),
+    SEGFOLD_SEGMENTS("prod_backward", backward(multiplying(form)), "d_prod"),
     SEGFOLD_SEGMENTS("mean_backward", backward(adding(form, kAsMean)), "d_sum", kMean),
     SEGFOLD_SEGMENTS("var_backward", backward(form, true), "d_var", 0, taking({"ddof"})),
     SEGFOLD_SEGMENTS("std_backward", backward(form, true), "d_var", kRoot, taking({"ddof"})),

@@ -19,7 +19,7 @@ struct Option {
   const char* name;
   Kind kind;
   Home home;
-  size_t offset;
+  size_t offset, bytes;
   const char* about;
   uint32_t mode = 0;  // what one of segfold_options adds to the kernels' mode, if it is set
 
@@ -31,14 +31,14 @@ struct Option {
       std::memcpy(&value, reinterpret_cast<const char*>(&from) + offset, sizeof value);
       return value;
     };
-    return kind == Kind::int64 ? read(int64_t{}) : read(int32_t{});
+    return bytes == 8 ? read(int64_t{}) : read(int32_t{});
   }
 
   void set(segfold_call& call, segfold_options& options, int64_t value) const {
     char* to =
         home == Home::call ? reinterpret_cast<char*>(&call) : reinterpret_cast<char*>(&options);
     const auto write = [&](auto number) { std::memcpy(to + offset, &number, sizeof number); };
-    kind == Kind::int64 ? write(value) : write(static_cast<int32_t>(value));
+    bytes == 8 ? write(value) : write(static_cast<int32_t>(value));
   }
 
   [[nodiscard]] constexpr bool is_number() const {
@@ -76,7 +76,7 @@ enum class Rule : uint8_t {
 // In place of a set of types, those that follow from the type of the first input.
 enum Like : uint32_t {
   kAsFirst = 1U << 16U,
-  kAsSum,    // it, or a wider one
+  kAsSum,    // it, or a wider one; by default, integers get 64 bits
   kAsMean,   // the floats among those
   kAsFloat,  // it, or float64 if it is no float
 };
@@ -126,7 +126,8 @@ struct Form {
   std::array<Argument, kTensors - kInputs> outputs;
   uint32_t options;  // a bit for each of kOptions
   Plan plan;
-  bool merges = false;  // ranks can each reduce some rows, and then merge their states
+  bool merges = false;     // ranks can each reduce some rows, and then merge their states
+  bool subtracts = false;  // the result rests on differences, so no integer may be rounded first
 };
 
 }  // namespace segfold::core

@@ -71,7 +71,7 @@ class FormulaCaller {
     for (const auto& [name, bit] : kModeNames) all &= heeds(name, (op_.mode & bit) != 0);
     for (const Option& option : kOptions) {
       const OptionId id = option;
-      const bool is_moot = (kCommonOptions & taking({id})) != 0 ||
+      const bool is_moot = (kCommonOptions & taking({id})) != 0 || id == "drop_large_ids" ||
                            (id == "skip_nan" && !info(operation_.type()).is_float()) ||
                            (id == "empty_value" && op_.has(kUpstream));
       all &= heeds(option.name, !is_moot && option.get(operation_.options) != 0);
@@ -90,6 +90,11 @@ class FormulaCaller {
                         .segments = positions_.slices * positions_.segments,
                         .unsorted = op_.keys() == Role::ids};
     return causes.unmet(variant.when, variant) == nullptr;
+  }
+
+  // What the variants for a type give, unless they give positions.
+  [[nodiscard]] Type result_of(Type type) const {
+    return op_.form.subtracts && !info(type).is_float() ? Type::f64 : type;
   }
 
   // The rule of a tensor as the formula sees it, which is flat.
@@ -128,7 +133,8 @@ class FormulaCaller {
     if (name == "row") return {name, positions_.find_rows(steps_), all};
     if (name == "weights") return {name, weights(type), all};
     if (name == "positions") return {name, std::max<int64_t>(positions_.count, 1)};
-    if (const std::optional<Binding> option = bind_option(operation_, name, type)) return *option;
+    if (const std::optional<Binding> option = bind_option(operation_, name, result_of(type)))
+      return *option;
     const int slot = name == "result" ? kResult : name == "upstream" ? kUpstream : 0;
     return {name, steps_.as_type(call_.input(slot), type), flat(slot, width)};
   }
@@ -149,7 +155,7 @@ class FormulaCaller {
     };
     const bool gives_positions = op_.tensor(slot).types == kIndexTypes;
     steps_.write_as(
-        call_.tensors[slot], gives_positions ? Type::i32 : type, [&](const Tensor& out) {
+        call_.tensors[slot], gives_positions ? Type::i32 : result_of(type), [&](const Tensor& out) {
           const Positions& of = positions_;
           if (op_.tensor(slot).shape != Rule::weights || call_.axis == call_.batch_axes)
             return make(out);
@@ -174,7 +180,8 @@ std::optional<Binding> bind_option(const Operation& operation, std::string_view 
   if (name == "empty_value") {
     const segfold_scalar& given = operation.options.empty_value;
     if (given.kind == SEGFOLD_SCALAR_NONE)
-      return {{name, encode_fill({SEGFOLD_SCALAR_FLOAT, {.f = operation.op.empty}}, type)}};
+      return {{name, encode_fill({SEGFOLD_SCALAR_FLOAT, {.f = operation.op.identity.value_or(0)}},
+                                 type)}};
     return {{name, info(type).is_float() ? encode_fill(given, type) : operation.meaning.fill}};
   }
   for (const auto& [flag, bit] : kModeNames) {

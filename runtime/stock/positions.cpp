@@ -15,9 +15,9 @@ void for_each_batch(Steps& steps, const Tensor& keys, int64_t batches, const aut
   });
 }
 
-// Calls check(ids in host memory) for each batch. A GPU would have to wait, so it only validates.
+// Calls check(ids in host memory) for each batch.
 void check_each(Steps& steps, const Tensor& keys, int64_t batches, const auto& check) {
-  if (steps.planner.on_gpu() && !steps.planner.operation.validate) return;
+  if (!steps.planner.operation.checks_values()) return;
   for_each_batch(steps, keys, batches, [&](const Run& run, const IdOperand& part, int64_t batch) {
     try {
       std::vector<int64_t> copy;
@@ -61,15 +61,13 @@ Positions::Positions(Steps& steps) {
 
   Tensor keys = steps.dense(steps.as_index(call.input(operation.op.key_slot())));
   // On a CPU, finding the offsets checks the order too.
-  const bool checks_order =
-      role == Role::sorted_ids && (!is_whole || operation.validate || steps.planner.on_gpu());
-  if (role == Role::offsets || checks_order || operation.validate) {
-    check_each(steps, keys, batches, [&](const HostIds& some) {
-      if (role == Role::offsets) return check_offsets(some, count);
-      if (checks_order) check_ids_sorted(some);
-      if (operation.validate) check_ids_below(some, segments);
-    });
-  }
+  const bool is_sorted = role == Role::sorted_ids;
+  const bool checks_order = is_sorted && (!is_whole || steps.planner.on_gpu());
+  check_each(steps, keys, batches, [&](const HostIds& some) {
+    if (role == Role::offsets) return check_offsets(some, count);
+    if (checks_order) check_ids_sorted(some);
+    if (operation.refuses_large_ids) check_ids_below(some, segments, is_sorted);
+  });
 
   if (role == Role::offsets) {
     const Tensor bounds = narrowed(steps, keys, count);  // a copy, which no other thread changes

@@ -104,7 +104,7 @@ void compact(Steps& steps) {
     steps.when_running([&](const Run& run) {
       const HostIds ids = IdOperand(steps.planner, keys).on_cpu(run);
       if (is_sorted) check_ids_sorted(ids);
-      if (operation.validate) check_ids_below(ids, given.segments);
+      if (operation.refuses_large_ids) check_ids_below(ids, given.segments, is_sorted);
       count = rank_ids(ids, given.segments, is_sorted, reinterpret_cast<uint64_t*>(room.data),
                        ints(ranks), ints(used));
     });
@@ -121,8 +121,8 @@ void compact(Steps& steps) {
   signature.types[slot] = Type::i32;
   segfold_options options = operation.options;
   options.threads = operation.threads;
-  options.validate = 0;  // that is done
-  const Operation inner(operation.catalog, operation.op, signature, &options);
+  Operation inner(operation.catalog, operation.op, signature, &options);
+  inner.refuses_large_ids = false;  // that is done
   Call least = call;
   set_segments(least, count + 1);
   steps.nested(inner, call, least, as_given);

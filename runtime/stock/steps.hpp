@@ -35,6 +35,10 @@ Tensor slice_of(const Tensor& dense, int64_t first, int64_t count);
 
 inline int32_t* ints(const Tensor& dense) { return reinterpret_cast<int32_t*>(dense.data); }
 
+// The first variant of a stock formula for the type, and for the type of its result if given.
+const Variant& find_formula(const Catalog& catalog, int32_t device, std::string_view name,
+                            Type type, std::optional<Type> result = {});
+
 class Steps {
  public:
   // `run` is null for the dry run.
@@ -106,7 +110,11 @@ class Steps {
   }
 
   [[nodiscard]] const Variant& find(std::string_view name, Type type,
-                                    std::optional<Type> result = {}) const;
+                                    std::optional<Type> result = {}) const {
+    const Operation& operation = planner.operation;
+    return find_formula(operation.catalog, operation.signature.device.device_type, name, type,
+                        result);
+  }
 
   Planner& planner;
 

@@ -70,6 +70,7 @@ void with_tuned_call(Steps& steps, bool inputs, bool output,
     Operation inner(outer.catalog, joins ? joined : outer.op, signature, &options,
                     joins ? nullptr : outer.tuning);
     inner.groups = joins ? nullptr : outer.groups;
+    inner.refuses_large_ids = !joins && outer.refuses_large_ids;
     use(inner, call);
   });
 }

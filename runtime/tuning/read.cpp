@@ -152,6 +152,9 @@ Entry read_entry(const Place& place) {
   const bool is_formula = place.has("formula") || place.has("tensors");
   entry.problem = is_formula ? read_formula(place) : read_problem(place);
   entry.device = place["device"].text();
+  if (entry.device != "cpu" && entry.device != "cuda" &&
+      entry.device != "opencl")  // the tests' GPU
+    place["device"].refuse(R"(must be "cpu" or "cuda")");
   entry.hardware = place["hardware"].text();
   entry.threads = static_cast<int>(place["threads"].count(core::kMaxExtent));
   entry.strategy = schedule["strategy"].text();

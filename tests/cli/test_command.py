@@ -74,10 +74,21 @@ def test_usage_errors(segfold, arguments, cause):
         (["run", "equal_count", X, X, "--empty-value", 0], "does not take --empty-value"),
         ([*SUM, "--variant", "imagined"], "imagined"),
         ([*SUM, "--tuning", "absent.json"], "absent.json"),
+        ([*SUM, "-o", "out.csv"], "out.csv: -o writes NumPy's .npy format, and not .csv"),
+        ([*SUM, "-o", "out.npy.GZ"], "and not .gz"),
     ],
 )
 def test_refused_requests(segfold, arguments, cause):
     assert cause in segfold.error(*arguments)
+
+
+@pytest.mark.parametrize("op", ["unsorted_segment_min", "unsorted_segment_var"])
+def test_a_tuning_file_that_matches_nothing_is_reported(segfold, op):
+    file = Path(__file__).parents[1] / "tune/version1.json"
+    result = segfold.start("run", op, X, IDS, "--tuning", file)
+    assert result.stdout == segfold.output("run", op, X, IDS)
+    assert f"warning: no entry of {file} matches" in result.stderr
+    assert ("entry 1 is skipped: it is for other hardware" in result.stderr) == op.endswith("min")
 
 
 def has_gpu():

@@ -31,6 +31,7 @@ def _files(segfold, tmp_path_factory, monkeypatch):
 def test_a_range_is_the_largest_id_plus_one_unless_it_is_given(segfold):
     assert_array_equal(segfold.result(*RUN), np.array(EXPECTED, "float32"), strict=True)
     assert_array_equal(segfold.result(*RUN, "--extents", "dst=4,f=2"), [*EXPECTED, [0, 0]])
+    assert_array_equal(segfold.result(*RUN, "--extents=dst=2", "--drop-large-ids"), EXPECTED[:2])
     np.save("dst.npy", np.full(4, -1))
     assert segfold.result(*RUN).shape == (0, 2)
 

@@ -83,7 +83,11 @@ def test_an_axis_and_batches(segfold):
     ("op", "data", "flags", "expected"),
     [
         ("segment_sum", np.ones(300, bool), [], np.int64([-1, 300])),
-        ("segment_sum", np.int8([100, 100, 101]), ["--out-type=int64"], np.int64([-1, 301])),
+        ("segment_sum", np.full(300, 32627, "int16"), [], np.int64([-1, 9788100])),
+        ("segment_sum", np.uint32([2**31, 2**31]), [], np.int64([-1, 2**32])),
+        ("segment_sum", np.int8([100, 100, 101]), ["--out-type=int8"], np.int8([-1, 45])),
+        ("segment_prod", np.int8([100, -100]), [], np.int64([-1, -10000])),
+        ("segment_prod", np.int8([100, -100]), ["--out-type=int16"], np.int16([-1, -10000])),
         ("segment_mean", np.uint8([1, 2]), [], np.float64([-1, 1.5])),
         ("segment_mean", np.float16([2, np.nan, 6]), ["--skip-nan"], np.float16([-1, 4])),
     ],
@@ -91,6 +95,11 @@ def test_an_axis_and_batches(segfold):
 def test_result_types(segfold, op, data, flags, expected):
     result = segfold.result(op, data, np.ones(len(data), "uint8"), "--empty-value=-1", *flags)
     assert_array_equal(result, expected, strict=True)
+
+
+def test_a_sum_of_uint64_keeps_its_type(segfold):
+    result = segfold.result("segment_sum", np.uint64([2**63, 1]), np.array([0, 0]))
+    assert_array_equal(result, np.uint64([2**63 + 1]), strict=True)
 
 
 def test_gradients(segfold):
@@ -141,9 +150,10 @@ def test_num_segments(segfold):
     arguments = ["unsorted_segment_sum", np.int32([1, 2, 4]), np.int32([3, -1, 0])]
     assert segfold.result(*arguments).tolist() == [4, 0, 0, 1]
     assert segfold.result(*arguments, "--num-segments", "010").shape == (10,)
-    assert "ids" in segfold.error("run", *arguments, "--num-segments", 2)
-    assert segfold.result(*arguments, "--num-segments", 2, "--no-validate").tolist() == [4, 0]
-    assert segfold.result(*arguments, "--num-segments", 0, "--no-validate").tolist() == []
+    for flags in ([], ["--no-validate"]):
+        assert "position 0 holds 3" in segfold.error("run", *arguments, "--num-segments", 2, *flags)
+    assert segfold.result(*arguments, "--num-segments", 2, "--drop-large-ids").tolist() == [4, 0]
+    assert segfold.result(*arguments, "--num-segments", 0, "--drop-large-ids").tolist() == []
 
 
 def test_a_huge_id_is_refused_before_allocating(segfold):
@@ -158,6 +168,7 @@ def test_an_unsorted_table_is_reported(segfold):
 def test_skip_nan(segfold):
     arguments = ["segment_max", np.float32([1, np.nan, np.nan]), np.array([0, 0, 1])]
     assert np.isnan(segfold.result(*arguments)).all()
+    assert_array_equal(segfold.result(*arguments, "--skip-nan"), [1, np.nan])
     assert segfold.result(*arguments, "--skip-nan", "--empty-value", -1).tolist() == [1, -1]
 
 

@@ -17,7 +17,7 @@ SUM = ["run", "segment_sum", np.int8([1, 2, 4]), np.array([0, 0, 1]), "-o"]
 
 
 def saved(values):
-    np.save(file := io.BytesIO(), np.int8(values))
+    np.save(file := io.BytesIO(), np.int64(values))
     return file.getvalue()
 
 
@@ -41,13 +41,13 @@ def test_another_process_keeps_its_file(segfold):
 
 def test_standard_output_may_be_a_socket_that_does_not_block(segfold):
     np.save("data.npy", np.int8([5]))
-    np.save("ids.npy", np.array([2**22 - 1]))
+    np.save("ids.npy", np.array([2**19 - 1]))
     ours, theirs = socket.socketpair()
     theirs.setblocking(False)
     command = [segfold.program, "run", "segment_sum", "data.npy", "ids.npy", "-o", "/dev/stdout"]
     with ours, subprocess.Popen(command, stdout=theirs) as run, ours.makefile("rb") as stream:
         theirs.close()
-        assert stream.read() == saved(np.r_[np.zeros(2**22 - 1), 5])
+        assert stream.read() == saved(np.r_[np.zeros(2**19 - 1), 5])
     assert run.returncode == 0
 
 

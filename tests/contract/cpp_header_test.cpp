@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <array>
-#include <cfloat>
 #include <cmath>
 #include <vector>
 
@@ -103,17 +102,63 @@ TEST(CppHeader, ViewsOfStridesDlpackAndHalves) {
   EXPECT_EQ(segfold::Tensor(data).on_cuda(2).dlpack().device.device_id, 2);
 }
 
+// As Eigen's views: it has data() and size() whatever its stride.
+template <class T>
+struct View {
+  struct Iterator {
+    T& operator*() const { return *at; }
+    void operator++() { at += stride; }
+    T* at;
+    size_t stride;
+  };
+
+  [[nodiscard]] T* data() const { return first; }
+  [[nodiscard]] size_t size() const { return count; }
+  [[nodiscard]] Iterator begin() const { return {first, stride}; }
+
+  T* first;
+  size_t count, stride;
+};
+
+// Nothing says how its elements lie.
+struct Matrix {
+  [[nodiscard]] float* data() const;
+  [[nodiscard]] size_t size() const;
+};
+static_assert(!std::is_constructible_v<segfold::Tensor, Matrix>);
+static_assert(!std::is_constructible_v<segfold::Tensor, Matrix, segfold::Shape>);
+
+TEST(CppHeader, OnlyContiguousRangesGoWithoutStrides) {
+  Floats data = {1, 2, 4, 8};
+  Floats out(1);
+  segfold::segment_sum(View<float>{data.data(), 2, 1}, Ints{0, 0}, 1, out);
+  EXPECT_THAT(out, ElementsAre(3));
+
+  const View<float> row{data.data(), 2, 2};
+  EXPECT_EQ(status_of([&] { return segfold::Tensor(row); }), SEGFOLD_INVALID_ARGUMENT);
+  EXPECT_EQ(status_of([&] {
+              return segfold::MutableTensor(row, {2, 1});
+            }),
+            SEGFOLD_INVALID_ARGUMENT);
+  Ints extents = {1, 2, 3, 4};
+  EXPECT_EQ(status_of([&] {
+              return segfold::Shape(View<int32_t>{extents.data(), 2, 2});
+            }),
+            SEGFOLD_INVALID_ARGUMENT);
+}
+
 TEST(CppHeader, Options) {
   const Floats data = {NAN, 3};
   Floats out(2);
   segfold::Options options;
   options.skip_nan = true;
   segfold::segment_min(data, Ints{0, 0}, 2, out, options);
-  EXPECT_THAT(out, ElementsAre(3, FLT_MAX));
+  EXPECT_THAT(out, ElementsAre(3, testing::IsNan()));
   options.empty_value = -1;
+  options.drop_large_ids = true;
   segfold::segment_min(data, Ints{0, 2}, 2, out, options);
   EXPECT_THAT(out, ElementsAre(-1, -1));
-  options.validate = true;
+  options.drop_large_ids = false;
   EXPECT_EQ(status_of([&] {
               segfold::segment_min(data, Ints{0, 2}, 2, out, options);
             }),

@@ -45,7 +45,7 @@ std::vector<DLDataType> types_for(segfold_operator op) {
 Problem sample(segfold_operator op, DLDataType type, int64_t rows, int64_t width, Random& random) {
   const Extents shape = {rows, width};
   switch (op) {
-    case SEGFOLD_GROUP_SEGMENTS: return {op, {random.integers(type, shape, -1, rows)}, rows};
+    case SEGFOLD_GROUP_SEGMENTS: return {op, {random.integers(type, shape, -1, rows - 1)}, rows};
     case SEGFOLD_REDUCE_ANY:
     case SEGFOLD_REDUCE_ALL:
       return {op, {random.truths(type, shape, op == SEGFOLD_REDUCE_ANY, rows + 1)}, 0, {0}};
@@ -98,7 +98,7 @@ void DeviceTest::run_variants(const Problem& problem,
 
 void DeviceTest::expect_outputs(const Problem& problem, const Numbers* expected) {
   Outputs judged;  // Most variants give the same bytes, which need no second opinion.
-  run_variants(problem, [&](Staged& staged, segfold_status status) {
+  run_variants(problem.dropping(), [&](Staged& staged, segfold_status status) {
     ASSERT_EQ(status, SEGFOLD_OK) << segfold_last_error();
     Outputs found = staged.fetch();
     if (std::ranges::equal(found, judged, same_bytes)) return;
@@ -131,7 +131,7 @@ void DeviceTest::expect_every_variant_ran(segfold_operator op, DLDataType type) 
 }
 
 Outputs DeviceTest::compute(const Problem& problem) {
-  Staged staged(device(), problem);
+  Staged staged(device(), problem.dropping());
   EXPECT_EQ(staged.run(), SEGFOLD_OK) << problem.describe() << ": " << segfold_last_error();
   Outputs found = staged.fetch();
   EXPECT_EQ(problem.check(found), "") << problem.describe();

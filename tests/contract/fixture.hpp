@@ -44,7 +44,8 @@ class DeviceTest : public testing::TestWithParam<DLDeviceType> {
   void run_variants(const Problem& problem,
                     const std::function<void(Staged&, segfold_status)>& inspect);
 
-  // Every variant agrees with the reference.
+  // Every variant agrees with the reference. Like expect_values() and compute(), it asks that large
+  // ids be dropped if there are any.
   void expect_reference(const Problem& problem);
 
   // Every variant gives these very values too, in its first output.

@@ -1,8 +1,7 @@
 // Whatever ids, offsets, indices and tables hold, no call leaves its tensors. On CPU each tensor
 // and the workspace touch a page that faults. The GPU schedules also run these cases under
 // Oclgrind, which is slow, so they are small.
-#include "tests/contract/fixture.hpp"
-#include "tests/contract/segments.hpp"
+#include "tests/contract/training.hpp"
 
 namespace segfold::test {
 namespace {
@@ -143,7 +142,7 @@ TEST_P(Hostile, RaggedEndsAreNotOverread) {
 }
 
 // Bad values are named by their first position: always on CPU, and with `validate` anywhere.
-class BadData : public DeviceTest {
+class BadData : public TrainingTest {
  protected:
   // Plants `bad` in input number `input`, at each of some positions and again at the very end.
   void expect_found(const Problem& good, size_t input, Number bad, const std::string& name) {
@@ -207,26 +206,55 @@ TEST_P(BadData, OffsetsAndIndicesOutsideTheData) {
   }
 }
 
-TEST_P(BadData, ValidateAlsoReportsLargeIdsAndUnsortedTables) {
+TEST_P(BadData, LargeIdsInEveryVariant) {
   for (const DLDataType type : kIndexTypes) {
-    const HostTensor ids = counting(type, 3000, 100);
-    Problem problem = {.op = SEGFOLD_UNSORTED_SEGMENT_SUM,
-                       .inputs = {filled(kF32, {3000}, 1), ids},
-                       .num_segments = 40,
-                       .options = {.validate = true}};
-    problem.inputs[1].set(0, -7);  // A negative id is a way to drop a row, and no error.
-    expect_reference(problem);
-    expect_found(problem, 1, 40, "ids");
-    problem.op = SEGFOLD_SEGMENT_SUM;
-    expect_reference(problem);
-    problem.inputs[1].set(2999, 40);
-    expect_bad_data(problem, {"ids", "position 2999"});
-    problem = {.op = SEGFOLD_GROUP_SEGMENTS,
-               .inputs = {ids},
-               .num_segments = 40,
-               .options = {.validate = true}};
-    expect_found(problem, 0, highest(type), "ids");
+    for (const int64_t rows : sizes()) {
+      HostTensor ids = counting(type, rows, rows / 30);
+      ids.set(0, -7);  // A negative id is a way to drop a row, and no error.
+      // A row of zeros leaves no trace in a sum, and nor does a row with no columns.
+      for (const int64_t width : {0, 1, 17}) {
+        Problem problem{SEGFOLD_UNSORTED_SEGMENT_SUM, {filled(kF32, {rows, width}, 0), ids}, 40};
+        expect_found(problem, 1, width == 1 ? highest(type) : 40, "drop_large_ids");
+        problem.op = SEGFOLD_SEGMENT_SUM;
+        problem.inputs[1].set(rows - 1, 40);
+        problem.options.validate = !on_cpu();
+        expect_bad_data(problem, {"ids", "position " + std::to_string(rows - 1)});
+      }
+      expect_found({SEGFOLD_GROUP_SEGMENTS, {ids}, 40}, 0, highest(type), "ids");
+    }
   }
+}
+
+// With any types, batches and options; with far more segments than rows; and cut into pieces.
+TEST_P(BadData, LargeIdsInEveryOperator) {
+  for (const segfold_operator op : segment_operators()) {
+    if (reference::form_of(op) == Form::csr || (!on_cpu() && op % 4 != 0)) continue;
+    for (const Sizes& sizes : {Sizes{40, 3, 5}, {40, 1, 0}, {40, 1, 3000}, {3000, 12, 5}}) {
+      if (sizes.rows > 40 && (!on_cpu() || op > SEGFOLD_GATHER_SEGMENTS)) continue;
+      Problem problem = any_call(op, sizes.rows > 40 ? std::optional(kF64) : std::nullopt, sizes);
+      HostTensor& ids = problem.inputs[op == SEGFOLD_SEGMENT_SIZES ? 0 : 1];
+      if (ids.size() == 0) continue;
+      ids = tabulate(ids.type(), ids.shape(), [&](int64_t i) {
+        return i + 1 < ids.size() ? sizes.segments - 1 : sizes.segments;
+      });
+      if (sizes.segments == 0 && lowest(ids.type()) == 0) continue;  // it has no padding
+      problem.inputs[0] = problem.inputs[0].with_layout(random.pick(kLayouts));
+      problem.prepared = on_cpu() && random.one_in(2);
+      problem.options.validate = !on_cpu();
+      problem.options.drop_large_ids = false;
+      int64_t of_one_batch = 1;
+      for (const int64_t extent : std::span(ids.shape()).subspan(problem.batch_dims))
+        of_one_batch *= extent;
+      SCOPED_TRACE(problem.describe());
+      expect_refusal(Staged(device(), problem).run(), SEGFOLD_INVALID_DATA,
+                     {"position " + std::to_string(of_one_batch - 1) + " holds", "drop_large_ids"});
+      problem.options.validate = problem.options.drop_large_ids = true;
+      EXPECT_EQ(Staged(device(), problem).run(), SEGFOLD_OK) << segfold_last_error();
+    }
+  }
+}
+
+TEST_P(BadData, ValidateAlsoReportsUnsortedTables) {
   for (const DLDataType type : kNumeric) {
     Problem problem = {
         .op = SEGFOLD_UPPER_BOUND,

@@ -56,6 +56,17 @@ TEST_P(OperatorRules, SmallTypesAddUpInWiderOnes) {
   expect_values(halves, {180000});
 }
 
+TEST_P(OperatorRules, SmallTypesMultiplyInWiderOnes) {
+  for (const DLDataType type : {kI8, kU8, kI16, kU32, kF16}) {
+    Problem problem{
+        SEGFOLD_UNSORTED_SEGMENT_PROD, {filled(type, {6}, 100), filled(kI32, {6}, 0)}, 2};
+    for (const DLDataType out : {is_float(type) ? kF64 : kI64, kF64}) {
+      problem.out_type = out;
+      expect_values(problem, {1e12, 1});
+    }
+  }
+}
+
 TEST_P(OperatorRules, AnyAndAllTakeNumbers) {
   for (const DLDataType type : kNumeric) {
     const Number rare = is_float(type) ? kNan : std::ldexp(1.0L, type.bits - 2);
@@ -85,6 +96,23 @@ TEST_P(OperatorRules, SkipNanWorksForEveryReductionColumnByColumn) {
     expect_in_every_way(softmax, tensor(type, {3, kNan, 3, kNan}), {3, 1}, {0.5, 0, 0.5, 0},
                         {.skip_nan = true});
   }
+}
+
+TEST_P(OperatorRules, WithSkipNanNothingLeftIsNanUnlessArithmeticSaysOtherwise) {
+  const Options skipping{.skip_nan = true};
+  for (const DLDataType type : kFloats) {
+    const auto expect = [&](Reducer reducer, Number of_one, Number of_none) {
+      expect_in_every_way(reducer, tensor(type, {kNan, kNan, 3}), {2, 0, 1},
+                          {of_none, of_none, of_one}, skipping);
+    };
+    for (const Reducer reducer : {min, max, mean, first, last}) expect(reducer, 3, kNan);
+    for (const Reducer reducer : {var, stddev}) expect(reducer, 0, kNan);
+    expect(sum, 3, 0);
+    expect(prod, 3, 1);
+    expect(logsumexp, 3, -kInf);
+  }
+  expect_in_every_way(mean, tensor(kI32, {3}), {0, 1}, {kNan, 3}, skipping);
+  expect_in_every_way(max, tensor(kI32, {3}), {0, 1}, {INT32_MIN, 3}, skipping);
 }
 
 TEST_P(OperatorRules, APositionIsOfTheFirstTieOrNanAndNeverTakenForEmpty) {
@@ -119,6 +147,16 @@ TEST_P(OperatorRules, AVarianceDoesNotCancel) {
                          .num_segments = 1,
                          .options = {.ddof = -1}};
   expect_refusal(Staged(device(), negative).run(), SEGFOLD_INVALID_ARGUMENT, {"ddof", "-1"});
+}
+
+TEST_P(OperatorRules, AVarianceOfLargeIntegersIsNotRoundedAway) {
+  for (const DLDataType type : {kI64, kU64}) {
+    for (const Number base : {1.8e18L, lowest(type), highest(type) - 90}) {
+      const HostTensor data = tensor(type, {base + 30, base, base + 90, base + 60, 1, 3});
+      expect_in_every_way(var, data, {4, 0, 2}, {1125, 0, 1});
+    }
+    expect_in_every_way(stddev, tensor(type, {lowest(type), highest(type)}), {2}, {0x1p63});
+  }
 }
 
 TEST_P(OperatorRules, FirstAndLastKeepEveryBit) {
@@ -168,7 +206,7 @@ TEST_P(OperatorRules, BatchesStayApart) {
     expect_values(problem, {1, 4, 0, 48});
     problem.op = SEGFOLD_UNSORTED_SEGMENT_ARGMAX;
     expect_values(problem, {0, 2, -1, 2});
-    problem.options.validate = true;
+    problem.options.validate = !on_cpu();
     expect_bad_data(problem, {"position 1", "batch 0"});
     problem.op = SEGFOLD_SEGMENT_SUM;
     problem.inputs[1] = tensor(ids, {2, 3}, {0, 1, 1, 0, 1, 0});

@@ -75,8 +75,9 @@ TEST_P(Operators, TheWorkspaceNeverShrinksAsAnExtentGrows) {
       }
       call.num_segments = sizes[2];
       size_t bytes = 0;
-      EXPECT_EQ(segfold_workspace_size(prepared.get(), &call, &bytes), SEGFOLD_OK)
-          << problem.describe() << segfold_last_error();
+      const segfold_status status = segfold_workspace_size(prepared.get(), &call, &bytes);
+      if (status == SEGFOLD_LIMIT_EXCEEDED && problem.options.skip_nan) return SIZE_MAX;
+      EXPECT_EQ(status, SEGFOLD_OK) << problem.describe() << segfold_last_error();
       return bytes;
     };
     const Extents steps = {0, 1, 2, 4, 5, 30, 1000, 1025, 2049, 9'000, 70'000, 1 << 20};

@@ -21,6 +21,8 @@ MATCHER(is_same_number, "") {
 
 bool adds(Reducer reducer) { return reducer == Reducer::sum || reducer == Reducer::mean; }
 
+DLDataType widest(DLDataType integer) { return highest(integer) > INT64_MAX ? kU64 : kI64; }
+
 DLDataType any_type(segfold_operator op, Random& random) {
   const Reducer reducer = reference::reducer_of(op);
   if (random.one_in(2)) return kF32;
@@ -90,7 +92,7 @@ Problem TrainingTest::any_forward(Form form, Reducer reducer, DLDataType type, c
     if (random.one_in(2)) problem.axis -= std::ssize(shape);
   }
   add_options(problem, positions);
-  return problem;
+  return problem.dropping();
 }
 
 void TrainingTest::add_options(Problem& problem, const Extents& positions) {
@@ -101,7 +103,11 @@ void TrainingTest::add_options(Problem& problem, const Extents& positions) {
   problem.options.skip_nan = reducer < Reducer::sizes && random.one_in(3);
   if (reducer <= Reducer::last && random.one_in(3)) problem.options.empty_value = 1;
   if (reducer == Reducer::var || reducer == Reducer::stddev) problem.options.ddof = random.below(3);
+  if (reducer == Reducer::prod && random.one_in(3))
+    problem.out_type = is_float(type) ? kF64 : widest(type);
   if (!adds(reducer)) return;
+  if (reducer == Reducer::sum && !is_float(type) && random.one_in(2))
+    problem.out_type = widest(type);
   if (random.one_in(5)) problem.out_type = type.bits <= 16 && random.one_in(2) ? kF32 : kF64;
   if (!random.one_in(2)) return;
   const DLDataType out = problem.blank_outputs()[0].type();
@@ -122,7 +128,7 @@ Problem TrainingTest::any_call(segfold_operator op, std::optional<DLDataType> ty
 }
 
 Problem TrainingTest::backward_of(const Problem& forward, const HostTensor& upstream) {
-  Problem problem = forward;
+  Problem problem = forward.dropping();
   problem.op = operator_of(reference::form_of(forward.op), reference::reducer_of(forward.op), true);
   problem.result = compute(forward)[0];
   problem.upstream = upstream;

@@ -109,6 +109,7 @@ TEST(Errors, RanksThatDisagree) {
           {retype, about("the type of data")},
           {[](Shard& s) { s.staged.options.skip_nan = 1; }, about("skip_nan")},
           {[](Shard& s) { s.staged.options.validate = 1; }, about("validate")},
+          {[](Shard& s) { s.staged.options.drop_large_ids = 1; }, about("drop_large_ids")},
           {[](Shard& s) { s.staged.options.empty_value = Scalar(0).get(); }, about("empty_value")},
           {[](Shard& s) { s.sharding.shape[0] = 9; }, about("the whole shape of data")}});
 
@@ -156,8 +157,7 @@ TEST(Errors, LargeIdsAreNamedByTheirPositionInTheWhole) {
   on_ranks(4, [](const Team& team) {
     Problem problem{.op = SEGFOLD_UNSORTED_SEGMENT_MAX,
                     .inputs = {filled(kF32, {3, 5, 2}, 1), filled(kI32, {3, 5}, 0)},
-                    .num_segments = 2,
-                    .options = {.validate = true}};
+                    .num_segments = 2};
     // The first of them is not always on the lowest rank that has one.
     for (int64_t position = 14; position >= 0; --position) {
       problem.inputs[1].set(position, 2 + position);
@@ -165,6 +165,8 @@ TEST(Errors, LargeIdsAreNamedByTheirPositionInTheWhole) {
     }
     problem.op = SEGFOLD_SEGMENT_MAX;  // a decrease is reported before an earlier large id
     problem.inputs = {filled(kF32, {8}, 1), tensor(kI32, {0, 5, 5, 5, 5, 5, 5, 1})};
+    expect_error_of_one_process(team, problem, {});
+    problem.op = SEGFOLD_UNSORTED_SEGMENT_VAR;
     expect_error_of_one_process(team, problem, {});
   });
 }

@@ -139,6 +139,7 @@ def test_a_failure_on_one_rank_stops_them_all():
     missing = ("run", "unsorted_segment_min", "gone.npy", "ids.npy", "-o", "out.npy")
     assert "gone.npy: cannot read: No such file or directory (on rank 1)" in failure(good, missing)
     assert "gone/out.npy: cannot write" in failure((*MIN, "-o", "gone/out.npy"), good)
+    assert "and not .csv" in failure((*MIN, "-o", "out.csv"), good)
     assert "disagree on skip_nan" in failure(good, (*good, "--skip-nan"))
     assert "--shard: expected a whole number" in failure(good, (*good, "--shard", 0), status=2)
 

@@ -21,7 +21,8 @@ Problem random_problem(Random& random, segfold_operator op, DLDataType type, con
       random.pick(kIndexTypes), Extents(shape.begin(), shape.begin() + id_axes), -1, segments);
   const HostTensor data =
       random.data_for(reference::reducer_of(op), type, shape, (ids.size() / (segments + 1)) + 1);
-  return {op, {data, reference::form_of(op) == Form::sorted ? sorted(ids) : ids}, segments};
+  return Problem{op, {data, reference::form_of(op) == Form::sorted ? sorted(ids) : ids}, segments}
+      .dropping();
 }
 
 void expect_bits_of_one_process(const Shard& shard) {
@@ -88,7 +89,7 @@ TEST(Values, EveryReducerAndType) {
   });
 }
 
-// States of three float64, and tuned kernels between conversions.
+// States of several float64, and tuned kernels between conversions.
 TEST(Values, WhatTakesSteps) {
   on_ranks(3, [](const Team& team) {
     Random random(6);
@@ -111,7 +112,8 @@ TEST(Values, WhatTakesSteps) {
           if (random.one_in(2))
             problem.weights = random.integers(problem.out_type.value_or(type), {29}, -1, 3);
         }
-        Shard(team, problem, random.one_in(4) ? Extents{1, 3} : Extents{}).expect_right();
+        Shard(team, problem.dropping(), random.one_in(4) ? Extents{1, 3} : Extents{})
+            .expect_right();
       }
     }
   });
@@ -215,6 +217,12 @@ TEST(Values, MergedStatesNeitherCancelNorOverflow) {
   on_ranks(4, [](const Team& team) {
     expect_reduction(team, Reducer::var, kF32, {0x1p23 + 1, 0x1p23 + 2, 0x1p23 + 6}, 7,
                      {.ddof = 1});
+    for (const DLDataType type : {kI64, kU64}) {
+      for (const Number base : {1.8e18L, lowest(type), highest(type) - 90})
+        expect_reduction(team, Reducer::var, type, {base + 30, base, base + 90, base + 60}, 1125);
+    }
+    expect_reduction(team, Reducer::mean, kF32, {kNan, kNan}, kNan, {.skip_nan = true});
+    expect_reduction(team, Reducer::min, kF32, {kNan, kNan}, kNan, {.skip_nan = true});
     expect_reduction(team, Reducer::logsumexp, kF32, {-kInf, 900, -900}, 900);
     expect_reduction(team, Reducer::logsumexp, kF32, {-kInf, -kInf}, -kInf, {.empty_value = 5});
     expect_reduction(team, Reducer::mean, kF32, {2, kNan, 6, kNan}, 4, {.skip_nan = true});
@@ -261,6 +269,31 @@ TEST(Values, TheCallersMessagesAreLeftAlone) {
     MPI_Send(&team.rank, 1, MPI_INT, 1 - team.rank, 0, team.comm);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     EXPECT_EQ(received, 1 - team.rank);
+  });
+}
+
+TEST(Threads, RanksShareTheCoresUnlessACountIsChosen) {
+  on_ranks(2, [](const Team& team) {
+    const auto threads_used = [&] {
+      int32_t most = 1;
+      const auto note = [](void* most, int32_t threads, void (*)(void*), void*) {
+        *static_cast<int32_t*>(most) = std::max(*static_cast<int32_t*>(most), threads);
+      };
+      Shard shard(team,
+                  {.op = SEGFOLD_UNSORTED_SEGMENT_MAX,
+                   .inputs = {HostTensor(kF64, {1 << 18}), filled(kI64, {1 << 18}, 0)},
+                   .num_segments = 1,
+                   .options = {.pool = {note, &most}}},
+                  {});
+      EXPECT_EQ(shard.run(), SEGFOLD_OK);
+      return most;
+    };
+    for (const char* variable : {"SEGFOLD_THREADS", "OMP_NUM_THREADS"})
+      unsetenv(variable);  // NOLINT(concurrency-mt-unsafe)
+    set_threads(3);
+    EXPECT_EQ(threads_used(), 3);
+    set_threads(0);
+    EXPECT_LE(threads_used(), std::max(get_threads() / 2, 1));  // mpirun binds no rank here
   });
 }
 

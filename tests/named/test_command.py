@@ -77,7 +77,7 @@ def test_a_bad_name(name):
         (f"{SUM} --num-segments 4294967296", "the limit is 2147483647"),
         (f"{SUM} --ddof 1", "does not take --ddof"),
         (f"{SUM} --validate=perhaps", "expected true, false or ?"),
-        ("segment_sum --type int8 --empty-value 300", "int8 can hold"),
+        ("segment_sum --type int8 --out-type int8 --empty-value 300", "int8 can hold"),
         ("csr_segment_sum --type int8 --shape 4 --shape 3 --num-segments 3", "make 2 segments"),
         ("reduce_any --type bool --shape 4,4 --axis 2", "out of range"),
         (f"{SUM} --target pdp-11", "not a Halide target"),
@@ -93,7 +93,7 @@ def test_a_bad_name(name):
         (f"{SUM} --ids down.npy --shape 4,2", "ids must have shape [4]"),
         (f"{SUM} --ids down.npy --num-segments ?", "--ids groups the rows now"),
         (f"{SUM} --ids floats.npy", "must be of an integer type"),
-        ("unsorted_segment_sum --type int8 --ids down.npy --num-segments 3 --validate", "holds 3"),
+        ("unsorted_segment_max --type int8 --ids down.npy --num-segments 3", "holds 3"),
     ],
 )
 def test_bad_flags(flags, message):

@@ -101,8 +101,9 @@ def test_ids_that_come_grouped_and_wrong_calls(graph):
         (dst, None, None, w, x, src),
         (dst, order, offsets, w, x, src),
         (dst[kept], None, offsets, w[kept], x, src[kept]),
+        (dst[order], None, offsets, w[order], x, src[order]),
     ]
-    outs = np.full((3, NODES, 8), np.nan, "float32")
+    outs = np.full((4, NODES, 8), np.nan, "float32")
     for call, out in zip(calls, outs, strict=True):
         kernel(*call, out, 1)
         assert_allclose(out, convolve(*graph), atol=1e-5)
@@ -112,6 +113,11 @@ def test_ids_that_come_grouped_and_wrong_calls(graph):
     for call, message in [
         ((dst, order, None, w, x, src), "1 k: dst has an order, but its offsets are null"),
         ((dst, order, offsets[1:], w, x, src), "the range of dst is 40 in .* but 39 in"),
+        ((dst, None, offsets, w, x, src), "3 k: dst has offsets and no order"),
+        ((np.sort(dst), None, offsets, w, x, src), "dst has offsets and no order"),
+        ((np.sort(dst), None, group(abs(dst))[1], w, x, src), "but position 0 holds -1"),
+        ((src, order, offsets, w, x, src), "dst must be the ids that its order and offsets"),
+        ((np.where(dst < 0, NODES, dst), order, offsets, w, x, src), "dst must be below 40"),
         ((dst, None, None, None, x, src), "w is null"),
         ((dst, None, None, w[1:], x, src), "axis e is 700 in dst but 699 in w"),
         ((dst, None, None, w, x[0], src), "x must have rank 2"),
@@ -125,14 +131,16 @@ def test_ids_that_come_grouped_and_wrong_calls(graph):
 
 def test_an_extent_that_no_tensor_shows_is_a_parameter():
     Path("share.fold").write_text("all[ids[i]] = sum(x[i])\nout[i] = x[i] / all[ids[i]]")
-    kernel = Kernel("share.fold --type float64")
-    assert names(kernel.manifest) == ["ids", "x", "out", "ids_extent"]
+    kernel = Kernel("share.fold --type float64 --drop-large-ids=?")
+    assert names(kernel.manifest) == ["ids", "x", "out", "ids_extent", "drop_large_ids"]
     ids, x, out = np.array([0, 2, 0], "int32"), np.array([1.0, 5, 3]), np.zeros(3)
-    kernel(ids, x, out, 3)
+    kernel(ids, x, out, 3, 0)
     assert out.tolist() == [0.25, 1, 0.75]
+    kernel(ids, x, out, 2, 1)
+    assert out.tolist() == [0.25, 0, 0.75]
     for extent, message in [(2, "ids must be below 2"), (-1, "at least 0"), (1 << 31, "limit")]:
         with pytest.raises(CallError, match=message):
-            kernel(ids, x, out, extent)
+            kernel(ids, x, out, extent, 0)
 
 
 def test_reducers_of_the_users_own(random):

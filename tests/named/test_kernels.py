@@ -30,7 +30,9 @@ def whole_numbers(random, shape, dtype):
 )
 def test_a_fixed_width(random, op, dtype, row, target):
     shape = ",".join(map(str, ["?", *row]))
-    kernel = Kernel(f"{op} --type {dtype} --shape {shape} --empty-value 7 {target}")
+    kernel = Kernel(
+        f"{op} --type {dtype} --shape {shape} --empty-value 7 --drop-large-ids {target}"
+    )
     reduce = getattr(np, op[-3:])
     for rows, segments in SIZES[: 4 if row == (2000,) else 5]:
         ids = random.integers(-1, segments + 1, rows)
@@ -71,7 +73,8 @@ def test_fixed_unsorted_ids(random, flags, strategy):
     ids[0, 1] = 2**32  # dropped, not truncated
     np.save("ids.npy", ids)
     kernel = Kernel(
-        f"unsorted_segment_sum --type int32 --shape ?,?,2 --ids ids.npy --num-segments 5 {flags}"
+        f"unsorted_segment_sum --type int32 --out-type int32 --shape ?,?,2 --ids ids.npy"
+        f" --num-segments 5 --drop-large-ids {flags}"
     )
     assert kernel.manifest["schedule"][0]["strategy"] == strategy
     data = whole_numbers(random, (300, 20, 2), "int32")
@@ -87,20 +90,22 @@ def test_fixed_unsorted_ids(random, flags, strategy):
 
 def test_free_options_become_parameters():
     kernel = Kernel(
-        "segment_max --type float32 --shape ?,2 --empty-value ? --skip-nan=? --validate=?"
+        "segment_max --type float32 --shape ?,2 --empty-value ? --skip-nan=? --drop-large-ids=?"
         " --threads ?"
     )
     names = [parameter["name"] for parameter in kernel.manifest["parameters"]]
-    assert names[3:] == ["num_segments", "empty_value", "skip_nan", "validate", "threads"]
+    assert names[3:] == ["num_segments", "empty_value", "skip_nan", "drop_large_ids", "threads"]
     data = np.array([[1, np.nan], [2, 3], [4, 4]], "float32")
     ids = np.array([0, 0, 2])
     out = np.zeros((2, 2), "float32")
-    kernel(data, ids, out, 2, Scalar(), 0, 0, 1)
+    kernel(data, ids, out, 2, Scalar(), 0, 1, 1)
     assert_array_equal(out, [[2, np.nan], [np.finfo("float32").min] * 2])
-    kernel(data, ids, out, 2, Scalar(2, 9), 1, 0, 1)
+    kernel(data, ids, out, 2, Scalar(), 1, 1, 1)
+    assert_array_equal(out, [[2, 3], [np.nan] * 2])
+    kernel(data, ids, out, 2, Scalar(2, 9), 1, 1, 1)
     assert_array_equal(out, [[2, 3], [9, 9]])
     with pytest.raises(CallError, match=r"^3 .* position 2 holds 2"):
-        kernel(data, ids, out, 2, Scalar(), 0, 1, 1)
+        kernel(data, ids, out, 2, Scalar(), 0, 0, 1)
 
 
 def test_a_wrong_call_gets_a_status_and_writes_nothing():
@@ -170,7 +175,7 @@ def test_fixed_ids_of_any_integer_type():
         np.save("ids.npy", ids)
         flags = "unsorted_segment_max --type int32 --shape 3 --ids ids.npy --num-segments 2"
         out = np.zeros(2, "int32")
-        Kernel(flags, name=f"k_{ids.dtype}")(np.int32([1, 2, 4]), out)
+        Kernel(flags, "--drop-large-ids", name=f"k_{ids.dtype}")(np.int32([1, 2, 4]), out)
         assert out.tolist() == [4, 1]
 
 
@@ -189,9 +194,15 @@ def test_an_axis_batches_narrow_ids_and_a_wider_result():
         "unsorted_segment_sum --type int8 --out-type int32 --id-type uint8 --batch-dims 1 --axis ?"
     )
     data, out = np.int8([[[100, 101, 4]], [[8, 16, 32]]]), np.zeros((2, 1, 2), "int32")
-    arguments = data, np.uint8([[0, 0, 1], [2, 1, 1]]), out, 2, -1
+    arguments = data, np.uint8([[0, 0, 1], [1, 1, 1]]), out, 2, -1
     kernel.with_workspace(kernel.workspace_size(*arguments), *arguments)
-    assert out.tolist() == [[[201, 4]], [[0, 48]]]
+    assert out.tolist() == [[[201, 4]], [[0, 56]]]
+
+
+def test_an_integer_product_has_64_bits():
+    out = np.zeros(1, "int64")
+    Kernel("segment_prod --type int16")(np.int16([30000, -30000, 9]), np.zeros(3, "int32"), out, 1)
+    assert out.tolist() == [-8_100_000_000]
 
 
 def test_both_gradients_of_a_weighted_sum():

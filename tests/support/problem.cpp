@@ -73,6 +73,23 @@ std::vector<DLDataType> output_types(const Problem& problem) {
 
 }  // namespace
 
+Problem Problem::dropping() const {
+  Problem problem = *this;
+  const bool is_of_ids = op == SEGFOLD_GROUP_SEGMENTS || op == SEGFOLD_SEGMENT_SIZES;
+  if (!is_of_ids &&
+      (!reference::has_segments(op) || reference::form_of(op) == reference::Form::csr))
+    return problem;
+  int64_t segments = num_segments;
+  if (!is_of_ids && reference::reducer_of(op) == reference::Reducer::gather) {
+    const Extents& shape = inputs[0].shape();
+    segments = shape[axis == 0 ? batch_dims : (axis + std::ssize(shape)) % std::ssize(shape)];
+  }
+  const HostTensor& ids = inputs[is_of_ids ? 0 : 1];
+  for (int64_t i = 0; i < ids.size() && !problem.options.drop_large_ids; ++i)
+    problem.options.drop_large_ids = ids.get(i) >= segments;
+  return problem;
+}
+
 Outputs Problem::blank_outputs() const {
   const std::vector<DLTensor> views = on_host(inputs);
   const segfold_call call = bind_call(*this, views, {});
@@ -101,6 +118,7 @@ std::string Problem::describe() const {
   if (axis != 0 || batch_dims != 0) text << "axis " << axis << " after " << batch_dims << ", ";
   text << "out " << blank_outputs()[0].describe() << ")" << (prepared ? " prepared" : "")
        << (options.skip_nan ? " skip_nan" : "") << (options.validate ? " validate" : "")
+       << (options.drop_large_ids ? " drop_large_ids" : "")
        << (options.deterministic ? "" : " nondeterministic")
        << (options.empty_value.get().kind == SEGFOLD_SCALAR_NONE ? "" : " empty_value")
        << " threads " << options.threads;

@@ -28,7 +28,11 @@ struct Problem {
   Options options{};
   int64_t axis = 0, batch_dims = 0;
   std::optional<HostTensor> weights{}, result{}, upstream{};
-  std::optional<DLDataType> out_type{};  // of a sum or a mean, if it is not the default
+  std::optional<DLDataType>
+      out_type{};  // of a sum, product or mean, if not the least that it may be
+
+  // The same problem, with drop_large_ids if its ids need that.
+  [[nodiscard]] Problem dropping() const;
 
   // Outputs of the reference's shapes, full of poison.
   [[nodiscard]] Outputs blank_outputs() const;

@@ -131,6 +131,7 @@ TEST(Format, RefusesDamageAndNamesThePlace) {
       {edited("[4096,64]", "[1,1,1,1,1,1,1,1,1]"), "shape has too many axes"},
       {edited("[0]", "[8]"), "entries[1].axes[0] must be a whole number from 0 to 7"},
       {edited("0.375", "\"fast\""), "entries[0].stock[0].ms must be a number"},
+      {edited("\"cuda\"", "\"gpu\""), R"(entries[1].device must be "cpu" or "cuda")"},
       {edited("Fixture GPU", ""), "entries[1].hardware must be a string"},
       {edited("\"threads\": 2,", ""), "entries[0] lacks \"threads\""},
       {edited("floor_ms", "flor_ms"), "entries[0] has the unknown key \"flor_ms\""},

@@ -65,6 +65,7 @@ def test_merges_into_a_version_1_file_that_the_library_then_uses():
     assert f"variant: {chosen}\n" in said
     assert "tuning entry 1 is skipped: it is for other hardware" in said
     assert "tuning entry 3 chose" in said
+    assert "warning" not in said
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])

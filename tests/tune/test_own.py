@@ -100,6 +100,32 @@ def test_tune_an_operator_with_a_reducer_then_build_it():
     assert_allclose(out, reduce_by_id(np.var, DATA, IDS, 48, 0), rtol=1e-4)
 
 
+@pytest.mark.parametrize(
+    "call", [f"{CALL} --reducer own=own.cpp", "unsorted_segment ids.npy ids.npy --reducer own.cpp"]
+)
+def test_a_change_to_a_reducers_header_is_seen(call):
+    Path("k.fold").write_text(FORMULA.replace("sum", "own"))
+    source = (SOURCE / "examples/named/sumsq.cpp").read_text()
+    Path("own.cpp").write_text('#include "join.h"\n' + source.replace("a[0] + b[0]", "JOIN"))
+    Path("join.h").write_text("#define JOIN a[0] + b[0]\n")
+    tune(f"{call} --trials 1")
+    assert "Resuming" in tune(f"{call} --trials 1")
+    Path("join.h").write_text("#define JOIN a[0] - b[0]\n")
+    assert "not commutative" in tune(f"{call} --trials 1", status=1)
+
+
+def test_a_version_2_file_of_release_5dd6378():
+    processor = re.search(r"model name\s*: (.*\S)", Path("/proc/cpuinfo").read_text())[1]
+    stored = FIXTURE.with_name("version2.json").read_text()
+    Path("tuning.json").write_text(stored)
+    assert "warning: no entry of tuning.json matches" in explain("--tuning=tuning.json")
+    Path("tuning.json").write_text(stored.replace("Fixture CPU", processor))
+    said = explain("--tuning=tuning.json")
+    assert "tuning entry 1 chose" in said
+    assert "warning" not in said
+    assert_allclose(np.load("out.npy"), reduce_by_id(np.sum, 2 * DATA, IDS, 48, 0), atol=1e-4)
+
+
 def test_lists_the_space_of_a_formula():
     printed = tune(f"{CALL} --list-space")
     counts = [len(line.split()) for line in printed.splitlines() if line.startswith("  ")]

@@ -1,6 +1,5 @@
 #include <fmt/ranges.h>
 
-#include <cstdlib>
 #include <deque>
 #include <filesystem>
 #include <set>
@@ -27,7 +26,7 @@ void check_outputs(const RunArguments& arguments, const Names& names) {
   }
   std::set<std::filesystem::path> seen;
   for (const std::string& path : paths) {
-    if (path.empty()) fail("-o was given an empty file name");
+    check_npy_name(path);
     if (paths.size() > 1 &&
         !seen.insert(weakly_canonical(std::filesystem::absolute(path))).second) {
       fail("{}: two outputs cannot go to one file", path);
@@ -83,6 +82,7 @@ void run_operator(const RunArguments& arguments) {
   check_outputs(arguments, names);
 
   Job job(arguments.request, read_inputs(arguments.request));
+  job.warn_if_untuned();
   if (arguments.explain) print_explanation(job);
   segfold::detail::check(segfold_run(&job.call(), &job.options()));
   deliver(arguments, names, is_counted ? without_count(job.fetch_outputs()) : job.fetch_outputs());
@@ -94,19 +94,19 @@ gen::FormulaKnobs choose_knobs(const Request& request, const FormulaCall& call,
     reason = "they were asked for";
     return gen::parse_formula_knobs(request.variant);
   }
-  const char* variable = std::getenv("SEGFOLD_TUNING");  // NOLINT(concurrency-mt-unsafe)
-  const std::string file = request.tuning.value_or(variable != nullptr ? variable : "");
-  if (!request.tuning && file.empty()) {
+  const std::optional<std::string> file = tuning_file(request);
+  if (!file) {
     reason = "the defaults";
     return {};
   }
   const tuning::Query query{call.problem(), tuning::device_name(call.device),
                             tuning::hardware_name(call.device), call.threads};
   const gen::FormulaKnobs knobs =
-      tuning::formula_knobs(tuning::read_file(file), query, gen::parse_formula_knobs, &reason);
+      tuning::formula_knobs(tuning::read_file(*file), query, gen::parse_formula_knobs, &reason);
+  warn_if_untuned(*file, reason);
   reason += reason.ends_with(" chose")
-                ? fmt::format(" them, in {}", file)
-                : fmt::format("{}no entry of {} matches", reason.empty() ? "" : "\n", file);
+                ? fmt::format(" them, in {}", *file)
+                : fmt::format("{}no entry of {} matches", reason.empty() ? "" : "\n", *file);
   return knobs;
 }
 

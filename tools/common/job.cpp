@@ -1,5 +1,9 @@
 #include "tools/common/job.hpp"
 
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <sstream>
 #include <utility>
 
 namespace segfold::tools {
@@ -14,6 +18,24 @@ int64_t default_num_segments(const HostTensor& ids) {
 
 DLDevice device_named(std::string_view name) {
   return {name == "cpu" ? kDLCPU : name == "cuda" ? kDLCUDA : kDLOpenCL, 0};
+}
+
+std::optional<std::string> tuning_file(const Request& request) {
+  const char* variable = std::getenv("SEGFOLD_TUNING");  // NOLINT(concurrency-mt-unsafe)
+  if (request.tuning || variable == nullptr || *variable == '\0') return request.tuning;
+  return variable;
+}
+
+void warn_if_untuned(const std::string& file, const std::string& reason) {
+  std::string skipped;
+  std::istringstream lines(reason);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("tuning entry ")) continue;
+    if (line.find(" is skipped: ") == std::string::npos) return;
+    skipped += line + '\n';
+  }
+  fmt::print(stderr, "segfold: warning: no entry of {} matches, so the call gets the defaults\n{}",
+             file, skipped);
 }
 
 Job::Job(Request request, std::vector<HostTensor> inputs)
@@ -89,6 +111,11 @@ segfold_explanation Job::explain() const {
   segfold_explanation found{.size = sizeof found};
   segfold::detail::check(segfold_explain(&call_, &options_, &found));
   return found;
+}
+
+void Job::warn_if_untuned() const {
+  const std::optional<std::string> file = tuning_file(request_);
+  if (file && request_.variant.empty()) tools::warn_if_untuned(*file, explain().reason);
 }
 
 const std::vector<HostTensor>& Job::fetch_outputs() {

@@ -14,6 +14,12 @@ namespace segfold::tools {
 
 DLDevice device_named(std::string_view name);
 
+// That of --tuning, or else of SEGFOLD_TUNING.
+std::optional<std::string> tuning_file(const Request& request);
+
+// Says so on standard error unless an entry of the file chose, by the reason for a call's schedule.
+void warn_if_untuned(const std::string& file, const std::string& reason);
+
 class Job {
  public:
   // `inputs` stand for the request's files, with any indices and then any weights last.
@@ -27,6 +33,7 @@ class Job {
   [[nodiscard]] const segfold_options& options() const { return options_; }
 
   [[nodiscard]] segfold_explanation explain() const;
+  void warn_if_untuned() const;
   [[nodiscard]] const std::vector<HostTensor>& inputs() const { return inputs_; }
 
   // The outputs in host memory. After a run on CUDA it waits, and copies them back.

@@ -1,6 +1,8 @@
 #include "tools/common/npy.hpp"
 
 #include <algorithm>
+#include <cctype>
+#include <set>
 
 #include "tools/common/fail.hpp"
 #include "tools/common/npy_header.hpp"
@@ -35,6 +37,22 @@ HostTensor read_npy(const std::filesystem::path& path) {
   } catch (const std::runtime_error& error) {
     fail("{}: {}", path.string(), error.what());
   }
+}
+
+// Any other ending may be part of a name, such as mktemp's.
+void check_npy_name(const std::filesystem::path& path) {
+  static const std::set<std::string> others = {
+      ".csv",  ".tsv",     ".txt",         ".json",  ".jsonl", ".yaml", ".xml", ".xls",
+      ".xlsx", ".parquet", ".feather",     ".arrow", ".orc",   ".npz",  ".pkl", ".pickle",
+      ".pt",   ".pth",     ".safetensors", ".h5",    ".hdf5",  ".nc",   ".mat", ".mtx",
+      ".zarr", ".gz",      ".bz2",         ".xz",    ".zst",   ".zip"};
+  if (path.empty()) fail("-o was given an empty file name");
+  std::string ending = path.extension();
+  for (char& letter : ending)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (!others.contains(ending)) return;
+  fail("{}: -o writes NumPy's .npy format, and not {}; name it .npy, or leave out -o to print it",
+       path.string(), ending);
 }
 
 void write_npy(OutputFile& file, const HostTensor& tensor) {

@@ -14,6 +14,9 @@ HostTensor parse_npy(const MappedFile& file);
 // Maps and parses. Every message starts with the path.
 HostTensor read_npy(const std::filesystem::path& path);
 
+// Throws if the name of an output is empty, or promises another format.
+void check_npy_name(const std::filesystem::path& path);
+
 // The caller commits, so that several results can all be written before any takes effect.
 void write_npy(OutputFile& file, const HostTensor& tensor);
 

@@ -66,10 +66,10 @@ inline void add_request_flags(CLI::App& app, Request& request) {
   std::vector<std::string> types;
   for (const core::TypeInfo& type : core::kTypes) types.emplace_back(type.name);
   app.add_option("--out-type", request.out_type,
-                 "Of counts and positions (default: int32), or a wider one for a sum or a mean")
+                 "Of counts and positions (default: int32), or what to add or multiply in")
       ->check(CLI::IsMember(types));
   app.add_flag("--no-validate", request.no_validate,
-               "Drop ids that are too large, and trust a search table to be sorted");
+               "Trust a search table to be sorted, and on CUDA all ids, offsets and indices");
   app.add_option("--variant", request.variant, "Force a variant; see `segfold list OPERATOR`")
       ->type_name("NAME");
   app.add_option("--tuning", request.tuning, "A file written by `segfold tune`")->type_name("FILE");

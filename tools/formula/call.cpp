@@ -17,7 +17,8 @@ void check_formula_flags(const Request& request) {
   refuse("--num-segments", request.numbers["num_segments"].has_value(),
          "; give an id's range with --extents NAME=COUNT");
   for (const core::Option& option : core::kOptions) {
-    refuse(flag_of(option), request.numbers[option] && core::OptionId(option) != "threads");
+    const core::OptionId id = option;
+    refuse(flag_of(option), request.numbers[id] && id != "threads" && id != "drop_large_ids");
   }
   refuse("--axis", !request.axes.empty());
   refuse("--empty-value", request.empty_value.has_value());
@@ -89,7 +90,8 @@ FormulaCall::FormulaCall(const Request& request, const FormulaFlags& flags)
     : source(request.op, flags.reducers, flags.extents),
       inputs(read_named_inputs(request, source)),
       device(device_named(request.device)),
-      threads(static_cast<int>(request.numbers["threads"].value_or(0))) {
+      threads(static_cast<int>(request.numbers["threads"].value_or(0))),
+      drops_large_ids(request.numbers["drop_large_ids"].has_value()) {
   core::check_thread_count(threads);
   if (threads == 0) threads = core::default_threads();
   if (device.device_type != kDLCPU) threads = 1;

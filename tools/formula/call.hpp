@@ -19,6 +19,7 @@ struct FormulaCall {
   std::vector<int64_t> extents;
   DLDevice device;
   int threads;
+  bool drops_large_ids;
 };
 
 }  // namespace segfold::tools

@@ -36,6 +36,7 @@ const core::PreparedFormula& FormulaJob::load(const jit::Compiled& compiled, boo
   static auto& all = *new std::deque<Loaded>;
   segfold_options options{.size = sizeof options};
   options.validate = validate ? 1 : 0;
+  options.drop_large_ids = call_.drops_large_ids ? 1 : 0;
   options.threads = call_.threads;
   return all.emplace_back(compiled, call_.device, options).formula;
 }

@@ -32,6 +32,7 @@ struct Face {
       const std::string about = "no tensor shows it, so the caller says";
       extents += fmt::format("{{{}, {}}}, ", extent, add(name + "_extent", "int64_t", about));
     }
+    const std::string drop = add_option("drop_large_ids", spec.drop_large_ids);
     const std::string validate = add_option("validate", spec.validate);
     const std::string threads = add_option("threads", spec.threads);
     const bool gpu = core::is_gpu(backend);
@@ -40,11 +41,12 @@ struct Face {
   const Arguments::Tensor tensors[] = {{{}}};
   const Arguments::Extent extents[] = {{{}{{}}}};
   Arguments arguments = {{tensors, {{extents, {}}}, {{sizeof arguments.options}}, {}}};
+  arguments.options.drop_large_ids = {};
   arguments.options.validate = {};
   arguments.options.threads = {};
 )text",
-                       tensors, extents, spec.open.size(), gpu ? "stream" : "nullptr", validate,
-                       threads);
+                       tensors, extents, spec.open.size(), gpu ? "stream" : "nullptr", drop,
+                       validate, threads);
   }
 
   // Returns its variable.
@@ -138,6 +140,7 @@ void add_fixed(const FormulaSpec& spec, Json& manifest) {
     if (given >= 0) extents[tools::extent_name(spec.forward(), i)] = given;
   }
   Json& options = manifest["fixed"] = Json::object();
+  if (spec.drop_large_ids == 1) options["drop_large_ids"] = true;
   if (spec.validate == 1) options["validate"] = true;
   if (spec.threads.value_or(0) > 0) options["threads"] = spec.threads.value_or(0);
 }

@@ -30,7 +30,8 @@ void check_flags_apply(const Flags& flags) {
   refuse("--ids", flags.ids.has_value(), "; with --grouped, a caller groups its ids once");
   for (const core::Option& option : core::kOptions) {
     const core::OptionId id(option);
-    refuse(tools::flag_of(option), flags.options[id] && id != "validate" && id != "threads");
+    refuse(tools::flag_of(option),
+           flags.options[id] && id != "validate" && id != "threads" && id != "drop_large_ids");
   }
 }
 
@@ -151,6 +152,7 @@ FormulaFunction backward_of(const tools::FormulaSource& source, const FormulaFun
 FormulaSpec::FormulaSpec(const Flags& flags)
     : source(flags.op, flags.reducers, flags.extents),
       grouped(source.program.inputs.size()),
+      drop_large_ids(option_of(flags, "drop_large_ids")),
       validate(option_of(flags, "validate")),
       threads(option_of(flags, "threads")) {
   check_flags_apply(flags);

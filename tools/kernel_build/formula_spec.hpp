@@ -27,7 +27,7 @@ struct FormulaSpec {
   std::vector<FormulaFunction> functions;
   std::vector<bool> grouped;  // for each input, whether it takes an order and offsets
   std::vector<int> open;  // extents that are parameters, as neither a flag nor a tensor has them
-  std::optional<int64_t> validate, threads;  // unless they are parameters
+  std::optional<int64_t> drop_large_ids, validate, threads;  // unless they are parameters
 };
 
 }  // namespace segfold::build

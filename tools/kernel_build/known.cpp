@@ -47,7 +47,7 @@ tuning::Problem problem_like(const tuning::Problem& tuned, const Spec& spec) {
 Grouped group_fixed_ids(const Spec& spec, const std::vector<Part>& parts) {
   const core::HostIds ids{spec.fixed_ids.data(), core::Type::i64, std::ssize(spec.fixed_ids)};
   const int64_t segments = *spec.numbers["num_segments"];
-  if (spec.numbers["validate"] == 1) core::check_ids_below(ids, segments);
+  if (spec.numbers["drop_large_ids"] == 0) core::check_ids_below(ids, segments);
   Grouped grouped{.words = std::vector<int32_t>(segments + 1)};
   std::vector<int32_t>& words = grouped.words;
   if (spec.op->keys() == core::Role::sorted_ids) {

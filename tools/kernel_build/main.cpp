@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "tools/kernel_build/build.hpp"
+#include "tools/kernel_build/toolchain.hpp"
 
 namespace {
 
@@ -99,6 +100,10 @@ void add_compilation(CLI::App& app, Flags& flags) {
 int main(int argc, char** argv) try {
   // A write past `ulimit -f` then fails like any other, and leaves no temporary file.
   std::signal(SIGXFSZ, SIG_IGN);
+  if (argc == 4 && std::string_view(argv[1]) == "--preprocess") {  // for `segfold tune`
+    segfold::build::preprocess_reducer(argv[2], argv[3]);
+    return 0;
+  }
   CLI::App app("Compile a named kernel: libNAME.a, NAME.h and NAME.json.", "segfold build");
   Flags flags;
   add_signature(app, flags);

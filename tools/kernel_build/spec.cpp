@@ -52,12 +52,13 @@ void check_flags_apply(const core::Operator& op, const Flags& flags) {
   check("--gradient", !flags.gradient.empty(), false);
   check("--grouped", !flags.grouped.empty(), false);
   check("--out-type", flags.out_type.has_value(),
-        op.takes_out_type() || (op.has(core::kUpstream) && op.has(core::kWeights)));
-  if (flags.ids &&
-      (flags.indices || flags.options["num_segments"] == "?" || flags.options["validate"] == "?")) {
+        op.takes_out_type() ||
+            (op.has(core::kUpstream) && op.tensor(core::kUpstream).types != core::kAsFirst));
+  if (flags.ids && (flags.indices || flags.options["num_segments"] == "?" ||
+                    flags.options["drop_large_ids"] == "?")) {
     fail(
         "--ids groups the rows now, so it goes with neither --indices nor a free "
-        "--num-segments or --validate");
+        "--num-segments or --drop-large-ids");
   }
 }
 
@@ -106,7 +107,7 @@ void check_steps_apply(const Flags& flags, const Spec& spec) {
   if (!flags.ids && !flags.variant && !flags.tuning) return;
   fail(
       "--ids, --variant and --tuning are for tuned kernels alone, and this {} is a formula, "
-      "converts a type, or has an axis or batches",
+      "converts a type (see --out-type), or has an axis or batches",
       spec.op->name);
 }
 

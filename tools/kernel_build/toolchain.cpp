@@ -61,6 +61,14 @@ void run(Command command, std::string_view purpose) {
 // launcher.sh has found it.
 std::string halide_include() { return environment("Halide_ROOT", ".") + "/include"; }
 
+void run_on_reducer(const fs::path& source, const Command& flags) {
+  if (!fs::is_regular_file(source)) fail("--reducer: there is no file {}", source.string());
+  const Command headers = {"-I", kit() / "generators/include", "-isystem", halide_include()};
+  run(program(environment("CXX", "c++")) + headers + flags +
+          Command{"-std=c++20", "-xc++", fs::absolute(source)},
+      "compile " + source.string());
+}
+
 std::vector<fs::path> runtime_files() {
   std::vector<fs::path> files;
   for (const std::string& folder : words(RUNTIME_FOLDERS)) {
@@ -107,15 +115,12 @@ void in_processes(size_t count, const std::function<void(size_t)>& body) {
 
 void compile_reducer(const fs::path& source, const fs::path& library, const fs::path& depfile,
                      const fs::path& dependent) {
-  if (!fs::is_regular_file(source)) fail("--reducer: there is no file {}", source.string());
-  const Command command =
-      program(environment("CXX", "c++")) + Command{"-std=c++20", "-O0",
-                                                   "-shared",    "-fPIC",
-                                                   "-I",         kit() / "generators/include",
-                                                   "-isystem",   halide_include(),
-                                                   "-o",         library,
-                                                   "-xc++",      fs::absolute(source)};
-  run(command + Command{"-MMD", "-MF", depfile, "-MQ", dependent}, "compile " + source.string());
+  run_on_reducer(
+      source, {"-O0", "-shared", "-fPIC", "-o", library, "-MMD", "-MF", depfile, "-MQ", dependent});
+}
+
+void preprocess_reducer(const fs::path& source, const fs::path& text) {
+  run_on_reducer(source, {"-E", "-P", "-o", text});
 }
 
 Toolchain::Toolchain(const std::optional<std::string>& cross_cxx)

@@ -32,6 +32,9 @@ void in_processes(size_t count, const std::function<void(size_t)>& body);
 void compile_reducer(const fs::path& source, const fs::path& library, const fs::path& depfile,
                      const fs::path& dependent);
 
+// Writes it out with all that it includes.
+void preprocess_reducer(const fs::path& source, const fs::path& text);
+
 // For the processor that the kernel will run on.
 class Toolchain {
  public:

@@ -16,7 +16,7 @@ void add_run(CLI::App& app, ShardedRequest& sharded) {
   CLI::App& run = *app.add_subcommand("run", "Run a segment reduction on slices of .npy files");
   add_request_flags(run, sharded.request);
   // No operator that can be sharded takes these. They stay, to be refused by name.
-  for (const char* flag : {"--indices", "--axis", "--keep-dims", "--out-type"}) {
+  for (const char* flag : {"--indices", "--axis", "--keep-dims"}) {
     run.get_option(flag)->group("");
   }
   run.add_option(

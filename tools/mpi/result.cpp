@@ -28,7 +28,6 @@ class Destination {
       printed_.emplace(type, shape);
       return;
     }
-    if (path->empty()) fail("-o was given an empty file name");
     file_.emplace(*path).write(format_npy_header(type, shape));
   }
 

@@ -6,6 +6,7 @@
 
 #include "tools/common/fail.hpp"
 #include "tools/common/job.hpp"
+#include "tools/common/npy.hpp"
 #include "tools/mpi/block.hpp"
 #include "tools/mpi/result.hpp"
 
@@ -64,6 +65,7 @@ struct Slices {
 
 Slices read_slices(const mpi::Ranks& ranks, const ShardedRequest& sharded) {
   check_request(sharded.request);
+  if (sharded.output) check_npy_name(*sharded.output);
   const NpyFile data(sharded.request.inputs[0]);
   const NpyFile ids(sharded.request.inputs[1]);
   std::optional<NpyFile> weights;
@@ -96,7 +98,10 @@ void run_sharded(const mpi::Ranks& ranks, ShardedRequest sharded) {
   request.numbers["num_segments"] = request.numbers["num_segments"].value_or(ranks.most(counted));
 
   std::optional<Job> job;
-  ranks.together([&] { job.emplace(request, std::move(slices.inputs)); });
+  ranks.together([&] {
+    job.emplace(request, std::move(slices.inputs));
+    if (ranks.rank() == 0) job->warn_if_untuned();
+  });
   reduce(*job, slices.sharding);
   const HostTensor* own = nullptr;
   ranks.together([&] { own = &job->fetch_outputs().front(); });

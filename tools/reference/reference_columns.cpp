@@ -169,8 +169,10 @@ class Facts {
   }
   [[nodiscard]] Estimate mean() const { return over_mass(total_); }
   [[nodiscard]] Number variance() const {
-    const Number centre = mean().value;
-    const auto square = [&](const Member& m) { return (m.x - centre) * (m.x - centre); };
+    // Even a Number would round the mean of large integers.
+    const auto offset = [&](const Member& m) { return m.x - column_.front().x; };
+    const Number centre = sum_of(column_, offset).value / mass_.value;
+    const auto square = [&](const Member& m) { return std::pow(offset(m) - centre, 2); };
     return freedom_ > 0 ? sum_of(column_, square).value / freedom_ : NAN;
   }
   [[nodiscard]] Number product_without(const Member* one) const {
@@ -309,6 +311,9 @@ class ColumnChecker {
     if (given.kind == SEGFOLD_SCALAR_FLOAT) return given.value.f;
     if (given.kind == SEGFOLD_SCALAR_INT) return given.value.i;
     if (given.kind == SEGFOLD_SCALAR_UINT) return given.value.u;
+    const bool has_identity =
+        reducer_ == Reducer::sum || reducer_ == Reducer::prod || reducer_ == Reducer::logsumexp;
+    if (options_.skip_nan != 0 && is_float(call_.outputs[0]->dtype) && !has_identity) return NAN;
     Number value = reducer_ == Reducer::prod ? 1 : reducer_ == Reducer::logsumexp ? -kInfinity : 0;
     with_type(call_.outputs[0]->dtype, [&]<class T>(T) {
       if (reducer_ <= Reducer::max) value = reducer_ == Reducer::min ? highest<T>() : lowest<T>();

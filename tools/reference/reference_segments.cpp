@@ -194,10 +194,12 @@ struct FloatProduct {
 };
 
 template <class T>
-Number fill_value(Reducer reducer, const segfold_scalar& given) {
+Number fill_value(Reducer reducer, const segfold_options& options) {
+  const segfold_scalar& given = options.empty_value;
   if (given.kind == SEGFOLD_SCALAR_FLOAT) return given.value.f;
   if (given.kind == SEGFOLD_SCALAR_INT) return given.value.i;
   if (given.kind == SEGFOLD_SCALAR_UINT) return given.value.u;
+  if (options.skip_nan != 0 && !std::is_integral_v<T>) return NAN;  // only a min or max has it here
   if (reducer == Reducer::min) return highest<T>();
   if (reducer == Reducer::max) return lowest<T>();
   return reducer == Reducer::prod ? 1 : 0;
@@ -214,8 +216,8 @@ void check_folds(const segfold_call& call, const segfold_options& options, const
   if (results.size() == 0) return;
 
   const Groups groups = group_rows(call);
-  const auto fill = Accepted<T>::exactly(
-      value_of(element_of<T>(fill_value<T>(reducer_of(call.op), options.empty_value))));
+  const auto fill =
+      Accepted<T>::exactly(value_of(element_of<T>(fill_value<T>(reducer_of(call.op), options))));
   std::vector<Fold> folds;
   for (int64_t segment = 0; segment < out.shape[0]; ++segment) {
     folds.assign(width, start);

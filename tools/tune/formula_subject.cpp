@@ -52,6 +52,7 @@ class FormulaSubject final : public Subject {
     device = call_.device;
     threads = call_.threads;
     compiler = tools::companion("../libexec/segfold/segfold-build").lexically_normal();
+    for (const auto& [name, file] : call_.source.reducers) reducers.emplace_back(file);
   }
 
   [[nodiscard]] std::string describe() const override {

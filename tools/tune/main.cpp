@@ -149,7 +149,10 @@ std::unique_ptr<Subject> subject_of(const Arguments& arguments) {
     tools::fail("an operator's --reducer is compiled and timed on one machine");
   }
   request.op += "_sum";
-  return std::make_unique<OperatorSubject>(workload_of(arguments, request), reducers[0]);
+  bench::Workload workload = workload_of(arguments, request);
+  workload.request.out_type =
+      request.out_type.value_or(std::string(core::info(workload.inputs[0].type()).name));
+  return std::make_unique<OperatorSubject>(std::move(workload), reducers[0]);
 }
 
 Machine machine_of(const Arguments& arguments) {

@@ -30,7 +30,7 @@ class OperatorRig final : public Rig {
         subject_(subject),
         store_(store),
         job_(subject.workload.request, subject.workload.inputs) {
-    // Bad ids are reported once. The trials time the library's default call, which does not look.
+    // The trials time the library's default call, so whatever that misses is reported here.
     core::run_eager(operation_of(job_), job_.call());
   }
 
@@ -39,9 +39,10 @@ class OperatorRig final : public Rig {
     const core::Variant variant = subject_.load(candidate, store_);
     if (!operation_) {
       const core::Operator& op = subject_.op();
+      segfold_options options = job_.options();
+      options.validate = 0;
       operation_.emplace(*wider_.emplace(variant).catalog, op,
-                         core::read_signature(op, job_.call()), &job_.options());
-      operation_->validate = false;
+                         core::read_signature(op, job_.call()), &options);
     }
     return [this, variant] {
       operation_->forced = &variant;

@@ -62,8 +62,8 @@ std::map<std::string, double> statistics_of(std::span<Id> keys, int64_t segments
 
 void refuse_steps(std::string_view op) {
   tools::fail(
-      "this call of {} has no schedule to choose, as it is a formula, converts a type, or has an "
-      "axis or batches; write it as a formula to tune it",
+      "this call of {} has no schedule to choose, as it is a formula, converts a type (see "
+      "--out-type), or has an axis or batches; write it as a formula to tune it",
       op);
 }
 
@@ -99,6 +99,7 @@ OperatorSubject::OperatorSubject(bench::Workload given, std::filesystem::path re
   problem.op =
       core::find_operator(request.op.substr(0, request.op.rfind('_')), core::kCustomOperators);
   problem.reducer = this->reducer.filename();
+  reducers = {this->reducer};
 }
 
 std::string OperatorSubject::describe() const {

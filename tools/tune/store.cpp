@@ -6,6 +6,7 @@
 #include "runtime/schema/names.hpp"
 #include "tools/common/child.hpp"
 #include "tools/common/fail.hpp"
+#include "tools/common/folder.hpp"
 #include "tools/tune/compiler.hpp"
 
 namespace segfold::tune {
@@ -15,6 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr double kCompileSeconds = 120;
 constexpr int kMostCompilers = 16;
+constexpr const char* kDigestFile = "reducers.digest";
 
 // A formula's default has been compiled first, so any later failure is its candidate's.
 std::string failure_of(tools::Child& compiler, const Candidate& candidate) {
@@ -26,6 +28,17 @@ std::string failure_of(tools::Child& compiler, const Candidate& candidate) {
     tools::fail("cannot compile candidates:{}\n--no-compile tunes with those that exist", said);
   }
   return end.status == 0 ? "" : fmt::format("its compiler {}:{:.300}", end.how, said);
+}
+
+// Only a compiler knows what they include, so this cannot be part of the folder's name.
+std::string digest_of(const std::vector<fs::path>& reducers) {
+  std::string digest;
+  for (const fs::path& reducer : reducers) {
+    const tools::TemporaryFolder folder;
+    tools::output_of({tools::companion("segfold-build"), "--preprocess", reducer, folder / "text"});
+    digest += fmt::format("{:016x}\n", hash_of(tools::load(folder / "text")));
+  }
+  return digest;
 }
 
 }  // namespace
@@ -50,7 +63,14 @@ Store::Store(const fs::path& work, const Subject& subject, std::string_view arch
   oldest_ = fs::last_write_time(subject.compiler);
   // An unpacked archive may be dated in the future, and then nothing would ever be new enough.
   oldest_ = std::min(oldest_, fs::file_time_type::clock::now() - std::chrono::seconds(2));
+  const std::string digest = digest_of(subject.reducers);
+  if (digest != reducers_digest()) fs::remove_all(folder_);
   fs::create_directories(folder_);
+  if (!digest.empty()) tools::save(folder_ / kDigestFile, digest);
+}
+
+std::string Store::reducers_digest() const {
+  return fs::exists(folder_ / kDigestFile) ? tools::load(folder_ / kDigestFile) : "";
 }
 
 fs::path Store::path_of(const Candidate& candidate) const {

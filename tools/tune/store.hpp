@@ -20,7 +20,8 @@ std::string build_id();
 
 class Store {
  public:
-  // With `compiles`, whatever is older than the compiler counts as missing.
+  // With `compiles`, whatever is older than the compiler counts as missing, and so does all
+  // that was made of a reducer before one of its headers changed.
   Store(const std::filesystem::path& work, const Subject& subject, std::string_view arch,
         core::Backend backend, bool compiles);
 
@@ -28,6 +29,8 @@ class Store {
   [[nodiscard]] core::Backend backend() const { return backend_; }
   [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path path_of(const Candidate& candidate) const;
+  // Of the user's reducers, with their headers, as the candidates were compiled from them.
+  [[nodiscard]] std::string reducers_digest() const;
   [[nodiscard]] bool has(const Candidate& candidate) const;
 
   // How many compile() should be given at once.

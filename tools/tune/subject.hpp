@@ -50,7 +50,8 @@ class Subject {
   tuning::Problem problem;
   DLDevice device{};
   int threads = 1;
-  std::filesystem::path compiler;  // the program that makes candidates
+  std::filesystem::path compiler;               // the program that makes candidates
+  std::vector<std::filesystem::path> reducers;  // the files of the user's own
 };
 
 inline size_t hash_of(std::string_view text) { return std::hash<std::string_view>()(text); }

@@ -39,9 +39,10 @@ std::vector<Place> places_of(const Candidates& candidates) {
 }
 
 std::filesystem::path journal_path(const Subject& subject, const Settings& settings,
-                                   const std::string& hardware) {
-  const std::string all = fmt::format("{} {} {} {} {}", build_id(), hardware, settings.seed,
-                                      settings.search == Method::guided, subject.fingerprint());
+                                   const Store& store, const std::string& hardware) {
+  const std::string all = fmt::format("{} {} {} {} {}{}", build_id(), hardware, settings.seed,
+                                      settings.search == Method::guided, subject.fingerprint(),
+                                      store.reducers_digest());
   std::filesystem::create_directories(settings.work);
   return settings.work /
          fmt::format("{}-{:016x}.trials", subject.name(), std::hash<std::string>()(all));
@@ -56,7 +57,7 @@ class Session {
                !settings.no_compile),
         candidates_(usable_candidates(subject, store_, settings.no_compile)),
         worker_(subject, store_, candidates_),
-        journal_(journal_path(subject, settings, worker_.hardware())),
+        journal_(journal_path(subject, settings, store_, worker_.hardware())),
         search_(places_of(candidates_), settings.search, settings.seed) {
     for (const Candidate& candidate : candidates_) {
       kernel_names_.push_back(candidate.kernel_name());

@@ -204,13 +204,14 @@ typedef struct segfold_options {
   size_t size;                  /* sizeof(segfold_options) */
   segfold_scalar empty_value;   /* The result for an empty segment. */
   int32_t skip_nan;             /* Segment operators ignore NaN. */
-  int32_t validate;             /* Also report large ids and unsorted tables; waits on CUDA. */
+  int32_t validate;             /* Also report unsorted tables; on CUDA, wait and check values. */
   int32_t nondeterministic;     /* Permit float atomics. */
   int32_t threads;              /* At most this many CPU threads. 0: segfold_get_threads(). */
   const char* variant;          /* Force a variant. Their names may change in any release. */
   const segfold_tuning* tuning; /* Null: the file that SEGFOLD_TUNING names, if it is set. */
   int64_t ddof;                 /* var and std divide by the number of rows less this. */
   segfold_pool pool;            /* With a null `run`, Segfold uses its own threads. */
+  int64_t drop_large_ids;       /* An id at or above num_segments drops its row, and is no error. */
 } segfold_options;
 
 /* The message of this thread's latest failure. It lasts until the thread's next failure. */
@@ -274,7 +275,8 @@ SEGFOLD_API segfold_status segfold_explain(const segfold_call* call, const segfo
                                            segfold_explanation* explanation);
 
 /* Variant number `index` for an operator and the type of its first input, or null past the last.
- * CPU variants that this processor cannot run are left out. `description` may be null. */
+ * A sum or a product that is given a wider output has that type's variants instead. CPU variants
+ * that this processor cannot run are left out. `description` may be null. */
 SEGFOLD_API const char* segfold_variant_name(int32_t op, DLDataType type, int32_t device_type,
                                              int32_t index, const char** description);
 

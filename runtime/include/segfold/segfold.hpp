@@ -65,9 +65,27 @@ inline void check(segfold_status status) {
   if (status != SEGFOLD_OK) throw Error(status, segfold_last_error());
 }
 
-// The element type of a contiguous container, with its const.
-template <class Container>
+// The element type of a range that has data(), with its const.
+template <class Container, class = decltype(&*std::begin(std::declval<Container&>()))>
 using Element = std::remove_pointer_t<decltype(std::data(std::declval<Container&>()))>;
+
+// A strided view has data() and size() too, so any range but a vector or an array is walked.
+template <class Container>
+auto* contiguous_data(Container& values) {
+  using Iterator = decltype(std::begin(values));
+  using Vector = std::vector<std::remove_cv_t<Element<Container>>>;
+  if constexpr (!std::is_pointer_v<Iterator> &&
+                !std::is_same_v<Iterator, typename Vector::iterator> &&
+                !std::is_same_v<Iterator, typename Vector::const_iterator>) {
+    Iterator next = std::begin(values);
+    for (size_t at = 0; at < static_cast<size_t>(std::size(values)); ++at, ++next) {
+      if (&*next == std::data(values) + at) continue;
+      throw Error(SEGFOLD_INVALID_ARGUMENT,
+                  "a container must be contiguous; give this one's pointer, shape and strides");
+    }
+  }
+  return std::data(values);
+}
 
 template <class T, class Void>
 using IfPointsTo = std::enable_if_t<std::is_convertible_v<T*, Void*>>;
@@ -82,7 +100,8 @@ class Shape {
       : values_{static_cast<int64_t>(values)...}, rank_(sizeof...(Ints)) {}
 
   template <class Container, class = detail::Element<const Container>>
-  Shape(const Container& values) : Shape(from(std::data(values), std::size(values))) {}
+  Shape(const Container& values)
+      : Shape(from(detail::contiguous_data(values), std::size(values))) {}
 
   template <class Int>
   static Shape from(const Int* values, size_t rank) {
@@ -142,13 +161,15 @@ class BasicTensor {
 
   // A contiguous container, as a tensor of rank 1.
   template <class Container, class = detail::IfPointsTo<detail::Element<Container>, Void>>
-  BasicTensor(Container&& values) : BasicTensor(std::data(values), Shape(std::size(values))) {}
+  BasicTensor(Container&& values)
+      : BasicTensor(detail::contiguous_data(values), Shape(std::size(values))) {}
 
   // A contiguous container, as a dense tensor with as many elements.
   template <class Container, class = detail::IfPointsTo<detail::Element<Container>, Void>,
             class = std::enable_if_t<std::is_class_v<std::remove_reference_t<Container>>>>
-  BasicTensor(Container&& values, const Shape& shape) : BasicTensor(std::data(values), shape) {
-    if (shape.elements() != std::size(values)) {
+  BasicTensor(Container&& values, const Shape& shape)
+      : BasicTensor(detail::contiguous_data(values), shape) {
+    if (shape.elements() != static_cast<size_t>(std::size(values))) {
       throw Error(SEGFOLD_INVALID_ARGUMENT, "a shape of " + std::to_string(shape.elements()) +
                                                 " elements was given for a container of " +
                                                 std::to_string(std::size(values)));
@@ -255,6 +276,7 @@ struct Options {
   const Tuning* tuning = nullptr;
   int64_t ddof = 0;
   segfold_pool pool{};
+  bool drop_large_ids = false;
 
   // The result points into these options.
   [[nodiscard]] segfold_options get() const {
@@ -267,7 +289,8 @@ struct Options {
             variant.empty() ? nullptr : variant.c_str(),
             tuning == nullptr ? nullptr : tuning->get(),
             ddof,
-            pool};
+            pool,
+            drop_large_ids ? 1 : 0};
   }
 };
 
