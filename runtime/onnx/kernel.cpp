@@ -1,6 +1,7 @@
 #include "runtime/onnx/kernel.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <string>
 
@@ -23,6 +24,17 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 bool is_one(const DLTensor& tensor, core::Type type) {
   return core::find_type(tensor.dtype) == type &&
          std::all_of(tensor.shape, tensor.shape + tensor.ndim, [](int64_t n) { return n == 1; });
+}
+
+// Of version 1, for a float result: its largest finite value for min, the lowest for max, or 0.
+segfold_scalar first_fill(const core::Operator& op, const DLTensor* out) {
+  const auto type = out != nullptr ? core::find_type(out->dtype) : std::nullopt;
+  if (!type || !core::info(*type).is_float()) return {};
+  if (op.family != core::Family::extreme) return {SEGFOLD_SCALAR_FLOAT, {.f = 0}};
+  const core::TypeInfo& info = core::info(*type);
+  const int exponent = (1 << (info.bits() - info.mantissa_bits - 2)) - 1;
+  const double largest = std::ldexp(2 - std::ldexp(1, -info.mantissa_bits), exponent);
+  return {SEGFOLD_SCALAR_FLOAT, {.f = (op.mode & core::kReversed) != 0 ? -largest : largest}};
 }
 
 struct Host {
@@ -58,6 +70,19 @@ Kernel::Kernel(const core::Operator& op, const OrtApi& api, const OrtKernelInfo*
     }
   }
   if (call_.num_segments != 0) refuse("num_segments must be the last input, and no attribute");
+  read_version(node);
+}
+
+// ONNX Runtime keeps one definition of a name, whatever the domain's version, so the node says it.
+// One of version 1 does not, and gets as options what were then the defaults.
+void Kernel::read_version(const OrtKernelInfo* node) {
+  int64_t version = 0;
+  if (!found(api.KernelInfoGetAttribute_int64(node, "version", &version))) version = 1;
+  if (version == 2) return;
+  if (version != 1) refuse("version must be 1 or 2; a later one needs a later library");
+  if (op_.takes("drop_large_ids") && options_.validate == 0) options_.drop_large_ids = 1;
+  has_first_fill_ = options_.skip_nan != 0 && options_.empty_value.kind == SEGFOLD_SCALAR_NONE &&
+                    op_.takes("empty_value") && !op_.identity && !op_.has(core::kUpstream);
 }
 
 void Kernel::check(OrtStatus* status) const {
@@ -182,6 +207,7 @@ void Kernel::compute(OrtKernelContext* context) const {
 
   Host host{api, context};
   segfold_options options = options_;
+  if (has_first_fill_) options.empty_value = first_fill(op_, core::tensor_at(call, core::kInputs));
   options.pool = {run_on_host, &host};
   check(segfold_run(&call, &options));
 }

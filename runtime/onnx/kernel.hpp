@@ -44,6 +44,7 @@ class Kernel {
 
   void read_axes(const OrtKernelInfo* node, const char* name);
   void read_scalar(const OrtKernelInfo* node, const char* name, segfold_scalar& scalar) const;
+  void read_version(const OrtKernelInfo* node);
   const DLTensor* borrow(const OrtValue* value, Tensor& into) const;
   int64_t num_segments(const DLTensor* given, const segfold_call& call) const;
 
@@ -51,6 +52,7 @@ class Kernel {
   segfold_call call_{.size = sizeof call_};
   segfold_options options_{.size = sizeof options_};
   std::vector<int32_t> axes_;
+  bool has_first_fill_ = false;  // version 1's, where today's default is NaN
 };
 
 }  // namespace segfold::onnx

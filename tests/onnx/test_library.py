@@ -21,7 +21,8 @@ EXAMPLE = runpy.run_path(Path(__file__).parents[2] / "examples" / "onnx" / "expo
 DATA, IDS = np.array([5, 1, 7], np.float32), np.array([0, 0, 2])
 
 
-def run_node(name, arrays, out_type=onnx.TensorProto.FLOAT, cores=1, **attributes):
+def run_node(name, arrays, out_type=onnx.TensorProto.FLOAT, cores=1, version=2, **attributes):
+    attributes |= {"version": version} if version != 1 else {}
     given = {f"in{k}": array for k, array in enumerate(arrays) if array is not None}
     names = ["" if array is None else f"in{k}" for k, array in enumerate(arrays)]
     graph = helper.make_graph(
@@ -33,7 +34,7 @@ def run_node(name, arrays, out_type=onnx.TensorProto.FLOAT, cores=1, **attribute
         ],
         [helper.make_tensor_value_info("out", out_type, None)],
     )
-    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("segfold", 1)]
+    opsets = [helper.make_opsetid("", 18), helper.make_opsetid("segfold", version)]
     model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
     return session_of(model, threads=cores).run(None, given)[0]
 
@@ -55,7 +56,9 @@ def test_a_node_is_as_the_manual_says():
         ([DATA.astype(np.float64), IDS], {}, "out must be float64"),
         ([DATA, IDS, *[None] * 4, np.array(-1)], {}, "num_segments must not be negative"),
         ([DATA, IDS, *[None] * 4, np.array([], np.int64)], {}, "num_segments must be one int64"),
-        ([DATA, IDS, *[None] * 4, np.array(2)], {"validate": 1}, "must be below num_segments"),
+        ([DATA, IDS, *[None] * 4, np.array(2)], {}, "must be below num_segments"),
+        ([DATA, IDS, *[None] * 4, np.array(2)], {"version": 1, "validate": 1}, "must be below"),
+        ([DATA, IDS], {"version": 3}, "version must be 1 or 2"),
         ([DATA, IDS], {"num_segments": 3}, "num_segments must be the last input"),
         ([DATA, IDS], {"ddof": 1}, "ddof"),
         ([DATA, IDS], {"threads": 2**32 + 1}, "threads must be from 0"),
@@ -65,6 +68,20 @@ def test_a_node_is_as_the_manual_says():
 def test_a_bad_node_or_input_is_an_error(arrays, attributes, message):
     with pytest.raises(Exception, match=message):
         run_node("segment_max", arrays, **attributes)
+
+
+def test_a_model_of_version_1_keeps_its_types_fills_and_dropping():
+    stored = Path(__file__).with_name("stored")
+    model, arrays = onnx.load(stored / "version_1.onnx"), np.load(stored / "version_1.npz")
+    found = session_of(model).run(None, {name: arrays[name] for name in ("x", "small", "ids")})
+    assert len(found) == len(arrays) - 3
+    for k, result in enumerate(found):
+        np.testing.assert_array_equal(result, arrays[f"arr_{k}"], strict=True)
+
+
+def test_new_nodes_are_of_version_2():
+    model = export(segfold.segment_sum, {"data": torch.ones(2), "ids": torch.arange(2)})
+    assert {opset.domain: opset.version for opset in model.opset_import}["segfold"] == 2
 
 
 @pytest.mark.parametrize("cores", [1, 3])

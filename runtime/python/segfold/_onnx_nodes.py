@@ -14,14 +14,15 @@ from segfold._onnx_portable import Value, op
 from segfold._operations import operation_of
 from segfold._schemas import KEYS
 from segfold._stock_operation import Stock
+from segfold._stored_keys import upgraded
 
-_DOMAIN = onnxscript.values.Opset("segfold", 1)
+_DOMAIN = onnxscript.values.Opset("segfold", 2)
 # Python's keywords that are no attributes: they choose outputs, or only change the speed.
 _LEFT_OUT = ("is_last", "out_type", "outputs", "padded", "tuning", "variant")
 
 
 def custom_node(key: str, arrays: Sequence[Value], sizes: Sequence[Value]) -> list[Value]:
-    stock = _stock(key)
+    stock = _stock(key, arrays)
     names = [tensor.name for tensor in stock.schema.outputs]
     wanted = [tensor.name for tensor in stock.outputs]
     if not stock.is_cut:  # a node cannot skip an output
@@ -29,7 +30,9 @@ def custom_node(key: str, arrays: Sequence[Value], sizes: Sequence[Value]) -> li
     chosen = {"outputs": names} if "outputs" in stock.options else {}
     types = _types(Stock(stock.name, stock.options | chosen), arrays)
 
-    outputs = _node(stock.name, [*arrays, _count(sizes)], _attributes(stock), len(names))
+    # ONNX Runtime tells the library no version, and merges nodes that differ only in their types.
+    attributes = _attributes(stock, types) | {"version": _DOMAIN.version, "out_type": int(types[0])}
+    outputs = _node(stock.name, [*arrays, _count(sizes)], attributes, len(names))
     for output, kind in zip(outputs, types, strict=True):
         output.dtype = kind  # the library reads it
     found = dict(zip(names, outputs, strict=True))
@@ -40,14 +43,14 @@ def custom_node(key: str, arrays: Sequence[Value], sizes: Sequence[Value]) -> li
 
 
 def standard_nodes(key: str, arrays: Sequence[Value], sizes: Sequence[Value]) -> list[Value]:
-    stock = _stock(key)
-    return _onnx_portable.translate(
-        stock.name, arrays, _count(sizes), _attributes(stock), _types(stock, arrays)
-    )
+    stock = _stock(key, arrays)
+    types = _types(stock, arrays)
+    options = _attributes(stock, types)
+    return _onnx_portable.translate(stock.name, arrays, _count(sizes), options, types)
 
 
-def _stock(key: str) -> Stock:
-    operation = operation_of(key)
+def _stock(key: str, arrays: Sequence[Value]) -> Stock:
+    operation = operation_of(upgraded(key, arrays[0].dtype.numpy().name))
     if not isinstance(operation, Stock):
         names = ", ".join(name for name in operation.array_names if name.isidentifier())
         raise NotImplementedError(
@@ -75,7 +78,7 @@ def _types(stock: Stock, arrays: Sequence[Value]) -> list[ir.DataType]:
     return [ir.DataType.from_numpy(numpy.dtype(name)) for name in names]
 
 
-def _attributes(stock: Stock) -> dict[str, Any]:
+def _attributes(stock: Stock, types: Sequence[ir.DataType]) -> dict[str, Any]:
     """The options, by their names in C."""
     found = {name: value for name, value in stock.options.items() if name not in _LEFT_OUT}
     if "deterministic" in found:
@@ -84,6 +87,10 @@ def _attributes(stock: Stock) -> dict[str, Any]:
         found["keep_dims"] = found.pop("keepdims")
     if "axis" in found and "keepdims" in stock.schema.keywords:
         found["axes"] = numpy.ravel(found.pop("axis")).tolist()
+    # ONNX Runtime may run a float16 node in float32, whose default would then round to infinity.
+    is_extreme = stock.schema.reducer in ("min", "max") and not found.get("skip_nan")
+    if is_extreme and types[0] == ir.DataType.FLOAT16:
+        found.setdefault("empty_value", types[0].max if "min" in stock.name else types[0].min)
     return found
 
 

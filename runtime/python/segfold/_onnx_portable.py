@@ -1,5 +1,6 @@
 """The stock operators in ONNX's standard nodes, for segfold.onnx.translations(portable=True)."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +12,8 @@ op: Any = opset18  # whose annotations are for scripts, and not for the exporter
 Value = Any  # of the graph
 Type = ir.DataType
 Options = Mapping[str, Any]  # by their names in C
+
+_checks = itertools.count(1)  # no two nodes may have one name
 
 
 def translate(
@@ -59,6 +62,46 @@ def _size(value: Value, start: int, end: int) -> Value:
 
 def _range(length: Value) -> Value:
     return op.Range(_constant(0), op.Squeeze(length), _constant(1))
+
+
+def _checked(value: Value, is_bad: Value, rule: str) -> Value:
+    """The int64 value, or a failed run if any is bad. No standard node asserts, but it is an error
+    to gather past the end, and a runtime names the node that did."""
+    zero = op.Gather(_constant([0]), _count_of(is_bad, {}))
+    zero.producer().name = f"segfold: {rule} (check {next(_checks)})"
+    return op.Add(value, zero)
+
+
+def _keys(keys: Value, batch_dims: int) -> Value:
+    """As int64, in shape [batches, 1, positions, 1]. A large one does not turn negative."""
+    lined = _long(_lined(keys, batch_dims))
+    if keys.dtype != Type.UINT64:
+        return lined
+    return op.Where(op.Less(lined, _constant(0)), _constant(2**62), lined)
+
+
+def _ids(ids: Value, count: Value, options: Options) -> tuple[Value, Value]:
+    """They, and num_segments. By default that is the largest id + 1."""
+    ids = _keys(ids, options.get("batch_dims", 0))
+    if count is None:
+        every = op.Concat(op.Reshape(ids, _constant([-1])), _constant([-1]), axis=0)
+        return ids, op.Add(op.ReduceMax(every, keepdims=0), _constant(1))
+    if options.get("drop_large_ids"):
+        return ids, count
+    rule = "ids must be below num_segments, unless drop_large_ids"
+    return _checked(ids, op.GreaterOrEqual(ids, count), rule), count
+
+
+def _within(keys: Value, end: Value, rule: str) -> Value:
+    return _checked(keys, op.Or(op.Less(keys, _constant(0)), op.GreaterOrEqual(keys, end)), rule)
+
+
+def _sorted(keys: Value, name: str) -> Value:
+    earlier, later = (
+        op.Slice(keys, _constant([start]), _constant([end]), _constant([2]))
+        for start, end in [(0, -1), (1, Type.INT64.max)]
+    )
+    return _checked(keys, op.Less(later, earlier), f"{name} must not decrease")
 
 
 class _Segments:
@@ -110,14 +153,6 @@ def _row_axis(data: Value, options: Options) -> tuple[int, int]:
     return batch_dims, axis % len(data.shape) if axis else batch_dims
 
 
-def _counted(ids: Value, count: Value) -> Value:
-    """By default, the largest id + 1."""
-    if count is not None:
-        return count
-    every = op.Concat(op.Reshape(_long(ids), _constant([-1])), _constant([-1]), axis=0)
-    return op.Add(op.ReduceMax(every, keepdims=0), _constant(1))
-
-
 class _Rows:
     """One call of a segment operator. Each public method is the reducer of that name."""
 
@@ -132,20 +167,27 @@ class _Rows:
         self._before, self._after = op.Shape(data, end=axis), op.Shape(data, start=end)
         self._positions = op.Shape(data, start=axis, end=end)
 
-        x = _folded(data, batch_dims, axis, end)
-        x = op.Cast(x, to=self._type)
-        ids = _long(_lined(keys, batch_dims))
+        x = op.Cast(_folded(data, batch_dims, axis, end), to=_working(data.dtype))
         if indices is not None:
             self._positions = op.Shape(indices, start=batch_dims)
             shape = op.Concat(op.Shape(x, end=2), self._positions, op.Shape(x, start=3), axis=0)
-            x = op.GatherElements(x, op.Expand(_long(_lined(indices, batch_dims)), shape), axis=2)
+            rows = op.Shape(x, start=2, end=3)
+            at = _within(_keys(indices, batch_dims), rows, "indices must be rows of data")
+            x = op.GatherElements(x, op.Expand(at, shape), axis=2)
         self._length = op.Shape(x, start=2, end=3)
         if name.startswith("csr"):
             count = op.Sub(op.Shape(keys, start=batch_dims), _constant(1))
-            starts = _Segments(ids, self._length, ids)
+            past, rule = op.Add(self._length, _constant(1)), "offsets must be from 0 to the rows"
+            offsets = _sorted(_within(_keys(keys, batch_dims), past, rule), "offsets")
+            starts = _Segments(offsets, self._length, offsets)
             ids = op.CumSum(starts.trim(starts.tally(_constant(1))), _constant(2))
             ids = op.Sub(ids, _constant(1))
-        self._x, self._segments = x, _Segments(ids, _counted(keys, count), x)
+        else:
+            ids, count = _ids(keys, count, options)
+            ids = ids if name.startswith("unsorted") else _sorted(ids, "ids")
+        self._integers = None if data.dtype.is_floating_point() else x
+        self._x = x = op.Cast(x, to=self._type)
+        self._segments = _Segments(ids, count, x)
 
         self._weights = self._number(1)
         if weights is not None:
@@ -164,7 +206,13 @@ class _Rows:
     def _fold(self, values: Value, reduction: str, neutral: Any, where: Value = None) -> Value:
         start = self._number(neutral)
         values = op.Where(self._kept if where is None else where, values, start)
-        return self._segments.fold(values, reduction, start)
+        if reduction != "add" or self._type != Type.FLOAT:
+            return self._segments.fold(values, reduction, start)
+        # A scatter adds one row at a time, and so in float32 a long sum would stall.
+        wide = self._segments.fold(
+            op.Cast(values, to=Type.DOUBLE), "add", _constant(0, Type.DOUBLE)
+        )
+        return op.Cast(wide, to=Type.FLOAT)
 
     def _result(self, values: Value, empty: Any = 0) -> Value:
         empty = numpy.array(self._options.get("empty_value", empty), self._out.numpy()).item()
@@ -182,6 +230,10 @@ class _Rows:
         is_clean = op.Equal(self._segments.tally(is_number), self._rows)
         return op.Where(is_clean, best, self._number(math.nan))
 
+    def _nan_or(self, empty: Any) -> Any:
+        is_nan = self._options.get("skip_nan") and self._out.is_floating_point()
+        return math.nan if is_nan else empty
+
     def _position(self, where: Value, reduction: str = "min") -> Value:
         none = self._length if reduction == "min" else _constant(-1)
         places = op.Reshape(_range(self._length), _constant([-1, 1]))
@@ -193,11 +245,15 @@ class _Rows:
 
     def _end(self, reduction: str) -> Value:
         at = self._position(self._kept, reduction)
-        return self._result(op.GatherElements(_padded(self._x), at, axis=2))
+        return self._result(op.GatherElements(_padded(self._x), at, axis=2), self._nan_or(0))
 
     def _variance(self) -> Value:
         self._type = Type.DOUBLE
         x, rows = op.Cast(self._x, to=self._type), op.Cast(self._rows, to=self._type)
+        if self._integers is not None:  # counted from each segment's least, before any rounding
+            least = self._segments.fold(self._integers, "min", _constant(Type.INT64.max))
+            x = op.Cast(op.Sub(self._integers, self._segments.spread(least)), to=self._type)
+            x = op.Where(op.Less(x, self._number(0)), op.Add(x, self._number(2.0**64)), x)
         apart = op.Sub(x, self._segments.spread(op.Div(self._fold(x, "add", 0), rows)))
         freedom = op.Sub(rows, self._number(self._options.get("ddof", 0)))
         freedom = op.Where(op.Greater(freedom, self._number(0)), freedom, self._number(math.nan))
@@ -227,16 +283,18 @@ class _Rows:
     def mean(self) -> Value:
         total = self._fold(op.Mul(self._x, self._weights), "add", 0)
         mass, zero = self._fold(self._weights, "add", 0), self._number(0)
-        return self._result(op.Where(op.Equal(mass, zero), zero, op.Div(total, mass)))
+        return self._result(
+            op.Where(op.Equal(mass, zero), zero, op.Div(total, mass)), self._nan_or(0)
+        )
 
     def prod(self) -> Value:
         return self._result(self._fold(self._x, "mul", 1), 1)
 
     def min(self) -> Value:
-        return self._result(self._best("min"), self._out.max)
+        return self._result(self._best("min"), self._nan_or(self._out.max))
 
     def max(self) -> Value:
-        return self._result(self._best("max"), self._out.min)
+        return self._result(self._best("max"), self._nan_or(self._out.min))
 
     def argmin(self) -> Value:
         return self._argbest("min")
@@ -251,10 +309,10 @@ class _Rows:
         return self._end("max")
 
     def var(self) -> Value:
-        return self._result(self._variance())
+        return self._result(self._variance(), self._nan_or(0))
 
     def std(self) -> Value:
-        return self._result(op.Sqrt(self._variance()))
+        return self._result(op.Sqrt(self._variance()), self._nan_or(0))
 
     def logsumexp(self) -> Value:
         top, _, total = self._exponentials()
@@ -270,8 +328,8 @@ class _Rows:
 
 def _sizes(arrays: Sequence[Value], count: Value, options: Options) -> list[Value]:
     batch_dims = options.get("batch_dims", 0)
-    ids = _long(_lined(arrays[0], batch_dims))
-    segments = _Segments(ids, _counted(ids, count), ids)
+    ids, count = _ids(arrays[0], count, options)
+    segments = _Segments(ids, count, ids)
     sizes = segments.trim(segments.tally(_constant(1)))
     return [_shaped(sizes, op.Shape(arrays[0], end=batch_dims), segments.count)]
 
@@ -280,18 +338,18 @@ def _gather(arrays: Sequence[Value], count: Value, options: Options) -> list[Val
     values, keys = arrays[:2]
     batch_dims, axis = _row_axis(values, options)
     table = op.Cast(_folded(values, batch_dims, axis, axis + 1), to=_working(values.dtype))
-    ids = _long(_lined(keys, batch_dims))
+    ids, count = _ids(keys, op.Shape(table, start=2, end=3), options)
     shape = [op.Shape(table, end=2), op.Shape(ids, start=2, end=3), op.Shape(table, start=3)]
     like = op.Expand(ids, op.Concat(*shape, axis=0))
-    rows = _Segments(ids, op.Shape(table, start=2, end=3), like).spread(_padded(table))
+    rows = _Segments(ids, count, like).spread(_padded(table))
     around = op.Shape(values, end=axis), op.Shape(values, start=axis + 1)
     return [_shaped(rows, around[0], op.Shape(keys, start=batch_dims), around[1])]
 
 
 def _group(arrays: Sequence[Value], count: Value, options: Options) -> list[Value]:
     """TopK keeps ties in order."""
-    ids, flat = _long(_lined(arrays[0], 0)), _constant([-1])
-    segments = _Segments(ids, _counted(ids, count), ids)
+    (ids, count), flat = _ids(arrays[0], count, options), _constant([-1])
+    segments = _Segments(ids, count, ids)
     slots = op.Reshape(segments.slots, flat)
     sizes = op.Reshape(segments.tally(_constant(1)), flat)
     order = op.TopK(slots, op.Shape(slots), largest=0)[1]
