@@ -3,6 +3,7 @@
 import pytest
 import torch
 from cases import WIDTH, assert_same, forbid_pygs_code, random_edges, twins
+from segfold import torch_scatter
 from segfold.pyg import Aggregation
 from torch_geometric import EdgeIndex, nn
 from torch_geometric.nn.resolver import aggregation_resolver
@@ -50,6 +51,10 @@ def test_under_an_edge_index_object(is_sorted):
     x, edge_index = torch.randn(9, WIDTH), EdgeIndex(random_edges(9, 9, 30), sparse_size=(9, 9))
     given = edge_index.sort_by("col")[0] if is_sorted else edge_index
     torch.testing.assert_close(ours(x, given), theirs(x, edge_index))
+    torch.testing.assert_close(
+        torch_scatter.scatter_sum(x[given[0]], given[1], 0, dim_size=9),
+        Aggregation()(x[given[0]], given[1], dim_size=9),
+    )
 
 
 def test_compiled():
@@ -58,6 +63,10 @@ def test_compiled():
     ours.load_state_dict(theirs.state_dict())
     compiled = torch.compile(ours, fullgraph=True, backend="aot_eager")
     assert_same(compiled, theirs, torch.randn(9, WIDTH), random_edges(9, 9, 30))
+    pool = torch.compile(Aggregation().forward, fullgraph=True, backend="eager")
+    for bad in (-1, 2):
+        with pytest.raises(ValueError, match="must be below"):
+            pool(torch.ones(2, 1), torch.tensor([0, bad]), dim_size=2)
 
 
 def test_mistakes():

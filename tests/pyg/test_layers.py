@@ -186,17 +186,14 @@ def test_the_cache_is_pygs(is_weighted):
 def test_the_last_of_repeated_loops_keeps_its_weight():
     """They lie where the second of two threads would come to its own first."""
     ours, theirs = twins("GCNConv")
-    x, edge_index = torch.randn(9, WIDTH), random_edges(9, 9, 200_000)
-    edge_index[1] = (edge_index[0] + 1) % 9
-    weights, loops = torch.full((200_000,), 1e-4), [99_999, 100_000]
-    edge_index[:, loops], weights[loops] = 3, torch.tensor([50.0, 2.0])
-    threads = torch.get_num_threads()
+    x, edge_index = torch.randn(9, WIDTH), torch.tensor([[0], [1]]).repeat(1, 1_000_000)
+    weights, loops = torch.zeros(1_000_000), [499_999, 500_000]
+    edge_index[:, loops], weights[loops], weights[0] = 1, torch.tensor([50.0, 2.0]), 1
+    wanted, threads = theirs(x, edge_index, weights), torch.get_num_threads()
     torch.set_num_threads(2)
     try:
-        for _ in range(3):
-            assert_close(
-                ours(x, edge_index, weights), theirs(x, edge_index, weights), rtol=0, atol=5e-3
-            )
+        for _ in range(8):
+            assert_close(ours(x, edge_index, weights), wanted)
     finally:
         torch.set_num_threads(threads)
 

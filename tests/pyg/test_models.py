@@ -132,6 +132,16 @@ def test_vmap_over_graphs():
     assert_close(found, torch.stack([theirs(*each) for each in graphs]))
 
 
+def test_batched_gradients():
+    (ours, theirs), (x, edge_index) = models(["GCNConv", "TransformerConv"]), graph(4, 9)
+    x.requires_grad_()
+    seeds, out = torch.randn(3, *x.shape), ours(x, edge_index)
+    (wanted,) = torch.autograd.grad(theirs(x, edge_index), x, seeds, is_grads_batched=True)
+    (found,) = torch.vmap(lambda seed: torch.autograd.grad(out, x, seed, retain_graph=True))(seeds)
+    assert_close(found, wanted)
+    assert_close(torch.autograd.grad(out, x, seeds, is_grads_batched=True)[0], wanted)
+
+
 def test_onnx_export_has_pygs_code():
     (ours, theirs), inputs = models(["SAGEConv", "TransformerConv"]), graph()
     ours.layers[0].aggr_module = pyg.Aggregation("mean")

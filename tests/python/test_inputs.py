@@ -101,7 +101,7 @@ def test_null_floats_are_nan_and_a_frame_is_rows():
     columns = [pd.Series(values, dtype="Float64"), pa.array(values), pa.array(values, "f4")]
     columns += [pd.Categorical(values), pa.table({"a": pa.array(values).dictionary_encode()})]
     for column in columns:
-        assert_array_equal(segfold.segment_mean(column, [0, 0, 0, 1], skip_nan=True)[0], 4)
+        assert_array_equal(segfold.segment_mean(column, [0, 0, 0, 1], skip_nan=True).flat, [4, NAN])
     frame = pd.DataFrame({"units": [1, 2], "mask": [NAN, 0.5]})
     for table in (frame, pa.table(frame)):
         assert segfold.segment_sum(table, [0, 0], skip_nan=True).tolist() == [[3, 0.5]]
@@ -272,6 +272,8 @@ def test_text_is_a_key(column):
     distinct, ids = segfold.unique(column(WORDS))
     assert (distinct.tolist(), ids.tolist()) == (["", "a", "ab", "b", "é"], [3, 0, 2, 4, 3, 1])
     assert segfold.unique(column(WORDS), size=2)[0].tolist() == ["", "a"]
+    with pytest.raises(ValueError, match=r"^unique: threads"):
+        segfold.unique(column(WORDS), threads=-1)
     assert segfold.unique(column(WORDS[:1]), size=2)[0].tolist() == ["b", "b"]
     assert [len(part) for part in segfold.unique(column(WORDS)[:0])] == [0, 0]
 

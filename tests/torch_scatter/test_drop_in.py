@@ -8,6 +8,7 @@ import pytest
 import segfold.torch_scatter as ours
 import torch
 from torch import tensor
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 
@@ -61,6 +62,21 @@ SRC, IDS = tensor([1.0, 2, 4]), tensor([0, 0, 2])
 def test_bad_input(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("function", [ours.scatter_sum, ours.segment_max_coo])
+def test_a_traced_graph_drops_no_row(function):
+    graph = make_fx(lambda src, index: function(src, index, dim_size=3))(SRC, IDS)
+    for bad in ([-1, 0, 1], [0, 1, 3]):
+        with pytest.raises(ValueError, match="ids must"):
+            graph(SRC, tensor(bad))
+
+
+def test_integer_totals_keep_their_type():
+    src = tensor([100, 101, 7], dtype=torch.int8)
+    assert_close(ours.scatter_sum(src, IDS), tensor([-55, 0, 7], dtype=torch.int8))
+    assert_close(ours.scatter_mul(src, IDS), tensor([116, 1, 7], dtype=torch.int8))
+    assert_close(ours.scatter_max(src[:0], IDS[:0], dim_size=1)[0], src.new_zeros(1))
 
 
 @pytest.mark.parametrize("out", [torch.ones(3, 2).double(), torch.ones(3, 4)])

@@ -237,11 +237,12 @@ def _complex(schema: Schema, given: Given) -> Array:
 def _unique_of_columns(schema: Schema, given: Given) -> tuple[Array, Array]:
     from segfold import _keys
 
-    distinct, ids = _keys.number(given["keys"])
-    if len(given) == 1:
-        return distinct, ids
     numpy = sys.modules["numpy"]
-    rows = _compute(schema, given | {"keys": numpy.arange(len(distinct))})[0]  # for the options
+    _compute(schema, given | {"keys": numpy.arange(0)})  # refuses a bad option
+    distinct, ids = _keys.number(given["keys"], given.get("threads"))
+    if "size" not in given:
+        return distinct, ids
+    rows = _compute(schema, given | {"keys": numpy.arange(len(distinct))})[0]
     if len(distinct):
         return distinct[rows], ids
     return numpy.zeros((len(rows), *distinct.shape[1:]), distinct.dtype), ids

@@ -184,7 +184,7 @@ def _check_range(numpy: Any, times: Array, dtype: Any) -> None:
 def _from_python(numpy: Any, value: Any) -> Array:
     items = [*_unusual_items(value)]
     # NumPy would pad all text to the longest, and write out any numbers among it.
-    is_text = any(isinstance(item, _TEXT) for item in items)
+    is_text = any(isinstance(item, _TEXT) or item.dtype.kind in "US" for item in items)
     try:
         array = numpy.asarray(value, object if is_text else None)
     except ValueError as error:

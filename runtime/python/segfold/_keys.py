@@ -17,7 +17,7 @@ from segfold._columns import bare, is_arrow, is_pandas
 from segfold._inputs import Keys, as_plain, from_objects, joined, named
 from segfold._options import Array
 from segfold._schemas import SCHEMAS
-from segfold._stock import run
+from segfold._stock import Given, run
 
 _IN_ORDER = ((numbers.Real, Decimal, numpy.bool_), str, bytes)  # where one column has several
 
@@ -27,10 +27,11 @@ class _Numbered(NamedTuple):
     ids: Array
 
 
-def number(keys: Keys) -> tuple[Array, Array]:
+def number(keys: Keys, threads: int | None) -> tuple[Array, Array]:
     """What `unique` gives."""
+    options = {} if threads is None else {"threads": threads}
     try:
-        first, *others = map(_number, keys.columns)
+        first, *others = (_number(options, column) for column in keys.columns)
     except (TypeError, ValueError) as error:
         raise named("unique", "keys", error) from error.__cause__
     if not keys.is_table:
@@ -40,9 +41,9 @@ def number(keys: Keys) -> tuple[Array, Array]:
         count, base = len(columns[0]) * len(other.distinct), max(len(other.distinct), 1)
         pairs = ids.astype("int64") * base + other.ids
         if count <= len(pairs):
-            used, ids = _picked(_Numbered(numpy.arange(count), numpy.arange(count)), pairs)
+            used, ids = _picked(options, _Numbered(numpy.arange(count), numpy.arange(count)), pairs)
         else:
-            used, ids = _number(pairs)
+            used, ids = _number(options, pairs)
         columns = [*(column[used // base] for column in columns), other.distinct[used % base]]
     try:
         return joined(numpy, columns), ids
@@ -50,43 +51,47 @@ def number(keys: Keys) -> tuple[Array, Array]:
         return numpy.stack([_objects(column) for column in columns], -1), ids
 
 
-def _number(column: Any) -> _Numbered:
+def _number(options: Given, column: Any) -> _Numbered:
     column = bare(column)
-    if is_arrow(column) and (numbered := _in_arrow(column)) is not None:
+    if is_arrow(column) and (numbered := _in_arrow(options, column)) is not None:
         return numbered
-    if is_pandas(column) and (numbered := _in_pandas(column)) is not None:
+    if is_pandas(column) and (numbered := _in_pandas(options, column)) is not None:
         return numbered
     array = as_plain(numpy, column)
     if array.ndim != 1:
         raise ValueError(f"has a column of shape {list(array.shape)}")
     if array.dtype.kind in "OT":
-        return _in_python(array.tolist())
+        return _in_python(options, array.tolist())
     if array.dtype.kind not in "US":
-        return _Numbered(*_encoded.compute(SCHEMAS["unique"], {"keys": array}))
+        return _Numbered(*_encoded.compute(SCHEMAS["unique"], options | {"keys": array}))
     # NumPy's text of one width is already rows of numbers.
     letters = numpy.ascontiguousarray(array, array.dtype.newbyteorder("="))[:, None]
     codes = letters.view("uint8" if array.dtype.kind == "S" else "uint32")
-    distinct, ids = run("unique", {"keys": codes})
+    distinct, ids = run("unique", options | {"keys": codes})
     return _Numbered(distinct.view(letters.dtype)[:, 0], ids)
 
 
-def _in_pandas(column: Any) -> _Numbered | None:
+def _in_pandas(options: Given, column: Any) -> _Numbered | None:
     """None if NumPy has a type for it."""
     if hasattr(type(column), "categories"):
         names = column.categories
         if names.inferred_type == "string" and names.is_monotonic_increasing:  # as is usual
             return _picked(
-                _Numbered(names.to_numpy(object), numpy.arange(len(names))), column.codes
+                options, _Numbered(names.to_numpy(object), numpy.arange(len(names))), column.codes
             )
-        return _picked(_number(names), column.codes)
+        return _picked(options, _number(options, names), column.codes)
     kind = column.dtype.kind
     if kind != "O" and not (kind in "iub" and column.isna().any()):
         return None
     codes, values = column.factorize()
-    return _picked(_in_order(values.tolist()) if kind == "O" else _number(values), codes)
+    return _picked(
+        options,
+        _in_order(options, values.tolist()) if kind == "O" else _number(options, values),
+        codes,
+    )
 
 
-def _in_arrow(column: Any) -> _Numbered | None:
+def _in_arrow(options: Given, column: Any) -> _Numbered | None:
     """None if NumPy has a type for it."""
     import pyarrow
     from pyarrow import compute, types
@@ -100,25 +105,30 @@ def _in_arrow(column: Any) -> _Numbered | None:
         column = column.dictionary_encode()
     if isinstance(column, pyarrow.ChunkedArray):
         if any(chunk.dictionary.null_count for chunk in column.chunks):  # which Arrow cannot unify
-            return _number(column.cast(kind.value_type))
+            return _number(options, column.cast(kind.value_type))
         column = column.cast(pyarrow.dictionary("int32", column.type.value_type)).combine_chunks()
     values, codes = column.dictionary, column.indices
     codes = (codes.cast("int32").fill_null(-1) if codes.null_count else codes).to_numpy()
     if not is_text:
-        return _picked(_number(values), codes)
+        return _picked(options, _number(options, values), codes)
     values = values.cast("large_string" if "string" in str(kind) else "large_binary")  # not views
     order = compute.sort_indices(values).to_numpy()
     ranks = _spread(numpy.arange(len(order)), order, len(order))
-    return _picked(_Numbered(values.take(order).to_numpy(zero_copy_only=False), ranks), codes)
+    return _picked(
+        options, _Numbered(values.take(order).to_numpy(zero_copy_only=False), ranks), codes
+    )
 
 
-def _in_python(items: list[Any]) -> _Numbered:
+def _in_python(options: Given, items: list[Any]) -> _Numbered:
     places: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
-    codes = numpy.fromiter(map(places.__getitem__, items), "int32", len(items))
-    return _picked(_in_order(list(places)), codes)
+    try:
+        codes = numpy.fromiter(map(places.__getitem__, items), "int32", len(items))
+    except TypeError as error:
+        raise TypeError(f"has an unsupported type, or rows of several lengths: {error}") from None
+    return _picked(options, _in_order(options, list(places)), codes)
 
 
-def _in_order(values: list[Any]) -> _Numbered:
+def _in_order(options: Given, values: list[Any]) -> _Numbered:
     """Of distinct objects. A null gets the id -1."""
     places, objects = range(len(values)), _objects(values)
     if {*map(type, values)} == {str}:
@@ -127,7 +137,7 @@ def _in_order(values: list[Any]) -> _Numbered:
         present = [k for k in places if not _is_null(values[k])]
         kinds = [[k for k in present if isinstance(values[k], kind)] for kind in _IN_ORDER]
         if sum(map(len, kinds)) < len(present):
-            distinct, ids = _number(from_objects(numpy, objects[present]))
+            distinct, ids = _number(options, from_objects(numpy, objects[present]))
             return _Numbered(distinct, _spread(ids, present, len(values)))
         order = [k for alike in kinds for k in sorted(alike, key=values.__getitem__)]
     rows = numpy.array(order, "intp")
@@ -151,12 +161,12 @@ def _objects(values: Any) -> Array:
     return numpy.fromiter(values, object, len(values))
 
 
-def _picked(values: _Numbered, codes: Array) -> _Numbered:
+def _picked(options: Given, values: _Numbered, codes: Array) -> _Numbered:
     """The column whose rows are values[codes]. Some may be unused, and -1 stands for a null."""
     distinct = values.distinct
     null = len(distinct) - (len(distinct) > 0 and _is_null(distinct[-1]))
     ranks = numpy.where(values.ids < 0, null, values.ids)
-    (sizes,) = run("segment_sizes", {"ids": codes, "num_segments": len(ranks)})
+    (sizes,) = run("segment_sizes", options | {"ids": codes, "num_segments": len(ranks)})
     is_kept = numpy.zeros(null + 1, bool)
     is_kept[null] = sizes.sum() < len(codes)
     is_kept[ranks[sizes > 0]] = True
@@ -165,7 +175,7 @@ def _picked(values: _Numbered, codes: Array) -> _Numbered:
         distinct = numpy.append(distinct, numpy.array([None]).astype(distinct.dtype))
     places = is_kept.cumsum(dtype="int32") - 1
     shift = places[null] * is_kept[null]  # a code of -1 gathers 0
-    (ids,) = run("gather_segments", {"values": places[ranks] - shift, "ids": codes})
+    (ids,) = run("gather_segments", options | {"values": places[ranks] - shift, "ids": codes})
     if shift:
         ids += shift
     return _Numbered(distinct[is_kept[: len(distinct)]], ids)

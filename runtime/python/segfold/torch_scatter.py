@@ -48,6 +48,7 @@ __all__ = [
 
 _KIT = Torch(torch)
 _EPS = 1e-12  # the default, which is left out: it changes a result by no more than itself
+_TOO_LARGE = 2**63 - 1  # for an id
 _HALVES = (torch.float16, torch.bfloat16)
 _SCATTER, _COO, _CSR = "unsorted_segment_", "segment_", "csr_segment_"
 
@@ -88,6 +89,8 @@ class _Segments:
                 f"src has shape {tuple(src.shape)}, which does not suit dim {dim} and an index of "
                 f"shape {tuple(index.shape)}"
             )
+        if type(index) is not Tensor:  # a view of PyG's Index is a plain tensor
+            index = index.view(index.shape)
         self.form, self.src, self.dim = form, src, dim % rank
         self.count: tuple[Any, ...] = ()
         shape = list(src.shape)
@@ -103,13 +106,15 @@ class _Segments:
         self.spread = tuple(None if is_shared else slice(None) for is_shared in shared)
 
     def counted(self, out: Tensor | None, dim_size: Any) -> "_Segments":
-        """Finds the number of segments, and checks the ids where that takes no wait."""
+        """Finds the number of segments, and checks the ids."""
         size = dim_size if out is None else out.size(self.dim)
         ends = self.keys
         if self.has_no_ids:
             size = 0 if size is None else size
         elif _KIT.is_traced(ends) or (size is not None and not ends.is_cpu):
             size = ends.max().item() + 1 if size is None else size
+            # Without a wait only the operator can check, and to it an id below 0 is padding.
+            self.keys = ends.long().masked_fill(ends < 0, _TOO_LARGE)
         else:
             if self.form == _COO:
                 ends = ends[..., :: max(ends.size(-1) - 1, 1)]
@@ -135,6 +140,12 @@ class _Segments:
     def reduce(self, name: str, src: Tensor | None = None, **options: Any) -> Tensor:
         src = self.src if src is None else src
         return self.run(getattr(segfold, self.form + name), src, self.keys, *self.count, **options)
+
+    def total(self, name: str) -> Tensor:
+        """A sum or a product, which keeps the type of src."""
+        if self.src.dtype == torch.bool:
+            return self.reduce(name).bool()
+        return self.reduce(name, out_type=self.src.dtype)
 
     def is_elementwise(self) -> bool:
         """Whether neighbours in memory go to different segments, in many slices. Segfold would make
@@ -206,12 +217,8 @@ def _written(out: Tensor | None, result: Tensor) -> Tensor:
 
 
 def _sum(segments: _Segments, out: Tensor | None = None) -> Tensor:
-    src = segments.src
-    if segments.is_elementwise():
-        total = segments.add_in_pytorch(src)
-    else:
-        total = segments.reduce("sum")
-        total = total.bool() if src.dtype == torch.bool else total
+    is_pytorchs = segments.is_elementwise()
+    total = segments.add_in_pytorch(segments.src) if is_pytorchs else segments.total("sum")
     return total if out is None else _fitting(out, total).add_(total)
 
 
@@ -248,7 +255,7 @@ def _with_positions(
     """Picking the winners out of src gives the first of tied rows the whole gradient."""
     src, rows = segments.src, segments.src.size(segments.dim)
     at = segments.reduce("arg" + name, src.detach(), skip_nan=True, out_type="int64")
-    best = segments.reduce("sum") if rows == 0 else src.gather(segments.dim, at.clamp(min=0))
+    best = segments.total("sum") if rows == 0 else src.gather(segments.dim, at.clamp(min=0))
     result, won = _settle(segments, name, best, out, at >= 0)
     return result, torch.where(won, at, rows)
 
@@ -256,11 +263,8 @@ def _with_positions(
 def _extreme(segments: _Segments, name: str, out: Tensor | None = None) -> Tensor:
     if _KIT.transforms() or (torch.is_grad_enabled() and segments.src.requires_grad):
         return _with_positions(segments, name, out)[0]
-    if out is None:  # an empty segment has the limit
-        return _settle(segments, name, segments.reduce(name, skip_nan=True), None)[0]
-    beaten = -math.inf if name == "max" else math.inf
-    empty = beaten if segments.src.is_floating_point() else None
-    return _settle(segments, name, segments.reduce(name, skip_nan=True, empty_value=empty), out)[0]
+    # An empty segment has NaN, or an integer type's limit, and neither beats anything.
+    return _settle(segments, name, segments.reduce(name, skip_nan=True), out)[0]
 
 
 def _reduce(segments: _Segments, reduce: str, out: Tensor | None = None) -> Tensor:
@@ -271,7 +275,7 @@ def _reduce(segments: _Segments, reduce: str, out: Tensor | None = None) -> Tens
     if reduce in ("min", "max"):
         return _extreme(segments, reduce, out)
     if reduce == "mul" and segments.form == _SCATTER:
-        product = segments.reduce("prod")
+        product = segments.total("prod")
         return product if out is None else _fitting(out, product).mul_(product)
     known = "sum, add, mul, mean" if segments.form == _SCATTER else "sum, add, mean"
     raise ValueError(f"reduce must be {known}, min or max, but is {reduce!r}")
@@ -448,10 +452,11 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
     starts[..., 0] = -1
     starts.scatter_add_(-1, offsets.long().clamp(0, rows), torch.ones_like(offsets).int())
     ids = starts.cumsum_(-1)[..., :rows]
+    ids = ids.masked_fill(ids >= count, -1)
     result = segments.gather(src, ids)
     if out is None:
         return result
-    inside = ((ids >= 0) & (ids < count)).movedim(-1, segments.place)[segments.spread]
+    inside = (ids >= 0).movedim(-1, segments.place)[segments.spread]
     return out.copy_(torch.where(inside, result, _fitting(out, result)))
 
 

@@ -41,6 +41,8 @@ def segfold_call(case: Case, inputs: Sequence[Array]) -> Callable[[], Array]:
     function = getattr(segfold, case.op)
     if case.op == "reduce_any":
         return partial(function, *inputs, axis=case.axis)
+    if case.reducer in ("sum", "prod") and "int" in case.dtype:  # to wrap where the peers do
+        function = partial(function, out_type=case.dtype)
     if case.gathers:
         return partial(function, *inputs[:2], indices=inputs[2])
     if "segment" not in case.op or case.op.startswith("csr"):
