@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from segfold._frameworks import imported, name_of, toolkit, type_name
+from segfold._frameworks import name_of, toolkit, type_name
 from segfold._grouping import Segments, check_count, sizes_of, without_segments
 from segfold._inputs import Keys, as_array, as_keys, check_inputs, is_literal
-from segfold._operations import FLOATS, read_count, watcher
+from segfold._operations import FLOATS, lacks_64_bits, narrowed, read_count, watcher
 from segfold._options import Array
 from segfold._schemas import WIDER, Schema
 from segfold._search import search
@@ -101,8 +101,11 @@ def _as_fits(schema: Schema, given: Given, numbers: Array, may_round: bool) -> A
 
 def _type_of_weights(schema: Schema, given: Given) -> str:
     """That in which the rows are added up."""
-    kind = given.get("out_type") or name_of(getattr(given.get("out"), "dtype", given["data"].dtype))
-    kind = {"complex64": "float32", "complex128": "float64", "bool": "int64"}.get(kind, kind)
+    asked = given.get("out_type") or getattr(given.get("out"), "dtype", None)
+    kind = name_of(given["data"].dtype if asked is None else asked)
+    kind = {"complex64": "float32", "complex128": "float64"}.get(kind, kind)
+    if asked is None and kind not in (*FLOATS, "uint64"):
+        kind = "int64"
     if kind not in FLOATS and schema.outputs[0].type == "float":
         return "float64"
     return "float32" if kind in _HALVES else kind
@@ -120,16 +123,12 @@ def _has_no_axes(given: Given) -> bool:
 
 def _is_narrowed(schema: Schema, given: Given) -> bool:
     """Whether the default type has 64 bits, and JAX has none such."""
-    jax, result = sys.modules.get("jax"), schema.outputs[0].type
-    if jax is None or result not in ("sum", "float") or "out_type" in given:
+    if schema.outputs[0].type not in ("sum", "float") or "out_type" in given:
         return False
     data = given["data"]
-    is_widened = _kind(data) in ("b" if result == "sum" else "biu")
-    if not is_widened or jax.dtypes.canonicalize_dtype("int64") == "int64":
+    if _kind(data) not in "biu" or not lacks_64_bits([*given.values()]):
         return False
-    return isinstance(data, jax.Array) or any(
-        isinstance(value, jax.core.Tracer) for value in given.values()
-    )
+    return toolkit(data).module_name == "jax" or watcher([*given.values()]) is not None
 
 
 def _is_ordinary(schema: Schema, given: Given) -> bool:
@@ -172,10 +171,8 @@ def _compute(schema: Schema, given: Given) -> Sequence[Array]:
         return [_complex(schema, given)]
     if "sorted" in given and name_of(first.dtype) != name_of(given["values"].dtype):
         return [search(schema.name, given)]
-    if _is_narrowed(schema, given) and (kit := imported("jax")) is not None:
-        with kit.exact():
-            (result,) = _compute(schema, given)
-            return [kit.convert(result, name_of(result.dtype).replace("64", "32"))]
+    if _is_narrowed(schema, given):
+        return narrowed(schema.name, lambda: _compute(schema, given))
     wanted = _weights_to(schema, given) if "weights" in given else None
     if wanted is not None:
         given = given | {"weights": toolkit(given["weights"]).convert(given["weights"], wanted)}
@@ -215,7 +212,7 @@ def _compute_into(schema: Schema, given: Given, out: Any) -> Sequence[Array]:
 
 
 def _complex(schema: Schema, given: Given) -> Array:
-    data, empty = given["data"], given.get("empty_value", 0)
+    data, empty = given["data"], given.get("empty_value")
     parts = {"complex64": "float32", "complex128": "float64"}
     if "out_type" in given:
         if given["out_type"] not in parts:
@@ -226,9 +223,9 @@ def _complex(schema: Schema, given: Given) -> Array:
         type_name(data, "data", schema.name)
     if given.get("skip_nan"):  # in either part
         data = kit.arrays.where(kit.arrays.isnan(data), complex(math.nan, math.nan), data)
-    fills = (empty.real, empty.imag) if hasattr(empty, "imag") else (empty, 0)
+    fills = (empty.real, empty.imag) if hasattr(empty, "imag") else (empty, None)
     real, imaginary = (
-        _compute(schema, given | {"data": part, "empty_value": fill or None})[0]
+        _compute(schema, given | {"data": part, "empty_value": fill})[0]
         for part, fill in zip((data.real, data.imag), fills, strict=True)
     )
     return toolkit(real).complex(real, imaginary)

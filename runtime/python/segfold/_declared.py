@@ -12,11 +12,15 @@ class _Out(Options, total=False):
     out: Array | None
 
 
+class _OfIds(_Out, total=False):
+    drop_large_ids: bool
+
+
 class _Typed(_Out, total=False):
     out_type: Any
 
 
-class _Rows(_Out, total=False):
+class _Rows(_OfIds, total=False):
     axis: int | None
     batch_dims: int
 
@@ -63,6 +67,7 @@ class _Sizes(Protocol):
         num_segments: int | None = None,
         *,
         batch_dims: int = 0,
+        drop_large_ids: bool = False,
         **keywords: Unpack[_Typed],
     ) -> Array: ...
 
@@ -73,7 +78,7 @@ class _Gather(Protocol):
 
 class _Group(Protocol):
     def __call__(
-        self, ids: Array, num_segments: int | None = None, **keywords: Unpack[_Out]
+        self, ids: Array, num_segments: int | None = None, **keywords: Unpack[_OfIds]
     ) -> tuple[Array, Array]: ...
 
 

@@ -53,6 +53,7 @@ class _Rows:
         self.place = {
             "batch_dims": self.batch,
             "axis": self.axis if self.axis > self.batch else None,
+            "drop_large_ids": True,  # the operator itself has refused them, if it should
         }
         self.indices, self.data_shape = arrays[INDICES], data.shape
         self.raw = self._take(data)

@@ -156,8 +156,10 @@ def imported(module_name: str) -> Framework | None:
 
 def tracing_of(kit: Framework) -> Any:
     """The one way up from the core. That module imports its framework, so it is loaded late."""
-    load(kit.tracing)
-    return getattr(sys.modules["segfold"], kit.tracing)  # torch.compile keeps the old sys.modules
+    package = sys.modules["segfold"]  # torch.compile would not see sys.modules change
+    if not hasattr(package, kit.tracing):
+        load(kit.tracing)
+    return getattr(package, kit.tracing)
 
 
 def load(name: str) -> None:

@@ -11,6 +11,8 @@ from segfold._options import Array
 from segfold._schemas import SCHEMAS, Schema
 from segfold._stock import Given, run
 
+_OF_IDS = ("ids", "num_segments", "drop_large_ids")
+
 
 def _signed(name: str, array: Array) -> Array:
     """As int32 or int64. What neither can hold becomes negative."""
@@ -30,9 +32,9 @@ def _tell_frameworks() -> None:
 class Segments:
     """Ids, grouped once. It stands for them in a Formula and in the operators.
 
-    ids: Integers of any shape. They are copied. One below 0, or at or above num_segments, is
-        padding.
+    ids: Integers of any shape. They are copied. One below 0 is padding.
     num_segments: The default is the largest id + 1. Under a tracer it must be given.
+    drop_large_ids: An id at or above num_segments is padding too, and no error.
     """
 
     _ids: Array  # int32, with -1 for padding; None until traced offsets meet their rows
@@ -41,7 +43,9 @@ class Segments:
     _is_from_offsets: bool
     _labels: Any = ()  # pandas' index of the ids
 
-    def __init__(self, ids: Array, num_segments: int | None = None) -> None:
+    def __init__(
+        self, ids: Array, num_segments: int | None = None, *, drop_large_ids: bool = False
+    ) -> None:
         _tell_frameworks()
         self._labels = labels_of(ids)
         ids = as_array("Segments", "ids", ids, is_key=True)
@@ -53,15 +57,19 @@ class Segments:
                     "Segments: under a tracer num_segments cannot default to the largest id + 1; "
                     "give it as Segments(ids, num_segments)"
                 )
-            num_segments = count_segments(wide)
+            num_segments = count_segments(ids)
         elif not kit.is_symbolic(num_segments):
             num_segments = read_count("Segments", "num_segments", num_segments)
-        kept = kit.arrays.where((wide >= 0) & (wide < num_segments), wide, -1)
+        if name_of(ids.dtype).startswith("u"):
+            wide = kit.arrays.where(wide < 0, MOST, wide)
+        # A large id stays large, as a compiler drops the grouping where only the ids are used.
+        kept = kit.arrays.clip(wide, -1, MOST)
+        if drop_large_ids:
+            kept = kit.arrays.where(kept < num_segments, kept, -1)
         self._ids = kit.convert(kept, "int32")
         self._is_from_offsets = False
-        order, self._offsets = run(
-            "group_segments", {"ids": self._ids, "num_segments": num_segments}
-        )
+        grouped = {"ids": self._ids if drop_large_ids else ids, "num_segments": num_segments}
+        order, self._offsets = run("group_segments", grouped)
         is_sorted = not kit.is_traced(order) and bool((order[1:] > order[:-1]).all())
         self._order = None if is_sorted else order
 
@@ -137,7 +145,7 @@ def _restore(arrays: Any, is_from_offsets: bool) -> Segments:
 def sizes_of(segments: Segments, given: Given) -> Array | None:
     """segment_sizes, if the offsets alone can tell."""
     kind = "int32" if given.get("out_type") is None else name_of(given["out_type"])
-    others = [name for name in given if name not in ("ids", "num_segments", "out_type")]
+    others = [name for name in given if name not in (*_OF_IDS, "out_type")]
     if kind not in ("int32", "int64") or any(given[name] is not None for name in others):
         return None
     offsets = segments._offsets
@@ -156,7 +164,7 @@ def without_segments(schema: Schema, given: Given) -> tuple[Schema, Given]:
     """A call that does the same with the arrays of the Segments that is given as ids."""
     segments: Segments = given["ids"]
     if schema.form == "unsorted_segment_" and _goes_by_offsets(schema, segments, given):
-        rest = {name: value for name, value in given.items() if name not in ("ids", "num_segments")}
+        rest = {name: value for name, value in given.items() if name not in _OF_IDS}
         arrays = {"offsets": segments._offsets, "indices": segments._order}
         return SCHEMAS["csr_segment_" + schema.reducer], rest | arrays
     if segments._ids is None:

@@ -131,7 +131,8 @@ class Jax(Framework):
         return isinstance(array, self.module.core.Tracer)
 
     def watches(self, arrays: Sequence[Any]) -> bool:
-        return any(self.is_traced(array) for array in arrays)
+        tracer = self.module.core.Tracer
+        return any(isinstance(array, tracer) for array in arrays)
 
     def _device(self, array: Any) -> Any:
         if self.is_traced(array):

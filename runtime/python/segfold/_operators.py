@@ -12,8 +12,8 @@ from segfold._schemas import SCHEMAS, Schema
 _SUMMARIES = {
     "min": "The minimum of each segment's rows. An empty one gives the largest finite value.",
     "max": "The maximum of each segment's rows. An empty one gives the lowest finite value.",
-    "sum": "The sum of each segment's rows. An empty one gives 0. Integers wrap.",
-    "prod": "The product of each segment's rows. An empty one gives 1. Integers wrap.",
+    "sum": "The sum of each segment's rows. An empty one gives 0. Integers get 64 bits.",
+    "prod": "The product of each segment's rows. An empty one gives 1. Integers get 64 bits.",
     "mean": "The mean of each segment's rows. An empty one gives 0. That of integers is float64.",
     "var": "The variance of each segment's rows. An empty one gives 0.",
     "std": "The standard deviation of each segment's rows. An empty one gives 0.",
@@ -37,7 +37,7 @@ _SUMMARIES = {
     "lower_bound": "For each value, how many entries are below it: a search on the left.",
 }
 
-_DROPPED = "A row is dropped if its id is below 0, or at or above the number of segments."
+_DROPPED = "One below 0 drops its row. One at or above the number of segments is an error."
 
 # By an argument's name, or by the first input's and that. Any other option has the library's words.
 _ARGUMENTS = {
@@ -50,14 +50,16 @@ _ARGUMENTS = {
     "axis": "Where the rows lie. The default is right after the batches.",
     "batch_dims": "How many leading axes of every array are batches, whose segments stay apart.",
     "ddof": "Divide by the number of rows less this.",
-    "skip_nan": "Ignore NaN, column by column. A segment of NaNs alone is then empty.",
-    "out_type": "int32 or int64 for a count or a position. For a sum or a mean, a wider type to "
-    "add up in. It may be a name or a framework's type, and out implies it.",
+    "skip_nan": "Ignore NaN, column by column. A segment of NaNs alone is then empty, "
+    "and an empty min, max, mean, var, std, first or last of floats is NaN.",
+    "drop_large_ids": "Drop the row of an id at or above the number of segments, with no error.",
+    "out_type": "int32 or int64 for a count or a position. For a sum, a product or a mean, "
+    "the type to accumulate in. It may be a name or a framework's type, and out implies it.",
     "out": "Where to write the result, in place of a new array. It may not overlap an input.",
     "values": "One for each segment.",
     "keys": "[rows], or [rows, k] to compare row by row. NaNs are one key, and the last.",
     "size": "Return exactly this many keys, by leaving out the greatest or by repeating the last. "
-    "jax.jit and vmap need it.",
+    "The ids of those left out are at or above it. jax.jit and vmap need it.",
     "x": "Of any type.",
     "x axis": "One axis or several; negative ones count from the end. None is all, () none.",
     "a": "Of any shape and type.",
