@@ -16,7 +16,7 @@ def check(folder, to_framework=np.asarray, to_numpy=np.asarray):
     times = ask(segfold.unsorted_segment_min, column["air_time"], column["dest"], skip_nan=True)
     shortest = dict(zip((folder / "dest.txt").read_text().split(), times, strict=True))
     assert [shortest[name] for name in ("BDL", "BOS", "LAX", "HNL")] == [20, 21, 275, 562]
-    assert shortest.pop("LGA") == np.finfo(np.float32).max
+    assert np.isnan(shortest.pop("LGA"))
     assert sum(shortest.values()) == 13_622
 
     order = np.argsort(column["day"], kind="stable")

@@ -100,3 +100,16 @@ def test_a_sharded_array_is_refused_outside_jit():
     x = jax.device_put(np.ones(4, bool), jax.NamedSharding(mesh_of(), P("edges")))
     with pytest.raises(ValueError, match="x must be on one device or replicated, but is sharded"):
         segfold.reduce_any(x)
+
+
+def test_a_total_that_does_not_fit_is_found_on_any_device():
+    total = jax.shard_map(
+        lambda x: segfold.segment_sum(x, [0, 0]),
+        mesh=mesh_of(),
+        out_specs=P("edges"),
+        in_specs=P("edges"),
+    )
+    with jax.enable_x64(False):
+        assert jax.jit(total)(jnp.arange(4)).tolist() == [1, 5]
+        with pytest.raises(jax.errors.JaxRuntimeError, match="does not fit int32"):
+            jax.jit(total)(jnp.array([1, 1, 2**30, 2**30])).block_until_ready()

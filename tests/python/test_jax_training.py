@@ -164,7 +164,8 @@ def test_without_x64_defaults_have_32_bits_and_no_input_is_rounded(transform):
 def test_without_x64_integers_weights_have_gradients_and_64_bits_are_refused():
     with jax.enable_x64(False):
         loss = jax.jit(lambda w: segfold.segment_mean(jnp.array([1, 5, 4]), IDS, weights=w).sum())
-        assert jax.grad(loss)(jnp.array([1.0, 3, 2])).tolist() == [-0.75, 0.25, 0]
+        for derivative in (jax.grad, jax.jacfwd):
+            assert derivative(loss)(jnp.array([1.0, 3, 2])).tolist() == [-0.75, 0.25, 0]
         with pytest.raises(TypeError, match="jax_enable_x64"):
             jax.jit(lambda x: segfold.segment_sum(x, IDS, out_type="int64"))(IDS)
         with pytest.raises(ValueError, match="data needs 64 bits"):

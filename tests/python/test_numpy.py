@@ -204,7 +204,7 @@ def test_no_axis_at_the_largest_rank():
 @pytest.mark.parametrize("data", [DATA, DATA.tolist()])
 def test_arguments_bind_as_the_signature_says(data):
     total = segfold.unsorted_segment_sum
-    assert total(ids=IDS, num_segments=2, data=data).tolist() == total(data, IDS, 2).tolist()
+    assert total(ids=IDS, num_segments=4, data=data).tolist() == total(data, IDS, 4).tolist()
     for arguments, keywords, message in [
         ((data,), {}, "missing the argument 'ids'"),
         ((data, IDS, 2, 0), {}, "at most 3 positional arguments"),

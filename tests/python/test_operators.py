@@ -11,6 +11,7 @@ FLOATS = ["float16", "bfloat16", "float32", "float64"]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 REDUCERS = {"min": np.min, "max": np.max, "sum": np.sum, "prod": np.prod, "mean": np.mean}
 IDS = np.array([3, 0, 3, -1, 1, 0, 3, 9, 3], np.int32)  # 2 and 4 are empty; -1 and 9 are dropped
+DROP = {"drop_large_ids": True}
 
 
 def small_numbers(shape, dtype, seed=0):
@@ -38,14 +39,18 @@ def check(framework, operator, arrays, expected, **keywords):
 @pytest.mark.parametrize("reducer", REDUCERS)
 def test_segments(framework, reducer, dtype):
     data = small_numbers((len(IDS), 2, 3), dtype)
-    is_widened = reducer == "mean" and dtype in INTEGERS
-    expected = expected_segments(reducer, data.astype(float) if is_widened else data, IDS, 5)
+    wide = dtype
+    if dtype in INTEGERS and reducer not in ("min", "max"):
+        wide = "float64" if reducer == "mean" else "uint64" if dtype == "uint64" else "int64"
+    expected = expected_segments(reducer, data.astype(wide), IDS, 5)
     order = np.argsort(IDS, kind="stable")
     ids = IDS[order].astype(np.int64)
     offsets = np.searchsorted(ids, range(6))
-    check(framework, f"unsorted_segment_{reducer}", [data, IDS], expected, num_segments=5)
+    check(framework, f"unsorted_segment_{reducer}", [data, IDS], expected, num_segments=5, **DROP)
     for rows, more in [(data[order], {}), (data, {"indices": framework.array(order)})]:
-        check(framework, f"segment_{reducer}", [rows, ids], expected, num_segments=5, **more)
+        check(
+            framework, f"segment_{reducer}", [rows, ids], expected, num_segments=5, **DROP, **more
+        )
         check(framework, f"csr_segment_{reducer}", [rows, offsets], expected, **more)
 
 
@@ -111,12 +116,15 @@ def test_batches_axis_indices_and_weights(framework, form, reducer):
 def test_ddof_and_ids_of_any_integer_type(framework):
     for dtype in INTEGERS:
         arrays = [np.float32([1, 2, 6, 9]) + 2**23, np.array([0, 0, 0, np.iinfo(dtype).max], dtype)]
-        check(framework, "segment_var", arrays, np.float32([7]), num_segments=1, ddof=1)
+        check(framework, "segment_var", arrays, np.float32([7]), num_segments=1, ddof=1, **DROP)
 
 
 def test_sizes_gather_and_unique(framework):
-    check(framework, "segment_sizes", [IDS], np.int64([2, 1, 0, 4]), num_segments=4, out_type=int)
-    check(framework, "gather_segments", [np.int8([5, 6]), IDS[:5]], np.int8([0, 5, 0, 0, 6]))
+    sizes = np.int64([2, 1, 0, 4])
+    check(framework, "segment_sizes", [IDS], sizes, num_segments=4, out_type=int, **DROP)
+    check(
+        framework, "gather_segments", [np.int8([5, 6]), IDS[:5]], np.int8([0, 5, 0, 0, 6]), **DROP
+    )
     for keys in (IDS, IDS[:8].reshape(4, 2) % 3, IDS[:0]):
         distinct, ids = map(framework.numpy, segfold.unique(framework.array(keys)))
         assert_array_equal(distinct, np.unique(keys, axis=0), strict=True)
@@ -127,8 +135,8 @@ def test_sizes_gather_and_unique(framework):
 
 
 GROUPINGS = {
-    "unsorted": lambda: (segfold.Segments(IDS, 5), IDS),
-    "sorted": lambda: (segfold.Segments(np.sort(IDS % 10), 5), np.sort(IDS % 10)),
+    "unsorted": lambda: (segfold.Segments(IDS, 5, **DROP), IDS),
+    "sorted": lambda: (segfold.Segments(np.sort(IDS % 10), 5, **DROP), np.sort(IDS % 10)),
     "offsets": lambda: (
         segfold.Segments.from_offsets([2, 2, 5, 6, 6, 8]),
         [-1, -1, 1, 1, 1, 2, 4, 4, -1],
@@ -144,7 +152,7 @@ def test_segments_stand_for_ids(name, grouping):
     for shape, axis in [((9,), 0), ((9, 16), 0), ((2, 9, 16), -2), ((9, 9), 1)]:
         data = np.random.default_rng(0).normal(size=shape)
         for more in [{}, *weights]:
-            wanted = reduce(data, ids, 5, axis=axis, **more)
+            wanted = reduce(data, ids, 5, axis=axis, **DROP, **more)
             assert_allclose(reduce(data, segments, axis=axis, **more), wanted, strict=True)
 
 
@@ -152,15 +160,15 @@ def test_segments_stand_for_ids(name, grouping):
 def test_segments_have_sizes_and_gather(grouping):
     segments, ids = GROUPINGS[grouping]()
     for more in ({}, {"out_type": "int64"}, {"threads": 1}):
-        wanted = segfold.segment_sizes(ids, 5, **more)
+        wanted = segfold.segment_sizes(ids, 5, **DROP, **more)
         assert_array_equal(segfold.segment_sizes(segments, **more), wanted, strict=True)
     rows = 8 if grouping == "offsets" else 9
-    wanted = segfold.gather_segments(range(1, 6), ids[:rows])
+    wanted = segfold.gather_segments(range(1, 6), ids[:rows], **DROP)
     assert_array_equal(segfold.gather_segments(range(1, 6), segments), wanted)
 
 
 def test_group_segments(framework):
-    order, offsets = map(framework.numpy, segfold.group_segments(framework.array(IDS), 5))
+    order, offsets = map(framework.numpy, segfold.group_segments(framework.array(IDS), 5, **DROP))
     assert_array_equal(order, np.int32([1, 5, 4, 0, 2, 6, 8, 3, 7]), strict=True)
     assert_array_equal(offsets, np.int32([0, 2, 3, 3, 7, 7]), strict=True)
     assert segfold.group_segments(framework.array(IDS))[1].shape == (11,)
