@@ -47,6 +47,10 @@ def test_a_step_that_did_not_run_fails_the_run(tmp_path, changes, steps, faults)
     assert run(tmp_path, changes, steps) == (1 if faults else 0, faults)
 
 
+def test_no_gpu_is_no_pass(tmp_path):
+    assert run(tmp_path, {"hardware-test": "echo '[  PASSED  ] 1 test.'"}) == (77, [])
+
+
 # It makes a wheel where pip would fetch one, and rehearses nothing.
 PYTHON = """
 import os, sys, zipfile

@@ -22,9 +22,9 @@ SEEDS, FANOUTS, BATCHES = 1024, (15, 10), 3
 ROUNDS = 5
 ENOUGH_SECONDS = 6  # a contestant whose samples add up to this gives no more
 
-# Each takes the module of layers, and whether the graph stays the same.
+# Each takes the module of layers, and whether to cache the graph.
 LAYERS: dict[str, Callable[[Any, bool], torch.nn.Module]] = {
-    "GCNConv": lambda nn, is_fixed: nn.GCNConv(WIDTH, WIDTH, cached=is_fixed),
+    "GCNConv": lambda nn, cached: nn.GCNConv(WIDTH, WIDTH, cached=cached),
     "SAGEConv": lambda nn, _: nn.SAGEConv(WIDTH, WIDTH),
     "GINConv": lambda nn, _: nn.GINConv(torch.nn.Linear(WIDTH, WIDTH)),
     "GATConv": lambda nn, _: nn.GATConv(WIDTH, WIDTH // HEADS, HEADS),
@@ -144,7 +144,8 @@ def contestants(layer: str, graphs: Sequence[Graph]) -> Iterator[Contestant]:
 
     def model(nn: Any) -> Model:
         torch.manual_seed(0)
-        return Model(lambda: LAYERS[layer](nn, is_fixed))
+        # Segfold's layers keep a graph's grouping anyway, and share it.
+        return Model(lambda: LAYERS[layer](nn, is_fixed and nn is theirs))
 
     def edge_index(graph: Graph) -> Tensor:
         return graph.edge_index.clone()  # which no layer has seen
