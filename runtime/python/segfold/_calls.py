@@ -212,7 +212,8 @@ def _compute_into(schema: Schema, given: Given, out: Any) -> Sequence[Array]:
 
 
 def _complex(schema: Schema, given: Given) -> Array:
-    data, empty = given["data"], given.get("empty_value")
+    data = given["data"]
+    empty: Any = given.get("empty_value")
     parts = {"complex64": "float32", "complex128": "float64"}
     if "out_type" in given:
         if given["out_type"] not in parts:
