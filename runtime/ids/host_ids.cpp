@@ -112,17 +112,16 @@ IdSample sample(int64_t rows, const auto& id_at) {
 
 template <class Id>
 [[gnu::always_inline]] inline bool reaches(const Id* id, int64_t count, Id limit) {
-  constexpr int64_t kLanes = 128 / sizeof(Id);  // several vectors, so that none waits for the last
-  std::array<Id, kLanes> most;
-  most.fill(-1);
-  int64_t at = 0;
-  for (; at + kLanes <= count; at += kLanes) {
-    for (int64_t lane = 0; lane < kLanes; ++lane) most[lane] = std::max(most[lane], id[at + lane]);
+  // The halves are read side by side, so that neither vector waits for the last.
+  const int64_t half = (count + 1) / 2;
+  const Id* later = id + (count - half);
+  Id first = -1, second = -1;
+#pragma GCC unroll 4
+  for (int64_t at = 0; at < half; ++at) {
+    first = std::max(first, id[at]);
+    second = std::max(second, later[at]);
   }
-  Id greatest = -1;
-  for (; at < count; ++at) greatest = std::max(greatest, id[at]);
-  for (const Id each : most) greatest = std::max(greatest, each);
-  return greatest >= limit;
+  return std::max(first, second) >= limit;
 }
 
 #ifdef __x86_64__

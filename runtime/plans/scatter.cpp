@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kSlab = 2048;  // ids that are narrowed or counted at a time
 
 // So many ids repay a launch, and are still in cache to be checked when it ends.
-constexpr int64_t kCheckedSlab = 4096;
+constexpr int64_t kCheckedSlab = 1 << 14;
 
 // A narrow sum takes this many rows in one accumulator, and merges at most as many of those. That
 // leaves half of its error bound to merging the copies.
@@ -93,7 +93,7 @@ void Scatter::carve_copies(Planner& planner, int threads) {
                    int64_t{threads} * kCopyGap;
   }
   state_ = planner.take(spread * accumulators, variant_.copy);
-  if (counted_ || variant_.knobs.counts_first) counts_ = planner.take(4 * all_slots);
+  if (has_counts()) counts_ = planner.take(4 * all_slots);
   if (variant_.knobs.counts_first) places_ = planner.take(4 * all_slots);
   if (planner.on_gpu() && !ids_.is_int32()) narrowed_ = planner.take(4 * data_.rows());
 }
@@ -114,6 +114,9 @@ void Scatter::count(const Run& run) const {
     const auto [first, rows] = rows_of(part);
     count_ids(ids_.on_cpu(run), first, rows, 0, segments_, counts);
   });
+  for (int64_t part = 0; refuses_large_ids_ && part < parts_; ++part) {
+    if (counts_of(run, part)[segments_] > 0) return check_ids_below(ids_.on_cpu(run), segments_);
+  }
 }
 
 Buffer<2> Scatter::packed(const Run& run, Part rows, Part columns, int64_t slot) const {
@@ -125,6 +128,20 @@ Buffer<2> Scatter::packed(const Run& run, Part rows, Part columns, int64_t slot)
   const Tensor to = dense_like(from, run.at(windows_) + slot * window_bytes_);
   copy(run, *pack_, from, to, 1);
   return {to.data, to.bytes(), {{columns.count}, {rows.count, columns.count}}};
+}
+
+// A copy's last row takes those that are dropped. In a float minimum or maximum it shows whether
+// there were any, as only a skipped NaN has the identity, the greatest integer, as its key.
+bool Scatter::may_have_dropped(const Run& run, const StateRows& copy) const {
+  if (variant_.family != Family::extreme || !info(data_.type()).is_float() ||
+      (run.mode & kSkipNan) != 0)
+    return true;
+  for (int64_t each = 0; each < variant_.knobs.copies; ++each) {
+    uint64_t key = 0;
+    std::memcpy(&key, copy.part(segments_, 1, each * pitch_, 1).data(), data_.bytes());
+    if (key != (uint64_t{1} << (8 * data_.bytes() - 1)) - 1) return true;
+  }
+  return false;
 }
 
 // ids_of(a slab of the tile's rows, room for as many ids) returns the slab's ids.
@@ -140,7 +157,7 @@ bool Scatter::fill(const Run& run, Stage stage, const Tile& tile, int64_t base,
     const Part slab{rows.first + row, std::min(most_rows, rows.count - row)};
     scatter_rows(run, variant_.stage(stage), packed(run, slab, columns, slot),
                  ids_of(slab, room.data()), base, row == 0, copy);
-    if (refuses_large_ids_ && keys_ == Role::ids)
+    if (refuses_large_ids_ && checks_slabs() && may_have_dropped(run, copy))
       is_refused |= has_large_id(ids_.on_cpu(run), slab.first, slab.count, segments_);
   }
   return is_refused;
@@ -149,7 +166,7 @@ bool Scatter::fill(const Run& run, Stage stage, const Tile& tile, int64_t base,
 bool Scatter::fill_by_ids(const Run& run, Stage stage, const Tile& tile, int64_t base,
                           const StateRows& copy, int64_t slot) const {
   const HostIds ids = ids_.on_cpu(run);
-  const int64_t most_rows = keys_ == Role::ids ? kCheckedSlab : kMaxExtent;
+  const int64_t most_rows = checks_slabs() ? kCheckedSlab : kMaxExtent;
   return fill(run, stage, tile, base, copy, slot, ids_.is_int32() ? most_rows : kSlab,
               [&](Part slab, int32_t* room) -> const int32_t* {
                 if (ids_.is_int32()) return static_cast<const int32_t*>(ids.data) + slab.first;
@@ -168,32 +185,33 @@ bool Scatter::can_stay_narrow(const Run& run) const {
 }
 
 // A common id has an accumulator after the copy for each kChain of its rows.
-bool Scatter::fill_narrow(const Run& run, int64_t part, StateRows copy) const {
+void Scatter::fill_narrow(const Run& run, int64_t part, StateRows copy) const {
   const Tile tile{rows_of(part), {0, copy.width}};
   const std::span<const int32_t> counts(counts_of(run, part), segments_ + 1);
   int32_t longest = 0;
   for (const int32_t count : counts) longest = std::max(longest, count);
-  if (longest <= 2 * kChain) return fill_by_ids(run, Stage::state_scatter, tile, 0, copy, part);
+  if (longest <= 2 * kChain) {
+    fill_by_ids(run, Stage::state_scatter, tile, 0, copy, part);
+    return;
+  }
 
   int32_t* places = run.at<int32_t>(places_) + part * (segments_ + 1);
   for (int32_t id = 0; id <= segments_; ++id) {
     places[id] = static_cast<int32_t>(counts[id] > kChain ? copy.rows : id) << kChainBits;
     if (counts[id] > kChain) copy.rows += pieces(counts[id], kChain);
   }
-  const auto places_of = [&](Part slab, int32_t* room) {
+  fill(run, Stage::state_scatter, tile, 0, copy, part, kSlab, [&](Part slab, int32_t* room) {
     narrow_ids(ids_.on_cpu(run), slab.first, slab.count, segments_, room);
     for (int32_t& id : std::span(room, slab.count))
       id = static_cast<int32_t>(reinterpret_cast<uint32_t*>(places)[id]++ >> kChainBits);
     return room;
-  };
-  const bool is_refused = fill(run, Stage::state_scatter, tile, 0, copy, part, kSlab, places_of);
+  });
   std::array<int32_t, 2> own = {0, static_cast<int32_t>(segments_ + 1)};
   for (int32_t id = 0; id < segments_; ++id) {
     if (counts[id] <= kChain) continue;
     own = {own[1], own[1] + static_cast<int32_t>(pieces(counts[id], kChain))};
     merge_rows(run, variant_, copy, {own.data(), &own[1]}, 1, copy.part(id, 1, 0, copy.width));
   }
-  return is_refused;
 }
 
 void Scatter::fill_on_gpu(const Run& run, const StateRows& copy) const {
@@ -230,10 +248,10 @@ void Scatter::run(const Run& run, const SegmentSink& sink) const {
   ids_.values().load(run);
   if (keys_ == Role::sorted_ids) check_ids_sorted(ids_.on_cpu(run));
   const bool is_empty = segments_ == 0 || data_.width() == 0;
-  const bool fill_checks = keys_ == Role::ids && run.gpu == nullptr && !is_empty;
+  const bool checks_later = keys_ == Role::ids && run.gpu == nullptr && !is_empty;
   if (keys_ == Role::offsets) {
     check_offsets(ids_.on_cpu(run), data_.rows());
-  } else if (std::vector<int64_t> copy; refuses_large_ids_ && !fill_checks) {
+  } else if (std::vector<int64_t> copy; refuses_large_ids_ && !checks_later) {
     check_ids_below(ids_.on_host(run, copy), segments_, keys_ == Role::sorted_ids);
   }
   if (is_empty) return;
@@ -275,7 +293,7 @@ void Scatter::run_sorted(const Run& run, const SegmentSink& sink) const {
 
 void Scatter::run_unsorted(const Run& run, const SegmentSink& sink) const {
   const int64_t width = data_.width();
-  if (counted_ || variant_.knobs.counts_first) count(run);
+  if (has_counts()) count(run);
   const int64_t spread = variant_.knobs.copies;
   const bool narrow = variant_.knobs.counts_first && spread == 1 && can_stay_narrow(run);
   const int64_t pitch = narrow ? 2 * pitch_ : pitch_;
@@ -289,9 +307,8 @@ void Scatter::run_unsorted(const Run& run, const SegmentSink& sink) const {
   } else {
     std::atomic<bool> is_refused = false;
     parallel_for(parts_, static_cast<int>(parts_), [&](int64_t part, int) {
-      const Tile rows{rows_of(part), {0, width}};
-      if (narrow ? fill_narrow(run, part, first_copy(part))
-                 : fill_by_ids(run, Stage::scatter, rows, 0, first_copy(part), part))
+      if (narrow) return fill_narrow(run, part, first_copy(part));
+      if (fill_by_ids(run, Stage::scatter, {rows_of(part), {0, width}}, 0, first_copy(part), part))
         is_refused = true;
     });
     if (is_refused) check_ids_below(ids_.on_cpu(run), segments_);

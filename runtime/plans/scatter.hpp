@@ -16,18 +16,23 @@ class Scatter {
   void run(const Run& run, const SegmentSink& sink) const;
 
  private:
+  [[nodiscard]] bool has_counts() const { return counted_ || variant_.knobs.counts_first; }
+  // Large ids show in the counts, and at the end of sorted ids. Others are looked for slab by slab.
+  [[nodiscard]] bool checks_slabs() const { return keys_ == Role::ids && !has_counts(); }
+
   void carve_copies(Planner& planner, int threads);
   [[nodiscard]] Part rows_of(int64_t part) const;
   [[nodiscard]] int32_t* counts_of(const Run& run, int64_t part) const;
   void count(const Run& run) const;
   [[nodiscard]] bool can_stay_narrow(const Run& run) const;
   [[nodiscard]] Buffer<2> packed(const Run& run, Part rows, Part columns, int64_t slot) const;
-  // These three return whether they met an unsorted id that must be refused.
+  [[nodiscard]] bool may_have_dropped(const Run& run, const StateRows& copy) const;
+  // These two return whether they met an id that must be refused.
   bool fill(const Run& run, Stage stage, const Tile& tile, int64_t base, const StateRows& copy,
             int64_t slot, int64_t most_rows, const auto& ids_of) const;
   bool fill_by_ids(const Run& run, Stage stage, const Tile& tile, int64_t base,
                    const StateRows& copy, int64_t slot) const;
-  bool fill_narrow(const Run& run, int64_t part, StateRows copy) const;
+  void fill_narrow(const Run& run, int64_t part, StateRows copy) const;
   void fill_on_gpu(const Run& run, const StateRows& copy) const;
   void collect(const Run& run, const StateRows& stretch, StateRows& state) const;
   void run_sorted(const Run& run, const SegmentSink& sink) const;

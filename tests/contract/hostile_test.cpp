@@ -220,7 +220,25 @@ TEST_P(BadData, LargeIdsInEveryVariant) {
         problem.options.validate = !on_cpu();
         expect_bad_data(problem, {"ids", "position " + std::to_string(rows - 1)});
       }
+      ids.set(0, 0);
+      expect_found({SEGFOLD_UNSORTED_SEGMENT_MIN, {filled(kF32, {rows, 17}, kInf), ids}, 40}, 1, 40,
+                   "ids");
+      expect_found({SEGFOLD_UNSORTED_SEGMENT_MEAN, {filled(kF32, {rows}, 0), ids}, 40}, 1, 40,
+                   "ids");
       expect_found({SEGFOLD_GROUP_SEGMENTS, {ids}, 40}, 0, highest(type), "ids");
+    }
+  }
+}
+
+TEST_P(BadData, LargeIdsWhoseRowsChangeNoMaximum) {
+  for (const DLDataType type : kNumeric) {
+    for (const bool skips : {false, true}) {
+      const Number least = !is_float(type) ? lowest(type) : skips ? kNan : -kInf;
+      expect_found({.op = SEGFOLD_UNSORTED_SEGMENT_MAX,
+                    .inputs = {filled(type, {1024}, least), counting(kI32, 1024, 32)},
+                    .num_segments = 40,
+                    .options = {.skip_nan = skips}},
+                   1, 40, "drop_large_ids");
     }
   }
 }
