@@ -55,10 +55,8 @@ def declared_types(column: Any) -> Iterator[Any]:
 
 def labels_of(value: Any) -> Sequence[Any]:
     """pandas' index for each axis. A Segments keeps those of its ids."""
-    labels: Sequence[Any] = (
-        value.axes if hasattr(type(value), "iloc") else getattr(value, "_labels", ())
-    )
-    return labels
+    name = "axes" if hasattr(type(value), "iloc") else "_labels"
+    return getattr(value, name) if hasattr(type(value), name) else ()
 
 
 def check_labels(schema: Schema, given: Mapping[str, Any]) -> None:
