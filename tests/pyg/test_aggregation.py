@@ -30,6 +30,17 @@ def test_values_and_gradients(name):
             assert_same(ours, theirs, x, ptr=ptr)
 
 
+@pytest.mark.parametrize("name", ["mean", "max", "std", "softmax"])
+def test_forward_mode(name):
+    torch.manual_seed(0)
+    x, index = torch.randn(12, 2, dtype=torch.float64), torch.randint(4, (12,))
+    found, wanted = (
+        torch.func.jacfwd(each)(x, index, None, 5)
+        for each in (Aggregation(name), aggregation_resolver(name))
+    )
+    torch.testing.assert_close(found, wanted)
+
+
 def test_in_other_layers():
     torch.manual_seed(0)
     x, edge_index = torch.randn(9, WIDTH), random_edges(9, 9, 30)
