@@ -45,9 +45,10 @@ struct Directives {
   std::vector<Unroll> unrolls;
   // Under strict floats, an atomic addition is a compare-and-swap loop and is never vectorised.
   bool strict_floats = true;
-  int atomic_minima = 0;        // how many of a GPU kernel's atomic updates are minima
-  int shared_atomic_bytes = 0;  // if it updates shared memory atomically: the size of an element
-  bool in_place = false;        // an input may be the output too
+  int atomic_minima = 0;         // how many of a GPU kernel's atomic updates are minima
+  int shared_atomic_bytes = 0;   // if it updates shared memory atomically: the size of an element
+  bool rounds_products = false;  // on CUDA, none is fused into a sum
+  bool in_place = false;         // an input may be the output too
 };
 
 // Whether this lowered loop is that level. Halide renames a loop that it moves to start at 0.

@@ -183,6 +183,12 @@ Expr general_power(const Expr& x, const Expr& y) {
 
 Expr is_ordinary(const Expr& x) { return x != 0 && magnitude(x) < number(x.type(), kInfinity); }
 
+Expr whole_power(const Expr& x, uint64_t exponent) {
+  if (exponent <= 1) return exponent == 1 ? x : make_const(x.type(), 1);
+  const Expr even = whole_power(x * x, exponent / 2);
+  return exponent % 2 == 1 ? even * x : even;
+}
+
 }  // namespace
 
 Expr number(Halide::Type type, double value) {
@@ -304,21 +310,14 @@ Expr softplus(const Expr& x) {
   return at_least(x, number(x.type(), 0)) + log_near_one(decay(x).value());
 }
 
-Expr whole_power(const Expr& x, uint64_t exponent) {
-  if (exponent <= 1) return exponent == 1 ? x : make_const(x.type(), 1);
-  const Expr even = whole_power(x * x, exponent / 2);
-  return exponent % 2 == 1 ? even * x : even;
-}
-
 Expr power(const Expr& x, const Expr& y) {
   const Format f(x);
   if (const auto known = Halide::Internal::as_const_float(y)) {
     const double n = *known;
     if (std::abs(n) == 0.5) return n > 0 ? sqrt(x) : 1 / sqrt(x);
-    // Each product adds half a unit of error, so long ones need a wider type.
-    const bool is_short = n >= -2 && n <= 4;
-    if (n == std::floor(n) && (is_short || (f.single && std::abs(n) <= 1024))) {
-      const Expr base = is_short ? x : cast<double>(x);
+    // Each product adds half a unit of error, so they need a wider type.
+    if (n == std::floor(n) && f.single && std::abs(n) <= 1024) {
+      const Expr base = cast<double>(x);
       return cast(f.type, whole_power(n < 0 ? 1 / base : base, std::llround(std::abs(n))));
     }
   }

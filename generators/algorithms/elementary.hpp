@@ -33,8 +33,6 @@ Halide::Expr sigmoid(const Halide::Expr& x);
 Halide::Expr silu(const Halide::Expr& x);
 Halide::Expr softplus(const Halide::Expr& x);
 
-// Of floats, or of unsigned integers.
-Halide::Expr whole_power(const Halide::Expr& x, uint64_t exponent);
 Halide::Expr power(const Halide::Expr& x, const Halide::Expr& y);
 
 // x is mantissa(x) * 2 ** exponent(x). Zeros, infinities and NaN are their own mantissas.

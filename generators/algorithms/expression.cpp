@@ -2,15 +2,20 @@
 
 #include "generators/algorithms/elements.hpp"
 #include "generators/algorithms/functions.hpp"
-#include "generators/formula/stages/tree.hpp"
 
 namespace segfold::gen {
 namespace {
 
-using formula::Node;
+using formula::Id;
+using formula::Value;
 using Halide::cast;
 using Halide::Expr;
 namespace ir = Halide::Internal;
+
+constexpr int64_t kLongestChain = 2048;  // of float32 additions
+
+// As unsigned numbers, negative ones are large.
+Expr as_unsigned(const Expr& id) { return cast(Halide::UInt(std::max(32, id.type().bits())), id); }
 
 // The coordinates of the element that `index` numbers.
 std::vector<Expr> unflatten(const Sources& sources, std::span<const int> shape, Expr index) {
@@ -40,10 +45,15 @@ Expr Sources::product(std::span<const int> some) const {
   return ir::simplify(product);
 }
 
-FormulaReducer reducer_of(const Sources& sources, const formula::Statement& statement,
+FormulaReducer reducer_of(const Sources& sources, const Value& reduction, const formula::Axes& axes,
                           bool long_chain) {
-  return formula_reducer(*statement.reduction, statement.value.type,
-                         sources.program().tensors[statement.tensor].type, long_chain,
+  const formula::Graph& graph = sources.graph();
+  formula::Reduction keywords{
+      .reducer = reduction.reducer, .empty = reduction.number, .ddof = reduction.ddof};
+  if (reduction.index >= 0)
+    keywords.user_name = graph.program.statements[reduction.index].reduction->user_name;
+  long_chain |= graph.constant_size(axes).value_or(kLongestChain + 1) > kLongestChain;
+  return formula_reducer(keywords, graph[reduction.operands[0]].type, reduction.type, long_chain,
                          sources.users);
 }
 
@@ -57,98 +67,78 @@ State once_for_each(const Expr& position, State state) {
   return state;
 }
 
-// As unsigned numbers, negative ones are large.
 Expr inside(const Expr& index, const Expr& count) {
-  const Halide::Type wide = Halide::UInt(std::max(32, index.type().bits()));
+  const Expr wide = as_unsigned(index);
   const Expr last = max(count, 1) - 1;
-  return unsafe_promise_clamped(cast<int32_t>(min(cast(wide, index), cast(wide, last))), 0, last);
+  return unsafe_promise_clamped(cast<int32_t>(min(wide, cast(wide.type(), last))), 0, last);
 }
 
-void Scope::bind(const std::vector<int>& axes, const Expr& index) {
-  const std::vector<Expr> coordinates =
-      unflatten(*sources_, extents_of(sources_->program(), axes), index);
-  for (size_t k = 0; k < axes.size(); ++k) axes_[axes[k]] = coordinates[k];
+void Scope::set(int axis, const Expr& index) {
+  axes_[axis] = index;
+  known_.clear();
+  std::erase_if(runs_, [&](const Run& run) { return formula::contains(run.axes, axis); });
+  std::erase_if(assumed_,
+                [&](const auto& id) { return formula::contains(graph()[id.first].axes, axis); });
+}
+
+void Scope::bind(const formula::Axes& axes, const Expr& index) {
+  const std::vector<Expr> coordinates = unflatten(*sources_, graph().extents_of(axes), index);
+  for (size_t k = 0; k < axes.size(); ++k) set(axes[k], coordinates[k]);
   if (axes.size() > 1) runs_.push_back({axes, index});
 }
 
-void Scope::assume(const std::vector<Node>& keys, std::span<const int> shape, const Expr& index) {
-  const std::vector<Expr> coordinates = unflatten(*sources_, shape.first(keys.size()), index);
-  for (size_t k = 0; k < keys.size(); ++k) {
-    if (is_axis(keys[k])) axes_[keys[k].index] = coordinates[k];
-    if (is_read(keys[k])) assumed_.emplace_back(keys[k], coordinates[k]);
-  }
+void Scope::assume(const Value& grouped) {
+  for (const auto& [into, key] : formula::Graph::places_by_key(grouped))
+    assumed_[key] = axes_.at(into);
 }
 
-Expr Scope::extent_of(int axis) const {
-  return sources_->extents[sources_->program().axes[axis].extent];
+// A block's own axis follows its nest's row, wherever that is bound.
+Expr Scope::position(int axis) const {
+  if (axis != stage_->block || axes_.contains(axis)) return axes_.at(axis);
+  return unsafe_promise_clamped(axes_.at(stage_->nest_rows[0]) - sources_->first_row, 0,
+                                extent_of(axis) - 1);
 }
 
-Expr Scope::range_of(const Node& id) const {
-  return sources_->extents[sources_->program().tensors[id.index].range];
-}
+Expr Scope::extent_of(int axis) const { return sources_->extents[graph().axes[axis].extent]; }
 
-Expr Scope::unsigned_id(const Node& id) const {
-  const Expr raw = load(id);
-  return cast(Halide::UInt(std::max(32, raw.type().bits())), raw);
-}
-
-const Expr* Scope::assumed(const Node& id) const {
-  for (const auto& [known, index] : assumed_) {
-    if (is_same(known, id)) return &index;
-  }
-  return nullptr;
-}
-
-Expr Scope::valid(const std::vector<Node>& ids) const {
+Expr Scope::holds(const formula::Mask& mask) const {
   Expr all = ir::const_true();
-  for (const Node& id : ids) {
-    if (!is_read(id) || assumed(id) != nullptr) continue;
-    const Expr number = unsigned_id(id);
-    all = all && number < cast(number.type(), range_of(id));
-  }
+  for (const Id condition : mask) all = all && value(condition);
   return all;
 }
 
-Expr Scope::key(const std::vector<Node>& keys, std::span<const int> shape) const {
-  return select(valid(keys), flatten(keys, shape), -1);
-}
-
-Expr Scope::coordinate(const Node& subscript) const {
-  if (is_axis(subscript)) return axes_.at(subscript.index);
-  if (is_number(subscript)) return static_cast<int32_t>(std::get<int64_t>(subscript.number));
-  const Expr* known = assumed(subscript);
-  return known != nullptr ? *known : inside(unsigned_id(subscript), range_of(subscript));
+Scope::Subscript Scope::subscript(Id place, int axis) const {
+  const Value& given = graph()[place];
+  if (given.kind == Value::Kind::axis) return {position(given.index), given.index};
+  if (given.kind == Value::Kind::number)
+    return {static_cast<int32_t>(std::get<int64_t>(*given.number))};
+  return {assumed_.contains(place) ? assumed_.at(place) : inside(value(place), extent_of(axis))};
 }
 
 // Axes that were bound together, if the subscripts start with them.
-const Scope::Run* Scope::run_at(std::span<const Node> subscripts) const {
-  const auto names = [](const Node& subscript, int axis) {
-    return is_axis(subscript) && subscript.index == axis;
-  };
+const Scope::Run* Scope::run_at(std::span<const Subscript> subscripts) const {
   for (const Run& run : runs_) {
     if (run.axes.size() <= subscripts.size() &&
-        std::ranges::equal(subscripts.first(run.axes.size()), run.axes, names))
+        std::ranges::equal(subscripts.first(run.axes.size()), run.axes, {}, &Subscript::axis))
       return &run;
   }
   return nullptr;
 }
 
-Expr Scope::flatten(std::span<const Node> subscripts, std::span<const int> shape) const {
+Expr Scope::flatten(std::span<const Subscript> subscripts, std::span<const int> shape) const {
   Expr index = 0;
   for (size_t k = 0; k < subscripts.size();) {
     const Run* run = run_at(subscripts.subspan(k));
     const size_t count = run != nullptr ? run->axes.size() : 1;
-    const Expr part = run != nullptr ? run->index : coordinate(subscripts[k]);
+    const Expr part = run != nullptr ? run->index : subscripts[k].index;
     index = k == 0 ? part : index * sources_->product(shape.subspan(k, count)) + part;
     k += count;
   }
   return index;
 }
 
-Expr Scope::load(const Node& read) const {
-  const int number = sources_->staged.stored.at(read.index);
+Expr Scope::load(int number, std::span<const Subscript> subscripts) const {
   const core::Recipe::Tensor& tensor = sources_->staged.recipe.tensors.at(number);
-  const std::span<const Node> subscripts = read.operands;
   const std::span<const int> shape = tensor.shape;
   // The tensor is dense, so a run of columns may pass the end of its row.
   const size_t rows = tensor.row_axes;
@@ -157,41 +147,65 @@ Expr Scope::load(const Node& read) const {
     const Run* run = run_at(subscripts.subspan(k));
     if (run != nullptr && k + run->axes.size() == shape.size()) split = k;
   }
-  const Expr row = flatten(subscripts.first(split), shape) *
-                   sources_->product(shape.subspan(split, rows - split));
-  const Expr bits =
-      sources_->tensors.at(number)(flatten(subscripts.subspan(split), shape.subspan(split)), row);
+  Expr row = flatten(subscripts.first(split), shape) *
+             sources_->product(shape.subspan(split, rows - split));
+  const Expr column = flatten(subscripts.subspan(split), shape.subspan(split));
+  // Halide writes out whatever has no variable wherever it is used, which doubles with each level.
+  if (ir::is_const(ir::simplify(row + column))) row += min(sources_->first_row, 0);
+  const Expr bits = sources_->tensors.at(number)(column, row);
   if (tensor.type == core::Type::boolean) return bits != 0;
   return Elements(tensor.type, Expr(), sources_->native_half).to_value(bits);
 }
 
-// A function may use an operand many times, and Halide walks an expression as a tree.
-Expr Scope::call(const Node& node) const {
-  std::vector<Expr> operands;
-  std::vector<std::pair<std::string, Expr>> lets;
-  for (const Node& operand : node.operands) {
-    const Expr each = operands.emplace_back(value(operand));
-    if (is_number(operand)) continue;
-    operands.back() =
-        ir::Variable::make(each.type(), lets.emplace_back(ir::unique_name('v'), each).first);
+// What is not stored is computed in a scope of its own, whose axes are the subscripts.
+Expr Scope::read(const Value& source, const formula::Places& places) const {
+  std::vector<Subscript> subscripts;
+  for (const int axis : source.axes)
+    subscripts.push_back(places.empty() ? Subscript{position(axis), axis}
+                                        : subscript(places.at(axis), axis));
+  if (source.kind == Value::Kind::stored) return load(source.index, subscripts);
+  Scope own(*sources_, *stage_, lanes_, *nested_);
+  own.is_within_vector_ = is_within_vector_;
+  own.copies_ = copies_;
+  std::map<int, int> renamed;
+  for (size_t k = 0; k < subscripts.size(); ++k) {
+    own.axes_[source.axes[k]] = subscripts[k].index;
+    renamed[subscripts[k].axis] = source.axes[k];
   }
-  Expr result = ir::common_subexpression_elimination(apply(node.function, operands, node.type));
-  for (const auto& [name, each] : lets) result = ir::Let::make(name, each, result);
-  return result;
+  for (Run run : runs_) {
+    if (!std::ranges::all_of(run.axes, [&](int axis) { return renamed.contains(axis); })) continue;
+    for (int& axis : run.axes) axis = renamed[axis];
+    own.runs_.push_back(run);
+  }
+  return own.compute(source);
 }
 
-Expr Scope::value(const Node& node) const {
-  if (is_number(node)) return constant(node.number, node.type);
-  if (is_axis(node)) return cast<int64_t>(axes_.at(node.index));
-  if (!is_read(node)) return call(node);
-  const formula::Statement* statement = nested(sources_->program(), node);
-  if (statement == nullptr) return load(node);
-  if (statement->reduction) {
-    return ir::common_subexpression_elimination(
-        reducer_of(*sources_, *statement, false).finish(reduce(*statement, statement->axes)));
+Expr Scope::compute(const Value& value) const {
+  const std::vector<Id>& operands = value.operands;
+  switch (value.kind) {
+    case Value::Kind::number: return constant(*value.number, value.type);
+    case Value::Kind::axis: return cast<int64_t>(position(value.index));
+    case Value::Kind::extent: return cast<int64_t>(sources_->extents[value.index]);
+    case Value::Kind::stored: return read(value, {});
+    case Value::Kind::read: return read(graph()[operands[0]], graph().places_of(value));
+    case Value::Kind::reduce:
+      return reducer_of(*sources_, value, value.over).finish(reduce(value, value.over));
+    case Value::Kind::valid: {
+      if (assumed_.contains(operands[0])) return ir::const_true();
+      const Expr id = as_unsigned(this->value(operands[0]));
+      return id < cast(id.type(), sources_->extents[value.index]);
+    }
+    case Value::Kind::call: break;
+    default: throw std::logic_error("a stage has a value that only a graph may");
   }
-  return select(valid(statement->padding), value(statement->value),
-                constant(int64_t{0}, node.type));
+  std::vector<Expr> arguments;
+  for (const Id operand : operands) arguments.push_back(this->value(operand));
+  return apply(value.function, arguments, value.type);
+}
+
+Expr Scope::value(Id id) const {
+  if (!known_.contains(id)) known_.emplace(id, compute(graph()[id]));
+  return known_.at(id);
 }
 
 }  // namespace segfold::gen

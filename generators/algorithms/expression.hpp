@@ -18,8 +18,9 @@ struct Sources {
   bool native_half;
   std::map<int, Halide::Func> tensors;  // by their number in the recipe: (column, row), dense
   std::vector<Halide::Expr> extents;
+  Halide::Expr first_row{};  // of the block
 
-  [[nodiscard]] const formula::Program& program() const { return staged.program; }
+  [[nodiscard]] const formula::Graph& graph() const { return staged.graph; }
   [[nodiscard]] Halide::Expr product(std::span<const int> some) const;
 };
 
@@ -37,67 +38,69 @@ struct Nested {
 class Scope {
  public:
   // Nested reductions get up to `lanes` accumulators, and are listed in `nested`.
-  Scope(const Sources& sources, int lanes, std::vector<Nested>& nested)
-      : sources_(&sources), lanes_(lanes), nested_(&nested) {}
+  Scope(const Sources& sources, const formula::Stage& stage, int lanes, std::vector<Nested>& nested)
+      : sources_(&sources), stage_(&stage), lanes_(lanes), nested_(&nested) {}
 
   // `index` numbers the positions of these axes, in row-major order.
-  void bind(const std::vector<int>& axes, const Halide::Expr& index);
-  // Makes each subscript its part of `index`, so that an id among them is not read.
-  void assume(const std::vector<formula::Node>& keys, std::span<const int> shape,
-              const Halide::Expr& index);
+  void bind(const formula::Axes& axes, const Halide::Expr& index);
+  // Takes each id of a grouped reduction to be its axis, so that it is not read.
+  void assume(const formula::Value& grouped);
+  [[nodiscard]] Halide::Expr position(int axis) const;
 
-  // From now on those ids are read.
-  void forget_ids() { assumed_.clear(); }
+  // These share their parts, so whoever defines a function with one first takes out what is common.
+  [[nodiscard]] Halide::Expr value(formula::Id id) const;
+  [[nodiscard]] Halide::Expr holds(const formula::Mask& mask) const;
 
-  [[nodiscard]] Halide::Expr value(const formula::Node& node) const;
-  // Whether none of them is padding.
-  [[nodiscard]] Halide::Expr valid(const std::vector<formula::Node>& ids) const;
-  // The number of the element that the subscripts name, or -1.
-  [[nodiscard]] Halide::Expr key(const std::vector<formula::Node>& keys,
-                                 std::span<const int> shape) const;
-
-  // The state of the statement's elements along `axes`. If there is a `part`, the first of those
+  // The state of a reduction's elements along `axes`. If there is a `part`, the first of those
   // axes runs only over that, which has at most `longest` positions.
-  [[nodiscard]] State reduce(const formula::Statement& statement, const std::vector<int>& axes,
+  [[nodiscard]] State reduce(const formula::Value& reduction, const formula::Axes& axes,
                              const std::optional<Range>& part = {}, int longest = 0) const;
 
  private:
   struct Run {
-    std::vector<int> axes;
+    formula::Axes axes;
     Halide::Expr index;
+  };
+  // One of a tensor's subscripts.
+  struct Subscript {
+    Halide::Expr index;
+    int axis = -1;  // if it is just that
   };
   struct Loops;
 
+  [[nodiscard]] const formula::Graph& graph() const { return sources_->graph(); }
+  void set(int axis, const Halide::Expr& index);
   [[nodiscard]] Halide::Expr extent_of(int axis) const;
-  [[nodiscard]] Halide::Expr range_of(const formula::Node& id) const;
-  [[nodiscard]] Halide::Expr unsigned_id(const formula::Node& id) const;
-  [[nodiscard]] const Halide::Expr* assumed(const formula::Node& id) const;
-  [[nodiscard]] Halide::Expr coordinate(const formula::Node& subscript) const;
-  [[nodiscard]] const Run* run_at(std::span<const formula::Node> subscripts) const;
-  [[nodiscard]] Halide::Expr flatten(std::span<const formula::Node> subscripts,
+  [[nodiscard]] Subscript subscript(formula::Id place, int axis) const;
+  [[nodiscard]] const Run* run_at(std::span<const Subscript> subscripts) const;
+  [[nodiscard]] Halide::Expr flatten(std::span<const Subscript> subscripts,
                                      std::span<const int> shape) const;
-  [[nodiscard]] Halide::Expr load(const formula::Node& read) const;
-  [[nodiscard]] Halide::Expr call(const formula::Node& node) const;
+  [[nodiscard]] Halide::Expr load(int number, std::span<const Subscript> subscripts) const;
+  [[nodiscard]] Halide::Expr read(const formula::Value& source,
+                                  const formula::Places& places) const;
+  [[nodiscard]] Halide::Expr compute(const formula::Value& value) const;
 
-  [[nodiscard]] State lifted(const formula::Statement& statement,
-                             const FormulaReducer& reducer) const;
+  [[nodiscard]] State lifted(const formula::Value& reduction, const FormulaReducer& reducer) const;
   [[nodiscard]] int lanes_along(int axis) const;
-  [[nodiscard]] bool lies_along(const formula::Statement& statement, int axis) const;
-  [[nodiscard]] State loop(const formula::Statement& statement, const FormulaReducer& reducer,
+  [[nodiscard]] bool lies_along(const formula::Value& reduction, int axis) const;
+  [[nodiscard]] State loop(const formula::Value& reduction, const FormulaReducer& reducer,
                            Loops loops) const;
 
   const Sources* sources_;
+  const formula::Stage* stage_;
   int lanes_;
   std::vector<Nested>* nested_;
   bool is_within_vector_ = false;
   int64_t copies_ = 1;  // of this place, by unrolling
   std::map<int, Halide::Expr> axes_;
   std::vector<Run> runs_;
-  std::vector<std::pair<formula::Node, Halide::Expr>> assumed_;
+  std::map<formula::Id, Halide::Expr> assumed_;
+  mutable std::map<formula::Id, Halide::Expr> known_;
 };
 
-FormulaReducer reducer_of(const Sources& sources, const formula::Statement& statement,
-                          bool long_chain);
+// For the elements along `axes`, or with `long_chain` for any number of them.
+FormulaReducer reducer_of(const Sources& sources, const formula::Value& reduction,
+                          const formula::Axes& axes, bool long_chain = false);
 
 // Casts each plane to the type of the other state's.
 State cast_like(State state, const State& other);

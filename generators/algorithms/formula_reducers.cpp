@@ -48,16 +48,19 @@ Draft arithmetic(Function function, int identity, core::Type type) {
   });
 }
 
-// With a last plane that counts the elements. No stage has more than an int32 holds.
-Draft counted(const Draft& inner) {
+// With a last plane that counts the elements.
+Draft counted(const Draft& inner, bool long_chain) {
+  const Halide::Type type = long_chain ? Halide::Float(64) : Halide::Int(32);
   const auto with = [](State state, const Expr& count) {
     state.push_back(count);
     return state;
   };
   const auto without = [](const State& state) { return State(state.begin(), state.end() - 1); };
   Draft draft = inner;
-  draft.identity = with(inner.identity, 0);
-  draft.lift = [=](const Expr& x, const Expr& at) { return with(inner.lift(x, at), 1); };
+  draft.identity = with(inner.identity, make_const(type, 0));
+  draft.lift = [=](const Expr& x, const Expr& at) {
+    return with(inner.lift(x, at), make_const(type, 1));
+  };
   draft.combine = [=](const State& a, const State& b) {
     return with(inner.combine(without(a), without(b)), a.back() + b.back());
   };
@@ -67,8 +70,8 @@ Draft counted(const Draft& inner) {
   return draft;
 }
 
-Draft mean_of(core::Type type) {
-  Draft draft = counted(arithmetic(Function::add, 0, type));
+Draft mean_of(core::Type type, bool long_chain) {
+  Draft draft = counted(arithmetic(Function::add, 0, type), long_chain);
   draft.finish = [](const State& state) { return state[0] / cast(state[0].type(), state[1]); };
   draft.fill = 0;
   return draft;
@@ -187,7 +190,7 @@ Draft split_product(int plane, core::Type type) {
   return draft;
 }
 
-Draft adapted(const Reducer& user) {
+Draft adapted(const Reducer& user, bool long_chain) {
   const auto stored = [=](State state) {
     for (Expr& plane : state) plane = storable(plane);
     return state;
@@ -205,8 +208,10 @@ Draft adapted(const Reducer& user) {
   draft.combine = [=](const State& a, const State& b) {
     return stored(user.combine(loaded(a), loaded(b)));
   };
-  draft = counted(draft);
-  draft.finish = [=](const State& state) { return user.finish(loaded(state), state.back()); };
+  draft = counted(draft, long_chain);
+  draft.finish = [=](const State& state) {
+    return user.finish(loaded(state), apply(Function::cast, {state.back()}, core::Type::i32));
+  };
   if (user.is_empty) {
     draft.is_empty = [=](const State& state) { return user.is_empty(loaded(state)); };
   }
@@ -222,7 +227,7 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
     case Kind::prod: return arithmetic(Function::multiply, 1, value);
     case Kind::min: return extreme_of(false, value, result);
     case Kind::max: return extreme_of(true, value, result);
-    case Kind::mean: return mean_of(wide);
+    case Kind::mean: return mean_of(wide, long_chain);
     case Kind::var: return variance_of(reduction.ddof);
     case Kind::logsumexp: return logsumexp_of(wide);
     case Kind::argmin: return position_of(false, value);
@@ -233,7 +238,8 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
     case Kind::prod_mantissa: return split_product(1, value);
     case Kind::user: {
       const Halide::Type type = value_type(value);
-      return adapted(users.at(reduction.user_name)(type.is_bool() ? Halide::UInt(8) : type));
+      return adapted(users.at(reduction.user_name)(type.is_bool() ? Halide::UInt(8) : type),
+                     long_chain);
     }
     case Kind::prod_others: break;
   }
@@ -246,18 +252,9 @@ FormulaReducer formula_reducer(const formula::Reduction& reduction, core::Type v
                                core::Type result, bool long_chain, const UserReducers& users) {
   Draft draft = draft_of(reduction, value, result, long_chain, users);
   if (reduction.empty) draft.fill = constant(*reduction.empty, result);
-  if (draft.fill.defined() && !draft.is_empty) draft = counted(draft);
+  if (draft.fill.defined() && !draft.is_empty) draft = counted(draft, long_chain);
 
   FormulaReducer reducer = static_cast<const FormulaReducer&>(draft);
-  if (reduction.skip_nan && core::info(value).is_float()) {
-    reducer.lift = [=](const Expr& x, const Expr& at) {
-      State state = draft.lift(x, at);
-      for (size_t i = 0; i < state.size(); ++i) {
-        state[i] = select(x == x, state[i], draft.identity[i]);
-      }
-      return state;
-    };
-  }
   reducer.finish = [=](const State& state) {
     const auto as_result = [&](const Expr& x) { return apply(Function::promote, {x}, result); };
     Expr finished = as_result(draft.finish(state));

@@ -22,7 +22,7 @@ struct FormulaReducer {
   bool is_plain = false;  // the state is one plane, and is the result
 };
 
-// Reduces values of type `value` to `result`, heeding every keyword but `where`. With `long_chain`
+// Reduces values of type `value` to `result`, heeding `empty` and `ddof`. With `long_chain`
 // it has wider sums and counts, for any number of elements; a cast of each plane leads there.
 FormulaReducer formula_reducer(const formula::Reduction& reduction, core::Type value,
                                core::Type result, bool long_chain, const UserReducers& users);

@@ -31,17 +31,17 @@ Expr converted(const Expr& x, Halide::Type type) {
   return select(too_high, type.max(), too_low, type.min(), cast(type, inside));
 }
 
-// As in PyTorch, a negative exponent gives 0 unless the base is 1 or -1. One above 63 counts as 62
-// or 63, which is right wherever the power fits: Halide can take forever over more squares.
+// Halide's bounds for a product are eight times as long as its factors'. It has none for an xor.
+Expr whole_product(const Expr& x, const Expr& y) { return (wrapping(x) * wrapping(y)) ^ 0; }
+
+// As in PyTorch, a negative exponent gives 0 unless the base is 1 or -1.
 Expr integer_power(const Expr& x, const Expr& y) {
-  const auto known = Halide::Internal::as_const_int(y);
-  if (known && *known >= 0 && *known < 64) return elementary::whole_power(wrapping(x), *known);
-  const Expr bits = select(wrapping(y) > 63, wrapping(y) | 62, wrapping(y));
   Expr square = wrapping(x);
   Expr product = make_const(square.type(), 1);
-  for (int bit = 0; bit < 6; ++bit) {
-    product = product * select(((bits >> bit) & 1) != 0, square, make_const(square.type(), 1));
-    square = square * square;
+  for (int bit = 0; bit < square.type().bits(); ++bit) {
+    product = whole_product(
+        product, select(((wrapping(y) >> bit) & 1) != 0, square, make_const(square.type(), 1)));
+    square = whole_product(square, square);
   }
   return y.type().is_int() ? select(y < 0 && x != 1 && x != -1, 0, product) : product;
 }
@@ -100,7 +100,7 @@ Expr of_integers(Function function, const Expr& x, const Expr& y) {
     case Function::add: return wrapping(x) + wrapping(y);
     case Function::subtract: return wrapping(x) - wrapping(y);
     case Function::multiply:
-    case Function::scale: return wrapping(x) * wrapping(y);
+    case Function::scale: return whole_product(x, y);
     case Function::power: return integer_power(x, y);
     case Function::negate: return 0 - wrapping(x);
     case Function::bit_and: return x & y;

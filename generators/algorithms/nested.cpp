@@ -2,19 +2,16 @@
 #include <set>
 
 #include "generators/algorithms/expression.hpp"
-#include "generators/formula/stages/tree.hpp"
 
 namespace segfold::gen {
 namespace {
 
-using formula::Statement;
 using Halide::Expr;
 using Halide::RDom;
 namespace ir = Halide::Internal;
 
 constexpr int64_t kMostUnrolled = 8;
 constexpr int64_t kMostCopies = 32;
-constexpr int64_t kLongestChain = 2048;  // of float32 additions
 
 // The loop variables that expressions use.
 class Variables : public ir::IRGraphVisitor {
@@ -44,12 +41,11 @@ struct Scope::Loops {
   int lanes = 1;              // along the first
 };
 
-State Scope::lifted(const Statement& statement, const FormulaReducer& reducer) const {
-  const std::vector<int> reduced = formula::reduced_axes(statement);
+State Scope::lifted(const formula::Value& reduction, const FormulaReducer& reducer) const {
+  const formula::Axes& reduced = reduction.over;
   State state =
-      reducer.lift(value(statement.value), reduced.empty() ? Expr(0) : axes_.at(reduced[0]));
-  Expr counts = valid(statement.padding);
-  if (statement.reduction->where) counts = counts && value(*statement.reduction->where);
+      reducer.lift(value(reduction.operands[0]), reduced.empty() ? Expr(0) : position(reduced[0]));
+  const Expr counts = holds(reduction.mask());
   for (size_t i = 0; i < state.size(); ++i) {
     state[i] = ir::common_subexpression_elimination(select(counts, state[i], reducer.identity[i]));
   }
@@ -57,7 +53,7 @@ State Scope::lifted(const Statement& statement, const FormulaReducer& reducer) c
 }
 
 // The accumulators along an axis. They depend on its extent alone, so a sum has the same bits in
-// every stage that computes it, and a gradient finds the same ties.
+// every stage that computes it.
 int Scope::lanes_along(int axis) const {
   const std::optional<int64_t> length = ir::as_const_int(extent_of(axis));
   if (!length) return lanes_;
@@ -66,44 +62,43 @@ int Scope::lanes_along(int axis) const {
 }
 
 // Vectors go to the innermost reduction that runs along memory.
-bool Scope::lies_along(const Statement& statement, int axis) const {
-  const formula::Program& program = sources_->program();
-  bool deeper = false;
-  walk(program, statement, [&](const formula::Node& node) {
-    const Statement* inner = nested(program, node);
-    deeper |= inner != nullptr && contiguous_axis(program, *inner, inner->axes);
-  });
-  return !deeper && !is_within_vector_ && contiguous_axis(program, statement, {axis});
+bool Scope::lies_along(const formula::Value& reduction, int axis) const {
+  const auto is_deeper = [&](formula::Id id) {
+    const formula::Value& inner = graph()[id];
+    return inner.kind == formula::Value::Kind::reduce &&
+           contiguous_axis(graph(), inner, inner.over);
+  };
+  return !is_within_vector_ && contiguous_axis(graph(), reduction, {axis}) &&
+         std::ranges::none_of(graph().needed(reduction.operands), is_deeper);
 }
 
-State Scope::reduce(const Statement& statement, const std::vector<int>& axes,
+State Scope::reduce(const formula::Value& reduction, const formula::Axes& axes,
                     const std::optional<Range>& part, int longest) const {
-  const formula::Program& program = sources_->program();
-  const FormulaReducer reducer = reducer_of(*sources_, statement, false);
-  if (axes.empty()) return lifted(statement, reducer);
-  if (part) return loop(statement, reducer, {axes, part, longest, 2 * lanes_});
+  const FormulaReducer reducer = reducer_of(*sources_, reduction, part ? formula::Axes() : axes);
+  if (axes.empty()) return lifted(reduction, reducer);
+  if (part) return loop(reduction, reducer, {axes, part, longest, 2 * lanes_});
 
+  // Unrolled or not, the last axis runs fastest.
+  const formula::Axes reversed(axes.rbegin(), axes.rend());
   int first = axes.back();
   for (const int axis : axes) first = lanes_along(axis) > 1 ? axis : first;
   const int lanes = lanes_along(first);
-  const int64_t size =
-      constant_size(program, extents_of(program, axes)).value_or(kLongestChain + 1);
-  if (lanes == 1 && size <= kMostUnrolled && size * copies_ <= kMostCopies) {
-    State state = reducer.identity;
-    for (int position = 0; position < size; ++position) {
-      Scope each = *this;
-      each.copies_ *= size;
-      each.bind(axes, position);
-      state = reducer.combine(state, each.lifted(statement, reducer));
-    }
-    return state;
+  const int64_t size = graph().constant_size(axes).value_or(kMostUnrolled + 1);
+  if (lanes > 1 || size > kMostUnrolled || size * copies_ > kMostCopies)
+    return loop(reduction, reducer,
+                {formula::joined({first}, reversed), {}, extent_of(first), lanes});
+  State state = reducer.identity;
+  for (int index = 0; index < size; ++index) {
+    Scope each = *this;
+    each.copies_ *= size;
+    each.bind(axes, index);
+    state = reducer.combine(state, each.lifted(reduction, reducer));
   }
-  const Loops loops{formula::joined({first}, axes), {}, extent_of(first), lanes};
-  return cast_like(loop(statement, reducer_of(*sources_, statement, size > kLongestChain), loops),
-                   reducer.identity);
+  return state;
 }
 
-State Scope::loop(const Statement& statement, const FormulaReducer& reducer, Loops loops) const {
+State Scope::loop(const formula::Value& reduction, const FormulaReducer& reducer,
+                  Loops loops) const {
   // The variables around the reduction become its arguments.
   Scope own = *this;
   Variables around;
@@ -128,7 +123,7 @@ State Scope::loop(const Statement& statement, const FormulaReducer& reducer, Loo
     return made.partial(inner);
   };
   define(at(lane), reducer.identity);
-  made.is_along_memory = loops.lanes > 1 && (loops.part || lies_along(statement, loops.axes[0]));
+  made.is_along_memory = loops.lanes > 1 && (loops.part || lies_along(reduction, loops.axes[0]));
   own.is_within_vector_ |= made.is_along_memory;
   const Range whole = loops.part.value_or(Range{0, loops.longest});
   // `most` bounds `count`, which may differ from item to item.
@@ -140,10 +135,11 @@ State Scope::loop(const Statement& statement, const FormulaReducer& reducer, Loo
     if (loops.part) domain.where(domain[0] < count);
     const Expr which = lanes == loops.lanes ? Expr(lane) : Expr(0);
     Scope each = own;
-    each.axes_[loops.axes[0]] = first + domain[0] * lanes + (lanes > 1 ? which : 0);
+    each.set(loops.axes[0], first + domain[0] * lanes + (lanes > 1 ? which : 0));
     for (size_t k = 1; k < loops.axes.size(); ++k)
-      each.axes_[loops.axes[k]] = domain[static_cast<int>(k)];
-    const State offered = once_for_each(domain[0], each.lifted(statement, reducer));
+      each.set(loops.axes[k], domain[static_cast<int>(k)]);
+    State offered = each.lifted(reduction, reducer);
+    for (int k = 0; k < domain.dimensions(); ++k) offered = once_for_each(domain[k], offered);
     define(at(which), reducer.combine(values(at(which)), offered));
     if (made.step) return;
     made.step = domain[0];

@@ -2,7 +2,6 @@
 
 #include "generators/algorithms/elements.hpp"
 #include "generators/algorithms/functions.hpp"
-#include "generators/formula/stages/tree.hpp"
 
 namespace segfold::gen {
 namespace {
@@ -30,36 +29,44 @@ StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, const Stag
                                StageInput input)
     : sources_(sources),
       stage_(sources.staged.stages[number]),
+      value_(sources.graph()[stage_.value]),
       launched_(sources.staged.recipe.stages[number]),
       form_(form),
       input_(std::move(input)),
-      rows_(sources.product(launched_.rows)) {}
+      rows_(sources.product(stage_.is_in_order ? sources.graph().extents_of(stage_.nest_rows)
+                                               : launched_.rows)) {}
+
+FormulaReducer StageAlgorithm::own_reducer(bool long_chain) const {
+  return reducer_of(sources_, value_, stage_.inner, long_chain);
+}
 
 Reducer StageAlgorithm::reducer(bool long_chain) const {
-  const FormulaReducer own = reducer_of(sources_, stage_.statement, long_chain);
+  const FormulaReducer own = own_reducer(long_chain);
   return {.identity = own.identity, .combine = own.combine};
 }
 
 bool StageAlgorithm::is_plain() const {
-  return reducer_of(sources_, stage_.statement, false).is_plain &&
-         (stage_.zeroed.empty() || has_reducer(stage_.statement, formula::Reducer::sum));
+  const core::Type type = sources_.staged.recipe.tensors[launched_.tensor].type;
+  return own_reducer(false).is_plain && type == value_.type;
 }
 
 Expr StageAlgorithm::stored(const Expr& value) const {
   const core::Type type = sources_.staged.recipe.tensors[launched_.tensor].type;
-  if (type == core::Type::boolean) return Halide::cast<int8_t>(value);
-  return Elements(type, Expr(), sources_.native_half).to_bits(value);
+  return Halide::Internal::common_subexpression_elimination(
+      type == core::Type::boolean ? Halide::cast<int8_t>(value)
+                                  : Elements(type, Expr(), sources_.native_half).to_bits(value));
 }
 
 Scope StageAlgorithm::scope(StageKernel& kernel, const Expr& x, const Expr& item, int lanes) const {
-  Scope scope(sources_, lanes, kernel.nested);
+  Scope scope(sources_, stage_, lanes, kernel.nested);
   scope.bind(stage_.columns, x);
-  if (launched_.kind == Kind::segments) {
-    scope.assume(stage_.keys, launched_.items, item);
-  } else {
-    scope.bind(stage_.items, item);
-  }
+  scope.bind(stage_.items, item);
   return scope;
+}
+
+void StageAlgorithm::take_row(Scope& here, const Expr& row) const {
+  here.bind(stage_.rows, row);
+  here.assume(value_);
 }
 
 // Any position will do, for the sake of schedules that look ahead.
@@ -82,12 +89,12 @@ StageKernel StageAlgorithm::main() const {
 
 StageKernel StageAlgorithm::map() const {
   StageKernel kernel;
-  const Scope here = scope(kernel, kernel.x, kernel.item, form_.lanes);
-  std::vector<int> shape;
-  for (const formula::Node& key : stage_.keys)
-    shape.push_back(extent_under(sources_.program(), key));
-  kernel.output(kernel.x, kernel.item) =
-      stored(shape.empty() ? here.value(stage_.statement.value) : here.key(stage_.keys, shape));
+  Scope here = scope(kernel, kernel.x, kernel.item, form_.lanes);
+  if (formula::contains(stage_.items, stage_.block)) {
+    const Expr position = sources_.first_row + here.position(stage_.block);
+    here.bind(stage_.nest_rows, stage_.is_in_order ? row_at(position) : position);
+  }
+  kernel.output(kernel.x, kernel.item) = stored(here.value(stage_.value));
   return kernel;
 }
 
@@ -112,18 +119,28 @@ StageKernel StageAlgorithm::over_segments() const {
   };
   const auto at = [&](const Expr& x, const Expr& position, const Expr& item) {
     Scope here = scope(kernel, x, segment_of(item), form_.lanes);
-    here.bind(stage_.rows, row_at(position));
+    take_row(here, row_at(position));
+    // Offsets that are not in order could lead outside the block.
+    if (stage_.block >= 0) {
+      const Expr most = sources_.product(sources_.graph().extents_of({stage_.block}));
+      here.bind({stage_.block}, inside(position - sources_.first_row, most));
+    }
     return here;
   };
-  formula::Statement statement = stage_.statement;
-  std::vector<formula::Node> skipped;
-  if (form_.skips_rows) skipped = ids_within(sources_.program(), statement.padding, stage_.rows);
-  std::erase_if(statement.padding, [&](const formula::Node& id) { return has(skipped, id); });
+  formula::Mask skipped = form_.skips_rows ? value_.mask() : formula::Mask();
+  std::erase_if(skipped, [&](formula::Id id) {
+    const formula::Value& condition = sources_.graph()[id];
+    return condition.kind != formula::Value::Kind::valid ||
+           !formula::is_subset(condition.axes, stage_.rows);
+  });
+  formula::Value rest = value_;
+  rest.operands.resize(1 + rest.into.size());
+  std::ranges::copy(formula::without(value_.mask(), skipped), std::back_inserter(rest.operands));
   const auto read = [&](const Expr& x, const Expr& position, const Expr& item) {
-    return once_for_each(position, at(x, position, item).reduce(statement, stage_.inner));
+    return once_for_each(position, at(x, position, item).reduce(rest, stage_.inner));
   };
   const auto counts = [&](const Expr& position, const Expr& item) {
-    return at(0, position, item).valid(skipped);
+    return at(0, position, item).holds(skipped);
   };
   take(kernel,
        {reducer(false), 2 * form_.chunk, range, read, as_it_is, input_.indexed != 0, counts});
@@ -151,15 +168,15 @@ StageKernel StageAlgorithm::over_rows() const {
   if (stage_.along == Along::rows && form_.lanes > 1) {
     const Scope here = scope(kernel, kernel.x, owner_of(kernel.item), form_.lanes);
     define(kernel.output(kernel.x, kernel.item),
-           here.reduce(stage_.statement, formula::joined(stage_.rows, stage_.inner),
-                       range(kernel.item), form_.chunk));
+           here.reduce(value_, formula::joined(stage_.rows, stage_.inner), range(kernel.item),
+                       form_.chunk));
     return kernel;
   }
   const auto read = [&](const Expr& x, const Expr& position, const Expr& item) {
     Scope here = scope(kernel, x, owner_of(item), form_.lanes);
     here.bind(stage_.rows,
               inside(form_.interleaved ? position * each + tail_of(item) : position, rows_));
-    return once_for_each(position, here.reduce(stage_.statement, stage_.inner));
+    return once_for_each(position, here.reduce(value_, stage_.inner));
   };
   take(kernel, {reducer(false), form_.chunk, range, read, as_it_is});
   return kernel;
@@ -173,8 +190,8 @@ StageKernel StageAlgorithm::scatter() const {
   const Expr row = unsafe_promise_clamped(input_.base + step, 0, rows_ - 1);
   const Expr slot = inside(sources_.tensors.at(launched_.key)(0, row), segments + 1);
   Scope here = scope(kernel, kernel.x, inside(slot, segments), 1);
-  here.bind(stage_.rows, row);
-  const State offered = cast_like(here.reduce(stage_.statement, stage_.inner), wide.identity);
+  take_row(here, row);
+  const State offered = cast_like(here.reduce(value_, stage_.inner), wide.identity);
   define(kernel.output(kernel.x, kernel.item), wide.identity);
   define(kernel.output(kernel.x, slot),
          wide.combine(values(kernel.output(kernel.x, slot)), offered));
@@ -187,7 +204,7 @@ StageKernel StageAlgorithm::collect(const Planes& copies) const {
     return state_at(copies, x, copy * (sources_.product(launched_.items) + 1) + item);
   };
   const auto emit = [&](const State& state, const Expr&, const Expr&) {
-    return State{stored(reducer_of(sources_, stage_.statement, true).finish(state))};
+    return State{stored(own_reducer(true).finish(state))};
   };
   take(kernel, {reducer(true), input_.tails,
                 [&](const Expr&) {
@@ -212,7 +229,7 @@ StageKernel StageAlgorithm::merge(const Planes& tails) const {
 StageKernel StageAlgorithm::finish(const Planes& heads, const Planes& tails,
                                    const Expr& held) const {
   StageKernel kernel;
-  const FormulaReducer wide = reducer_of(sources_, stage_.statement, true);
+  const FormulaReducer wide = own_reducer(true);
   const bool has_heads = launched_.kind == Kind::segments;
   // Some tails, some whole blocks, and the remaining tails.
   struct Parts {
@@ -241,11 +258,7 @@ StageKernel StageAlgorithm::finish(const Planes& heads, const Planes& tails,
   };
   const auto emit = [&](State state, const Expr& x, const Expr& item) {
     if (has_heads) state = wide.combine(cast_like(state_at(heads, x, item), state), state);
-    const Expr result = wide.finish(state);
-    Scope here = scope(kernel, x, item, 1);
-    here.forget_ids();
-    return State{stored(
-        select(here.valid(stage_.zeroed), result, Halide::Internal::make_zero(result.type())))};
+    return State{stored(wide.finish(state))};
   };
   take(kernel, {reducer(true), held,
                 [&](const Expr& item) {

@@ -54,10 +54,12 @@ class StageAlgorithm {
   }
 
  private:
+  [[nodiscard]] FormulaReducer own_reducer(bool long_chain) const;
   [[nodiscard]] Reducer reducer(bool long_chain) const;
   [[nodiscard]] Halide::Expr stored(const Halide::Expr& value) const;
   [[nodiscard]] Scope scope(StageKernel& kernel, const Halide::Expr& x, const Halide::Expr& item,
                             int lanes) const;
+  void take_row(Scope& here, const Halide::Expr& row) const;
   [[nodiscard]] Halide::Expr row_at(const Halide::Expr& position) const;
   [[nodiscard]] Range positions_of(const Halide::Expr& segment) const;
   [[nodiscard]] Halide::Expr tails_of_each() const;
@@ -67,6 +69,7 @@ class StageAlgorithm {
 
   const Sources& sources_;
   const formula::Stage& stage_;
+  const formula::Value& value_;
   const core::Recipe::Stage& launched_;
   StageForm form_;
   StageInput input_;

@@ -1,6 +1,5 @@
 #include "generators/compiler/formula.hpp"
 
-#include "generators/formula/stages/tree.hpp"
 #include "generators/kernels/generator.hpp"
 #include "schedules/formula.hpp"
 
@@ -14,16 +13,18 @@ using Halide::ImageParam;
 StageLayout layout_of(const formula::Staged& staged, size_t number) {
   const formula::Stage& stage = staged.stages[number];
   const Recipe::Stage& launched = staged.recipe.stages[number];
-  StageLayout layout{launched.kind, stage.along, constant_size(staged.program, launched.columns),
-                     1};
+  StageLayout layout{launched.kind, stage.along, staged.graph.constant_size(stage.columns), 1};
   if (layout.width > formula::kWidestConstant) layout.width.reset();
   for (const int index : launched.columns) {
-    const formula::Extent& extent = staged.program.extents[index];
+    const formula::Extent& extent = staged.graph.program.extents[index];
     layout.least_width =
         std::min(layout.least_width * extent.given.value_or(extent.least), core::kMaxExtent);
     if (layout.width && launched.columns.size() > 1) layout.period = *extent.given;
   }
-  layout.value_bytes = std::max(core::info(stage.statement.value.type).bytes, 4);
+  const formula::Value& value = staged.graph[stage.value];
+  const core::Type type =
+      launched.kind == Recipe::Kind::map ? value.type : staged.graph[value.operands[0]].type;
+  layout.value_bytes = std::max(core::info(type).bytes, 4);
   return layout;
 }
 
@@ -107,11 +108,12 @@ class StageCompiler {
   void declare(Declared<parameters::Ints<>>& ints) { ints = {buffer(Halide::Int(32), 1)}; }
 
   StageInput declare() {
-    for (const formula::Extent& extent : sources_.program().extents) {
+    for (const formula::Extent& extent : sources_.graph().program.extents) {
       const Expr given = scalar();
       sources_.extents.push_back(extent.is_constant() ? static_cast<int32_t>(*extent.given)
                                                       : given);
     }
+    sources_.first_row = scalar();
     for (const int number : launched_.reads) {
       const Recipe::Tensor& tensor = recipe_.tensors[number];
       ImageParam rows = buffer(Halide::Int(core::info(tensor.type).bits()), 2);

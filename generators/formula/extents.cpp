@@ -1,6 +1,8 @@
 #include "generators/formula/extents.hpp"
 
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "generators/formula/nodes.hpp"
 #include "generators/formula/tables.hpp"
@@ -8,17 +10,29 @@
 namespace segfold::formula {
 namespace {
 
+// An id, and where a read of it has constants, or else -1.
+using Part = std::pair<int, std::vector<int64_t>>;
+
 // Gives each axis, range and dimension an extent of its own, in the order in which they name one.
-void separate(Program& program) {
+// Returns the ranges of the parts of each id.
+std::map<int, std::vector<int>> separate(Program& program) {
   const auto add = [&](std::string name) {
     program.extents.push_back({std::move(name)});
     return static_cast<int>(program.extents.size()) - 1;
   };
   for (Axis& axis : program.axes) axis.extent = add("axis " + axis.name);
-  for (const Statement& statement : program.statements) {
-    for_each_id(statement, [&](const Node& id) {
+  std::map<Part, int> parts;
+  std::map<int, std::vector<int>> ranges;
+  for (Statement& statement : program.statements) {
+    for_each_id(statement, [&](Node& id) {
+      Part part{id.index, {}};
+      for (const Node& subscript : id.operands)
+        part.second.push_back(is_number(subscript) ? std::get<int64_t>(subscript.number) : -1);
       Tensor& tensor = program.tensors[id.index];
-      if (tensor.range < 0) tensor.range = add("the range of " + tensor.name);
+      if (!parts.contains(part))
+        ranges[id.index].push_back(parts[part] = add("the range of " + tensor.name));
+      id.range = parts[part];
+      tensor.range = ranges[id.index][0];
     });
   }
   for (Tensor& tensor : program.tensors) {
@@ -26,10 +40,13 @@ void separate(Program& program) {
       tensor.shape[d] = add("dimension " + std::to_string(d) + " of " + tensor.name);
     }
   }
+  return ranges;
 }
 
-// For each extent, the first that it must equal.
-std::vector<int> join_all(Program& program) {
+// For each extent, the first that it must equal. With `has_parts`, an id's parts stay apart if an
+// input shows the range of each.
+std::vector<int> join_all(Program& program, const std::map<int, std::vector<int>>& ranges,
+                          bool has_parts) {
   std::vector<int> parent(program.extents.size());
   std::iota(parent.begin(), parent.end(), 0);
   const auto root = [&](int extent) {
@@ -47,7 +64,7 @@ std::vector<int> join_all(Program& program) {
       int64_t& least = program.extents[dimension].least;
       if (is_number(node)) least = std::max(least, std::get<int64_t>(node.number) + 1);
       if (is_axis(node)) join(dimension, program.axes[node.index].extent);
-      if (is_read(node)) join(dimension, program.tensors[node.index].range);
+      if (is_read(node)) join(dimension, node.range);
     }
   };
   for (const Statement& statement : program.statements) {
@@ -55,9 +72,21 @@ std::vector<int> join_all(Program& program) {
     walk_statement(statement, [&](const Node& node) {
       if (is_read(node)) subscript(node.index, node.operands);
     });
-    if (!statement.reduction || !info(statement.reduction->reducer).gives_position()) continue;
-    const int range = program.tensors[statement.tensor].range;
-    if (range >= 0) join(range, program.axes[reduced_axes(statement)[0]].extent);
+    if (!statement.reduction || !info(statement.reduction->reducer).gives_position() ||
+        !ranges.contains(statement.tensor))
+      continue;
+    for (const int range : ranges.at(statement.tensor))
+      join(range, program.axes[reduced_axes(statement)[0]].extent);
+  }
+  std::set<int> shown;
+  for (const int input : program.inputs) {
+    for (const int extent : program.tensors[input].shape) shown.insert(root(extent));
+  }
+  for (const auto& [id, parts] : ranges) {
+    if (has_parts &&
+        std::ranges::all_of(parts, [&](int range) { return shown.contains(root(range)); }))
+      continue;
+    for (const int range : parts) join(range, parts[0]);
   }
   for (size_t extent = 0; extent < parent.size(); ++extent) {
     parent[extent] = root(static_cast<int>(extent));
@@ -71,29 +100,43 @@ void classify(Program& program) {
       program.extents[tensor.shape[d]].is_column = true;
     }
   }
-  for (const Tensor& tensor : program.tensors) {
-    if (tensor.range < 0) continue;
-    program.extents[tensor.range].is_column = false;
-    for (const int extent : tensor.shape) {
-      program.extents[extent].is_column = false;
-      program.extents[extent].is_id_axis = true;
-    }
+  for (const Statement& statement : program.statements) {
+    for_each_id(statement, [&](const Node& id) {
+      Tensor& tensor = program.tensors[id.index];
+      std::vector<int> rows;
+      walk(id, [&](const Node& node) {
+        if (is_axis(node)) rows.push_back(program.axes[node.index].extent);
+      });
+      program.rows_of_ids.insert(rows);
+      tensor.has_parts |= id.range != tensor.range;
+      program.extents[id.range].is_column = false;
+      program.extents[id.range].is_range = true;
+      for (const int extent : tensor.shape) {
+        program.extents[extent].is_column = false;
+        program.extents[extent].is_id_axis = true;
+      }
+    });
   }
 }
 
 }  // namespace
 
 void unify_extents(Program& program) {
-  separate(program);
-  const std::vector<int> first = join_all(program);
+  const std::map<int, std::vector<int>> ranges = separate(program);
+  const std::vector<int> first = join_all(program, ranges, true);
 
+  // Stored graphs hold extents by their numbers, so those that only a part has come last.
+  const std::vector<int> if_shared = join_all(program, ranges, false);
   std::vector<Extent> merged;
   std::vector<int> number(first.size());
-  for (size_t e = 0; e < first.size(); ++e) {
-    if (first[e] == static_cast<int>(e)) {
+  for (const bool is_of_part : {false, true}) {
+    for (int e = 0; e < std::ssize(first); ++e) {
+      if (first[e] != e || (if_shared[e] != e) != is_of_part) continue;
       number[e] = static_cast<int>(merged.size());
       merged.push_back(program.extents[e]);
     }
+  }
+  for (size_t e = 0; e < first.size(); ++e) {
     number[e] = number[first[e]];
     merged[number[e]].least = std::max(merged[number[e]].least, program.extents[e].least);
   }
@@ -103,6 +146,8 @@ void unify_extents(Program& program) {
     if (tensor.range >= 0) tensor.range = number[tensor.range];
     for (int& extent : tensor.shape) extent = number[extent];
   }
+  for (Statement& statement : program.statements)
+    for_each_id(statement, [&](Node& id) { id.range = number[id.range]; });
   classify(program);
 }
 

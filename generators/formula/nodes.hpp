@@ -1,22 +1,20 @@
-// Making, comparing and walking expressions.
+// Making and walking expressions as they were written.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "generators/formula/program.hpp"
+#include "runtime/schema/types.hpp"
 
 namespace segfold::formula {
 
 inline Node literal(Number value) { return {.kind = Node::Kind::number, .number = value}; }
 inline Node integer(int64_t value) { return literal(value); }
-inline Node axis_node(int axis) {
-  return {.kind = Node::Kind::axis, .index = axis, .type = core::Type::i64};
-}
-
 inline Node read(int tensor, std::vector<Node> subscripts) {
   return {.kind = Node::Kind::read, .index = tensor, .operands = std::move(subscripts)};
 }
@@ -35,13 +33,25 @@ inline bool is_call(const Node& node, Function function) {
   return node.kind == Node::Kind::call && node.function == function;
 }
 
+inline bool is_float(core::Type type) { return core::info(type).is_float(); }
+// It is computed and held in float32.
+inline bool is_half(core::Type type) { return is_float(type) && core::info(type).bytes == 2; }
+
 inline double to_double(const Number& number) {
   return std::visit([](auto value) { return static_cast<double>(value); }, number);
 }
 
-template <typename Range, typename Value>
-bool contains(const Range& range, const Value& value) {
-  return std::ranges::find(range, value) != range.end();
+// Nothing, if no literal has that value.
+inline std::optional<Number> negated(const Number& number) {
+  if (const auto* real = std::get_if<double>(&number)) return std::isnan(*real) ? *real : -*real;
+  const auto* whole = std::get_if<int64_t>(&number);
+  if (whole != nullptr && *whole != std::numeric_limits<int64_t>::min()) return -*whole;
+  return std::nullopt;
+}
+
+template <typename Range, typename Item>
+bool contains(const Range& range, const Item& item) {
+  return std::ranges::find(range, item) != range.end();
 }
 
 // Visits each node before its operands, which is the order of names in the text.
@@ -67,30 +77,17 @@ void walk_statement(AnyStatement& statement, const Visit& visit) {
 }
 
 // Visits each read that serves as an id, inner ones first.
-template <typename Visit>
-void for_each_id(const Statement& statement, const Visit& visit) {
-  const auto search = [&](const auto& self, const Node& node, bool is_subscript) -> void {
-    for (const Node& operand : node.operands) self(self, operand, is_read(node));
+template <typename AnyStatement, typename Visit>
+void for_each_id(AnyStatement& statement, const Visit& visit) {
+  const auto search = [&](const auto& self, auto& node, bool is_subscript) -> void {
+    for (auto& operand : node.operands) self(self, operand, is_read(node));
     if (is_subscript && is_read(node)) visit(node);
   };
-  for_each_part(statement, [&](const Node& part) {
+  for_each_part(statement, [&](auto& part) {
     const bool is_where =
         statement.reduction && statement.reduction->where && &part == &*statement.reduction->where;
     search(search, part, &part != &statement.value && !is_where);
   });
-}
-
-// Appends those that `axes` lacks.
-inline void add_axes(const Node& node, std::vector<int>& axes) {
-  walk(node, [&](const Node& part) {
-    if (is_axis(part) && !contains(axes, part.index)) axes.push_back(part.index);
-  });
-}
-
-inline int size_of(const Node& node) {
-  int size = 0;
-  walk(node, [&](const Node&) { ++size; });
-  return size;
 }
 
 inline bool has_reducer(const Statement& statement, Reducer reducer) {

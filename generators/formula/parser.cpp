@@ -282,13 +282,6 @@ class Parser {
     return is_number(value) ? std::optional(value.number) : std::nullopt;
   }
 
-  static std::optional<Number> negated(const Number& number) {
-    if (const auto* real = std::get_if<double>(&number)) return std::isnan(*real) ? *real : -*real;
-    const auto* whole = std::get_if<int64_t>(&number);
-    if (whole != nullptr && *whole != kLowest) return -*whole;
-    return std::nullopt;
-  }
-
   Tree expression(Level level = Level::comparison) {
     if (level == Level::unary) return unary();
     const auto tighter = static_cast<Level>(static_cast<int>(level) + 1);

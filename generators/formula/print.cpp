@@ -2,7 +2,7 @@
 #include <array>
 #include <charconv>
 
-#include "generators/formula/nodes.hpp"
+#include "generators/formula/graph/passes.hpp"
 #include "generators/formula/tables.hpp"
 #include "runtime/schema/types.hpp"
 
@@ -26,11 +26,6 @@ class Printer {
   // In parentheses if it binds less tightly than `least`.
   void add(const Node& node, Level least = Level::comparison) {
     if (is_call(node, Function::promote)) return add(node.operands[0], least);
-    // A stage has statements nested in it: see stages/tree.hpp.
-    if (is_read(node) && program_.tensors[node.index].name.empty()) {
-      const Statement& inside = program_.statements[program_.tensors[node.index].statement];
-      return inside.reduction ? add(inside) : add(inside.value, least);
-    }
     const bool is_loose = level_of(node) < least;
     if (is_loose) text += '(';
     switch (node.kind) {
@@ -43,7 +38,7 @@ class Printer {
   }
 
   void add(const Statement& statement) {
-    if (statement.tensor >= 0 && !program_.tensors[statement.tensor].name.empty()) {
+    if (statement.tensor >= 0) {
       add_read(statement.tensor, statement.subscripts);
       text += " = ";
     }
@@ -110,12 +105,6 @@ std::string print(const Number& number) {
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
 }
 
-std::string print(const Program& program, const Node& node) {
-  Printer printer(program);
-  printer.add(node);
-  return std::move(printer.text);
-}
-
 std::string print(const Program& program, const Statement& statement) {
   Printer printer(program);
   printer.add(statement);
@@ -123,6 +112,7 @@ std::string print(const Program& program, const Statement& statement) {
 }
 
 std::string print(const Program& program) {
+  if (!program.steps.empty()) return print(written_out(plain_graph(with_assumed_types(program))));
   std::string text;
   size_t shapes = 0;  // the length of the last line, if it only has shapes
   int last = -1;
@@ -134,9 +124,9 @@ std::string print(const Program& program) {
     shapes = joins ? shapes + 2 + line.size() : is_shape ? line.size() : 0;
     if (!is_shape) last = statement.tensor;
   }
-  if (program.results == std::vector{last}) return text;
-  for (size_t r = 0; r < program.results.size(); ++r) {
-    text += (r == 0 ? "\nreturn " : ", ") + program.tensors[program.results[r]].name;
+  if (program.returned == std::vector{last}) return text;
+  for (size_t r = 0; r < program.returned.size(); ++r) {
+    text += (r == 0 ? "\nreturn " : ", ") + program.tensors[program.returned[r]].name;
   }
   return text;
 }

@@ -1,8 +1,11 @@
-// A formula as data. docs/formulas.md says what the language means.
+// A formula as it was written, and the derivatives that are asked of it. docs/formulas.md says what
+// the language means.
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -59,9 +62,10 @@ enum class Function : uint8_t {
   softplus,
   stop_gradient,
   scale,
+  fill,     // the graph has a where in its place
   cast,     // to the node's type, as the user wrote it: to a half type it rounds
   promote,  // to the node's type, as typing adds it: to a half type it gives float32
-  // Only expand() makes these. For finite x but 0, x is mantissa(x) * 2 ** exponent(x), with a
+  // Only rules name these. For finite x but 0, x is mantissa(x) * 2 ** exponent(x), with a
   // magnitude from 1 up to 2 and an int64.
   mantissa,
   exponent,
@@ -81,8 +85,8 @@ enum class Reducer : uint8_t {
   any,
   all,
   user,
-  prod_others,  // expand() removes it
-  // Only expand() makes these: mantissa() and exponent() of a product, which cannot underflow.
+  prod_others,
+  // What it is computed from: mantissa() and exponent() of a product, which cannot underflow.
   prod_mantissa,
   prod_exponent,
 };
@@ -101,6 +105,7 @@ struct Node {
   // Known once typed. A call's operands then have the types that it works in: all the same, but
   // for the condition of where() and the exponent of ldexp(). An axis as a value is int64.
   core::Type type = core::Type::f32;
+  int range = -1;  // an extent, if it is the read of an id in a subscript
   int offset = 0;  // in Program::text
 };
 
@@ -119,11 +124,10 @@ struct Statement {
   int tensor = -1;               // -1 if the line only uses the shape of the read in `value`
   std::vector<Node> subscripts;  // on the left: axes, and with a reducer also ids
   // Once typed, it has the type that a reducer works in, which is the tensor's unless the reducer
-  // gives a position, a truth or an exponent.
+  // gives a position or a truth.
   Node value;
   std::optional<Reduction> reduction;
-  std::vector<int> axes;      // all that it runs over, in order of appearance
-  std::vector<Node> padding;  // the reads of ids that leave a position out where they are below 0
+  std::vector<int> axes;  // all that it runs over, in order of appearance
   int offset = 0;
 };
 
@@ -135,6 +139,8 @@ struct Extent {
   int64_t least = 0;             // a literal subscript raises it
   bool is_column = false;        // it follows another axis, and is no id's axis or range
   bool is_id_axis = false;       // an id has it as a dimension
+  bool is_range = false;         // of an id
+  bool is_fewer = false;         // a table of Program::tables that has fewer rows than its id
   std::optional<int64_t> given;  // what every call must have
 
   // Whether the code has it built in.
@@ -152,8 +158,21 @@ struct Tensor {
   std::string name;
   std::vector<int> shape;  // extents
   int range = -1;          // an extent, if it is used as an id
-  int statement = -1;      // that defines it; -1 for an input
+  int statement = -1;      // that defines it
   core::Type type = core::Type::f32;
+  // Its reads with different constants have ranges of their own, and `range` is the first one's.
+  bool has_parts = false;
+  int of = -1;  // if a step added it: the tensor that it is a copy or a derivative of
+  std::optional<Number> literal;  // an input of rank 0 that is typed as this number would be
+};
+
+// What is made of a formula, or of the step before. The lists hold tensors.
+struct Step {
+  enum class Kind : uint8_t { gradient, tangent, saving, ids };
+
+  Kind kind = Kind::gradient;
+  std::vector<int> saved, seeds;  // the inputs that it adds
+  std::vector<int> results;
 };
 
 struct Program {
@@ -162,24 +181,34 @@ struct Program {
   std::vector<Axis> axes;
   std::vector<Tensor> tensors;
   std::vector<Statement> statements;
-  std::vector<int> inputs;  // in order of first appearance
-  std::vector<int> results;
+  std::set<std::vector<int>> rows_of_ids;  // the extents that each id's reads run over
+  // The ranges at which a product could be taken for each of a table's rows, and not for each of
+  // its id's, with the extents of the latter. Which is less work depends on the call.
+  std::map<int, std::vector<int>> tables;
+  std::vector<int> inputs;    // in order of first appearance, and then the steps'
+  std::vector<int> returned;  // by the text
+  std::vector<Step> steps;
+  std::string derivation;  // all that derive() was given
+
+  [[nodiscard]] const std::vector<int>& results() const {
+    return steps.empty() ? returned : steps.back().results;
+  }
 };
 
 // Everything below throws Mistake.
 
-// Who wrote a text. A gradient may be longer than a user's formula, and a rule may name what is
-// internal.
-enum class Origin : uint8_t { user, gradient, rule };
+// Who wrote a text. A printed derivative may be longer than a user's formula, and a rule may name
+// what is internal.
+enum class Origin : uint8_t { user, printed, rule };
 
 // Parses and checks all that needs no types. `reducers` are the names of the user's own.
 Program parse(std::string_view text, const std::vector<std::string>& reducers = {},
               Origin origin = Origin::user);
 
-// Text that parses to the same program, with the same order of inputs.
+// Text that parses to the same program, with the same order of inputs. That of a derivative parses
+// to the same values.
 std::string print(const Program& program);
 std::string print(const Program& program, const Statement& statement);
-std::string print(const Program& program, const Node& node);
 std::string print(const Number& number);
 
 // The extent of the axis, or the range of the id, that has this name.
@@ -188,24 +217,22 @@ int find_extent(const Program& program, std::string_view name);
 // Gives every node and tensor its type. `inputs` has one for each of Program::inputs.
 Program with_types(Program program, const std::vector<core::Type>& inputs);
 
-// Rewrites prod_others, in a typed program, as statements that a kernel can run. The inputs,
-// results and extents keep their numbers.
-Program expand(Program program);
+// The same as if all but ids were floats, with no mistake, for what has to do without types.
+Program with_assumed_types(Program program);
 
-struct GradientRequest {
-  std::vector<std::string> inputs;  // to differentiate by, in the order of the results
-  // The results that are given a gradient. By default, all that those inputs move.
-  std::optional<std::vector<std::string>> seeds = {};
-  std::vector<std::string> kept = {};  // defined tensors to take as inputs, and not compute again
-  bool casts = false;                  // each gradient is cast to its input's type
-};
+// For an input that is a whole number: the least value of each stretch over which the types stay
+// the same.
+std::vector<int64_t> stretches_of(Program program, const std::vector<core::Type>& inputs,
+                                  int input);
 
-struct Gradient {
-  std::string text;
-  std::string prefix;  // "d_", unless that would clash
-};
-
-// Reverse mode. The program needs types only for `casts`.
-Gradient gradient(const Program& program, const GradientRequest& request);
+// Adds steps, one on each line. The extents and the earlier tensors keep their numbers. The names
+// must be the program's, and * in place of RESULTS is all that have a derivative.
+//
+//   gradient INPUTS [/ RESULTS [/ SAVED]]  takes SAVED and d_RESULTS, and gives d_INPUTS
+//   tangent INPUTS [/ RESULTS]             takes t_INPUTS, and gives t_RESULTS
+//   saving TENSORS                         also gives these, as a gradient takes them
+//   number INPUT VALUE                     is no step, but types that input as this literal
+//   ids TENSORS                            gives only these, with -1 where they are padding
+Program derive(Program program, std::string_view steps);
 
 }  // namespace segfold::formula

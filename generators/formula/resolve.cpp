@@ -2,6 +2,7 @@
 #include <set>
 
 #include "generators/formula/extents.hpp"
+#include "generators/formula/graph/passes.hpp"
 #include "generators/formula/lexer.hpp"
 #include "generators/formula/nodes.hpp"
 #include "generators/formula/syntax.hpp"
@@ -9,9 +10,6 @@
 
 namespace segfold::formula {
 namespace {
-
-// Each statement has its own copy of the ids that pad it.
-constexpr int64_t kMostPadding = 1 << 20;
 
 class Resolver {
  public:
@@ -31,7 +29,6 @@ class Resolver {
     for (Statement& statement : syntax_.statements) add(std::move(statement));
     choose_results();
     unify_extents(program_);
-    find_padding();
     return std::move(program_);
   }
 
@@ -152,47 +149,16 @@ class Resolver {
         refuse(name.offset, text + (tensor < 0 ? " is not defined" : " is an input") +
                                 "; expected a tensor that a statement defines");
       }
-      if (contains(program_.results, tensor)) {
+      if (contains(program_.returned, tensor)) {
         refuse(name.offset, text + " is returned twice; expected each result once");
       }
-      program_.results.push_back(tensor);
+      program_.returned.push_back(tensor);
     }
-    if (!program_.results.empty()) return;
+    if (!program_.returned.empty()) return;
     int last = -1;
     for (const Statement& statement : program_.statements) last = std::max(last, statement.tensor);
     if (last < 0) refuse(0, "the formula defines nothing; expected a line such as y[i] = 2 * x[i]");
-    program_.results = {last};
-  }
-
-  void find_padding() {
-    std::set<std::string> seen;
-    std::vector<std::set<int>> runs_over;
-    for (const Statement& statement : program_.statements) {
-      runs_over.emplace_back(statement.axes.begin(), statement.axes.end());
-    }
-    std::vector<int> defining;
-    for (const Tensor& tensor : program_.tensors) {
-      if (tensor.statement >= 0) defining.push_back(tensor.statement);
-    }
-    int64_t total = 0;
-    const auto pad_with = [&](const Node& id) {
-      if (!seen.insert(print(program_, id)).second) return;
-      std::set<int> axes;
-      int ready = -1;
-      walk(id, [&](const Node& node) {
-        if (is_axis(node)) axes.insert(node.index);
-        if (is_read(node)) ready = std::max(ready, program_.tensors[node.index].statement);
-      });
-      for (const int s : defining) {
-        if (s <= ready || !std::ranges::includes(runs_over[s], axes)) continue;
-        total += size_of(id);
-        if (total > kMostPadding) {
-          refuse(id.offset, "the ids that pad the statements are past the limit of 2^20 terms");
-        }
-        program_.statements[s].padding.push_back(id);
-      }
-    };
-    for (const Statement& statement : program_.statements) for_each_id(statement, pad_with);
+    program_.returned = {last};
   }
 
   Syntax syntax_;
@@ -205,7 +171,10 @@ class Resolver {
 
 Program parse(std::string_view text, const std::vector<std::string>& reducers, Origin origin) {
   text = plain_text(text, origin == Origin::user);
-  return Resolver(text, parse_syntax(text, reducers, origin)).run();
+  Program program = Resolver(text, parse_syntax(text, reducers, origin)).run();
+  if (!program.rows_of_ids.empty())
+    program.tables = graph_of(with_assumed_types(program)).program.tables;
+  return program;
 }
 
 }  // namespace segfold::formula

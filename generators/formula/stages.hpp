@@ -1,7 +1,7 @@
-// Cuts a typed program into stages: decides what is stored, and what is computed where it is used.
+// A typed program as nests of stages, each of which fills one tensor.
 #pragma once
 
-#include "generators/formula/program.hpp"
+#include "generators/formula/graph/graph.hpp"
 #include "runtime/schema/recipe.hpp"
 
 namespace segfold::formula {
@@ -12,34 +12,39 @@ inline constexpr int64_t kWidestConstant = 1 << 20;
 // The direction in which a stage's reads lie side by side in memory.
 enum class Along : uint8_t { columns, items, rows, nested };
 
-// It fills a tensor that is seen as items of columns. The fields that are lists hold axes.
+// It fills a tensor that is seen as items of columns.
 struct Stage {
-  // All that is not stored is written into it. A map's has only a tensor and a value; a
-  // reduction's padding is that which leaves elements out.
-  Statement statement;
-  std::vector<int> items, columns;
-  std::vector<int> rows;   // a reduction runs over these, a chunk at a time...
-  std::vector<int> inner;  // ...and for each row over these
-  // In place of `items`: the subscripts that make a row's segment. A map that has them stores that
-  // segment's number, or -1.
-  std::vector<Node> keys;
-  std::vector<Node> zeroed;  // the ids that make a reduction's result 0 where they are padding
+  Id value = -1;  // beneath it, all that another stage or the caller has filled is `stored`
+  Axes items, columns;
+  Axes rows;   // a reduction runs over these, a chunk at a time...
+  Axes inner;  // ...and for each row over these
   Along along = Along::columns;
+  // In a nest with blocks: its rows, and the axis that numbers a block's. What is kept has that one
+  // in their place.
+  Axes nest_rows;
+  int block = -1;
+  bool is_in_order = false;  // the nest's rows come by their segments
 };
 
 struct Staged {
-  Program program;  // its statements are only the nested ones: see stages/tree.hpp
+  Graph graph;
   std::vector<Stage> stages;
-  core::Recipe recipe;      // with the same stages, but nothing yet about their kernels
-  std::vector<int> stored;  // for each tensor of the program, that of the recipe, or -1
+  core::Recipe recipe;  // with the same stages, but nothing yet about their kernels
 };
 
-Staged cut_into_stages(const Program& program);
+Staged cut_into_stages(const Program& typed);
+
+// An axis of these that is last in something that the value reads, and that fills a vector.
+std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, const Axes& axes);
 
 // A recipe with only the extents, inputs and results, which is enough to work out shapes.
 core::Recipe outline(const Program& program);
 
-// The names of the narrow values, besides the results, that a gradient should not compute again.
-std::vector<std::string> worth_keeping(const Program& program);
+// The inputs whose values the results need.
+std::vector<int> inputs_read(const Program& typed);
+
+// The tensors that a gradient by these inputs should take from the formula, and not compute again:
+// those of its results, and of what it stores anyway, that the gradient reads.
+std::vector<std::string> worth_saving(const Program& typed, const std::string& inputs);
 
 }  // namespace segfold::formula

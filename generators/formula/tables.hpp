@@ -16,9 +16,17 @@ enum class Level : uint8_t { comparison, bit_or, bit_and, sum, product, unary, p
 enum class Typing : uint8_t {
   same,
   arithmetic,  // bool becomes int64
+  total,       // bool and integers become int64, but for uint64
   floating,    // bool and integers become the default float
   bitwise,     // a float is a mistake
   truth,       // the same, but the result is bool
+};
+
+// What an operand gets of the gradient `d`, and so too what its tangent `d` adds to the result's.
+// The operands are x, y and z, and the result is r.
+struct Partial {
+  std::string_view rule = {};  // empty for nothing; `d` stands once
+  std::string_view when = {};  // where this is false it is exactly 0
 };
 
 struct FunctionInfo {
@@ -27,9 +35,8 @@ struct FunctionInfo {
   Level level;            // atom for all that is written as a call
   int arity;
   Typing typing;
-  // For each operand, what it gets of the gradient `d`, which stands once; nothing if empty. The
-  // operands are x, y and z, and the result is r.
-  std::array<std::string_view, 3> derivatives = {};
+  int cost;  // in additions
+  std::array<Partial, 3> partials = {};
   bool gives_bool = false;
   bool is_internal = false;  // no text can name it
 };
@@ -38,12 +45,14 @@ struct ReducerInfo {
   Reducer reducer;
   std::string_view name;
   Typing typing;
-  // What an element x gets, where r is the result. It may use `tally`, the sum of that expression
-  // over the same elements, and `centre`, their mean. `d` is then `share`, which is worked out
-  // once for each result.
-  std::string_view derivative = {};
+  // What an element x gets, where r is the result. Of the same elements, `centre` is the mean and
+  // `top` the greatest, and `others` is the product without x.
+  Partial partial = {};
+  // What is done to `d` once for each result. `tally` is the sum of that expression over the
+  // elements that get anything.
   std::string_view share = {};
   std::string_view tally = {};
+  bool skips_to_nan = false;  // under skip_nan, a float result of no elements is NaN
   bool is_internal = false;
 
   [[nodiscard]] bool gives_position() const {

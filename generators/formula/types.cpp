@@ -1,6 +1,7 @@
 // Promotion, and the types of literals.
 #include "runtime/schema/types.hpp"
 
+#include <set>
 #include <span>
 
 #include "generators/formula/lexer.hpp"
@@ -12,7 +13,6 @@ namespace {
 
 using core::Type;
 
-bool is_float(Type type) { return core::info(type).is_float(); }
 bool is_signed(Type type) { return core::info(type).code == kDLInt; }
 std::string name_of(Type type) { return std::string(core::info(type).name); }
 
@@ -48,13 +48,38 @@ bool holds(Type type, const Number& number) {
 
 class Typer {
  public:
-  explicit Typer(Program& program) : program_(program) {
+  Typer(Program& program, bool is_assumed) : program_(program), is_assumed_(is_assumed) {
     std::optional<Type> widest;
     for (const int input : program.inputs) {
-      const Type type = program.tensors[input].type;
-      if (is_float(type)) widest = promoted(widest.value_or(type), type);
+      const Tensor& tensor = program.tensors[input];
+      if (is_float(tensor.type) && tensor.of < 0 && !tensor.literal)
+        widest = promoted(widest.value_or(tensor.type), tensor.type);
     }
     default_float_ = widest.value_or(Type::f64);
+  }
+
+  void run() {
+    for (Statement& statement : program_.statements) visit(statement);
+    for (int number = 0; number < std::ssize(program_.tensors); ++number) {
+      Tensor& tensor = program_.tensors[number];
+      if (tensor.of >= 0 && !contains(program_.inputs, number))
+        tensor.type = program_.tensors[tensor.of].type;
+    }
+    for (const Step& step : program_.steps) {
+      if (step.kind == Step::Kind::ids) {
+        for (const int result : step.results) program_.tensors[result].type = Type::i64;
+      }
+      for (const int by : step.kind == Step::Kind::gradient ? step.results : step.seeds) {
+        const Tensor& input = program_.tensors[program_.tensors[by].of];
+        if (!is_float(input.type))
+          throw Mistake(input.name + " is not a float, so it has no gradient");
+      }
+    }
+  }
+
+ private:
+  void refuse(int offset, const std::string& problem) const {
+    if (!is_assumed_) fail(program_.text, offset, problem);
   }
 
   void visit(Statement& statement) {
@@ -62,12 +87,11 @@ class Typer {
       part = without_promotions(std::move(part));
       visit(part);
     });
-    for (Node& id : statement.padding) visit(id);
     for_each_id(statement, [&](const Node& id) {
       if (!is_float(id.type) && id.type != Type::boolean) return;
-      fail(program_.text, id.offset,
-           program_.tensors[id.index].name + " is used as an id, so expected an integer type, " +
-               "but it is " + name_of(id.type));
+      refuse(id.offset, program_.tensors[id.index].name +
+                            " is used as an id, so expected an integer type, " + "but it is " +
+                            name_of(id.type));
     });
     if (statement.tensor < 0) return;
 
@@ -79,16 +103,23 @@ class Typer {
     Reduction& reduction = *statement.reduction;
     if (info(reduction.reducer).gives_position()) type = Type::i32;
     if (typing == Typing::truth) type = Type::boolean;
-    if (reduction.reducer == Reducer::prod_exponent) type = Type::i64;
     if (reduction.where) convert(*reduction.where, Type::boolean);
     if (reduction.empty && !holds(type, *reduction.empty)) {
-      fail(program_.text, reduction.empty_offset,
-           program_.tensors[statement.tensor].name + " is " + name_of(type) +
-               ", so expected a value of that type for empty=; a cast of the value widens it");
+      refuse(reduction.empty_offset,
+             program_.tensors[statement.tensor].name + " is " + name_of(type) +
+                 ", so expected a value of that type for empty=; a cast of the value widens it");
     }
   }
 
- private:
+  // The number that it is typed as, if any.
+  [[nodiscard]] std::optional<Number> literal_of(const Node& node) const {
+    if (is_number(node)) return node.number;
+    if (is_read(node)) return program_.tensors[node.index].literal;
+    if (!is_call(node, Function::negate)) return std::nullopt;
+    const std::optional<Number> number = literal_of(node.operands[0]);
+    return number ? negated(*number) : std::nullopt;
+  }
+
   void visit(Node& node) {
     for (Node& operand : node.operands) visit(operand);
     switch (node.kind) {
@@ -101,19 +132,20 @@ class Typer {
 
   void visit_call(Node& node) {
     if (node.function == Function::cast) return;
+    if (literal_of(node)) {
+      node.type = node.operands[0].type;
+      return;
+    }
     const FunctionInfo& row = info(node.function);
     std::span<Node> operands = node.operands;
     if (node.function == Function::where) {
       convert(operands[0], Type::boolean);
       operands = operands.subspan(1);
     }
-    if (node.function == Function::ldexp) operands = operands.first(1);
-    const bool is_reciprocal = node.function == Function::power && is_number(operands[1]) &&
-                               to_double(operands[1].number) < 0;
+    const bool is_reciprocal =
+        node.function == Function::power && to_double(literal_of(operands[1]).value_or(false)) < 0;
     const Type type = unify(operands, is_reciprocal ? Typing::floating : row.typing, node.offset);
-    node.type = row.gives_bool                        ? Type::boolean
-                : node.function == Function::exponent ? Type::i64
-                                                      : type;
+    node.type = row.gives_bool ? Type::boolean : type;
   }
 
   static void convert(Node& node, Type type) {
@@ -128,44 +160,43 @@ class Typer {
 
   [[nodiscard]] Type common(Type a, Type b, int offset) const {
     if (const std::optional<Type> both = promoted(a, b)) return *both;
-    fail(program_.text, offset,
-         "no type holds both " + name_of(a) + " and " + name_of(b) +
-             "; expected a cast of one, such as int64(...)");
+    refuse(offset, "no type holds both " + name_of(a) + " and " + name_of(b) +
+                       "; expected a cast of one, such as int64(...)");
+    return a;
   }
 
   // Widens `type` until it can take the literal.
-  [[nodiscard]] Type adapt(Type type, const Node& literal) const {
-    const Number& number = literal.number;
+  [[nodiscard]] Type adapt(Type type, const Number& number, int offset) const {
     if (std::holds_alternative<bool>(number)) return type;
     if (is_float(type)) return holds(Type::f32, number) ? type : Type::f64;
     if (type == Type::boolean) return Type::i64;
     if (holds(type, number)) return type;
     for (const Type wider : {Type::i8, Type::i16, Type::i32}) {
-      if (holds(wider, number)) return common(type, wider, literal.offset);
+      if (holds(wider, number)) return common(type, wider, offset);
     }
-    return common(type, Type::i64, literal.offset);
+    return common(type, Type::i64, offset);
   }
 
   // Brings the operands to the type that they are worked on in.
   Type unify(std::span<Node> operands, Typing typing, int offset) const {
     Type type = Type::boolean;
     const bool needs_float =
-        typing == Typing::floating || std::ranges::any_of(operands, [](const Node& operand) {
-          return is_number(operand) && std::holds_alternative<double>(operand.number);
+        typing == Typing::floating || std::ranges::any_of(operands, [&](const Node& operand) {
+          return std::holds_alternative<double>(literal_of(operand).value_or(false));
         });
     for (const Node& operand : operands) {
-      if (is_number(operand) || (needs_float && !is_float(operand.type))) continue;
+      if (literal_of(operand) || (needs_float && !is_float(operand.type))) continue;
       type = common(type, operand.type, offset);
     }
     if (needs_float && !is_float(type)) type = default_float_;
     for (const Node& operand : operands) {
-      if (is_number(operand)) type = adapt(type, operand);
+      if (const auto number = literal_of(operand)) type = adapt(type, *number, operand.offset);
     }
     if (typing == Typing::arithmetic && type == Type::boolean) type = Type::i64;
+    if (typing == Typing::total && !is_float(type) && type != Type::u64) type = Type::i64;
     if (typing == Typing::bitwise && is_float(type)) {
-      fail(program_.text, offset,
-           "expected bools or integers for this operator, but found " + name_of(type) +
-               "; a comparison beside it needs parentheses, as in (a < b) & c");
+      refuse(offset, "expected bools or integers for this operator, but found " + name_of(type) +
+                         "; a comparison beside it needs parentheses, as in (a < b) & c");
     }
     for (Node& operand : operands) convert(operand, type);
     return type;
@@ -175,6 +206,7 @@ class Typer {
   static constexpr std::array kLiteralTypes = {Type::boolean, Type::i64, Type::f64};
 
   Program& program_;
+  bool is_assumed_;
   Type default_float_;
 };
 
@@ -186,8 +218,39 @@ Program with_types(Program program, const std::vector<core::Type>& inputs) {
                   " inputs, but found " + std::to_string(inputs.size()));
   }
   for (size_t i = 0; i < inputs.size(); ++i) program.tensors[program.inputs[i]].type = inputs[i];
-  Typer typer(program);
-  for (Statement& statement : program.statements) typer.visit(statement);
+  Typer(program, false).run();
+  return program;
+}
+
+std::vector<int64_t> stretches_of(Program program, const std::vector<Type>& inputs, int input) {
+  // Where it, or its negative, stops fitting a type.
+  std::set<int64_t> ends = {std::numeric_limits<int64_t>::min() + 1, 0, 1};
+  for (const int bits : {7, 8, 15, 16, 31, 32}) {
+    const int64_t end = int64_t{1} << bits;
+    ends.insert({-end, 1 - end, end, end + 1});
+  }
+  std::vector<int64_t> starts;
+  std::vector<Type> before;
+  for (const int64_t end : ends) {
+    program.tensors[input].literal = end;
+    std::vector<Type> types;
+    try {
+      for (const Statement& statement : with_types(program, inputs).statements)
+        walk_statement(statement, [&](const Node& node) { types.push_back(node.type); });
+    } catch (const Mistake&) {
+      types.clear();  // which a call with such a number will be told
+    }
+    if (std::exchange(before, types) != types || starts.empty()) starts.push_back(end);
+  }
+  return starts;
+}
+
+Program with_assumed_types(Program program) {
+  for (const int input : program.inputs) {
+    Tensor& tensor = program.tensors[input];
+    tensor.type = tensor.range >= 0 ? Type::i64 : Type::f64;
+  }
+  Typer(program, true).run();
   return program;
 }
 

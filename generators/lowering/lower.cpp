@@ -2,6 +2,7 @@
 
 #include "generators/lowering/tuples.hpp"
 #include "schedules/cpu/prefetch.hpp"
+#include "schedules/cuda/products.hpp"
 #include "schedules/cuda/rewrite.hpp"
 
 namespace segfold::gen {
@@ -9,6 +10,18 @@ namespace {
 
 using Halide::Target;
 namespace ir = Halide::Internal;
+
+// Halide refuses to generate a division by what it has found to be 0. A product gives the same.
+class DivideByZero : public ir::IRMutator {
+  using IRMutator::visit;
+
+  Halide::Expr visit(const ir::Call* call) override {
+    if (!call->is_intrinsic(ir::Call::strict_div) || !ir::is_const_zero(call->args[1]))
+      return IRMutator::visit(call);
+    return ir::Call::make(call->type, ir::Call::strict_mul,
+                          {mutate(call->args[0]), call->type.max()}, ir::Call::PureIntrinsic);
+  }
+};
 
 // As a lowering pass, it sees GPU kernels before they are compiled.
 class ApplyDirectives : public ir::IRMutator {
@@ -18,8 +31,9 @@ class ApplyDirectives : public ir::IRMutator {
   using IRMutator::mutate;
 
   ir::Stmt mutate(const ir::Stmt& lowered) override {
-    ir::Stmt body = remove_tuple_markers(lowered);
+    ir::Stmt body = DivideByZero().mutate(remove_tuple_markers(lowered));
     if (gpu_) body = widen_accesses(atomics_as_additions(body));
+    if (directives_.rounds_products) body = round_products(body);
     for (const Unroll& unroll : directives_.unrolls) body = unroll_steps(body, unroll);
     for (const Prefetch& prefetch : directives_.prefetches) body = add_prefetch(body, prefetch);
     for (const Gathers& gathers : directives_.gathers) body = prefetch_gathers(body, gathers);

@@ -43,15 +43,23 @@ void check_given(const Run& run, std::string_view name, const IdOperand& ids, Gr
 }  // namespace
 
 FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, const FormulaArguments& arguments)
-    : recipe_(recipe), arguments_(arguments), operation_(planner.operation), call_(planner.call) {
+    : recipe_(recipe),
+      arguments_(arguments),
+      operation_(planner.operation),
+      call_(planner.call),
+      extents_(arguments.extents) {
+  nests_.reserve(recipe.nests.size());
+  for (std::span stages = recipe.stages; const Recipe::Nest& nest : recipe.nests) {
+    nests_.emplace_back(planner, recipe, nest, stages.first(nest.stages), extents_);
+    stages = stages.subspan(nest.stages);
+  }
   place_tensors(planner);
   place_scratch(planner);
   int64_t room = 0;
-  for (const Recipe::Stage& stage : recipe.stages) {
-    const StagePlan& plan = stages_.emplace_back(planner, stage, arguments.extents);
+  for (const NestPlan& plan : nests_) {
     room = std::max(room, plan.room_bytes());
-    if (stage.key >= 0 && !stage.scatters && !keys_.contains(stage.key))
-      plan_key(planner, stage.key, plan.items());
+    if (plan.key() >= 0 && !keys_.contains(plan.key()))
+      plan_key(planner, plan.key(), plan.segments());
   }
   room_ = planner.take(room);
 }
@@ -76,9 +84,9 @@ void FormulaPlan::place_tensors(Planner& planner) {
   const auto size = [&](std::span<const int> shape) {
     std::vector<int> kept;
     for (const int extent : shape) {
-      if (arguments_.extents[extent] > 0 || !read_anyway.contains(extent)) kept.push_back(extent);
+      if (extents_[extent] > 0 || !read_anyway.contains(extent)) kept.push_back(extent);
     }
-    return arguments_.extents.product(kept);
+    return extents_.product(kept);
   };
   for (int number = 0; number < std::ssize(recipe_.tensors); ++number) {
     const std::span shape = recipe_.tensors[number].shape;
@@ -95,7 +103,7 @@ void FormulaPlan::place_tensors(Planner& planner) {
   }
 }
 
-// A tensor takes the place of one that no later stage reads.
+// A tensor takes the place of one that no later nest reads.
 void FormulaPlan::place_scratch(Planner& planner) {
   struct Held {
     Slice slice;
@@ -103,29 +111,35 @@ void FormulaPlan::place_scratch(Planner& planner) {
     size_t until;
   };
   std::vector<size_t> last_read(places_.size());
-  for (size_t s = 0; s < recipe_.stages.size(); ++s) {
-    for (const int tensor : recipe_.stages[s].reads) last_read[tensor] = s;
+  for (size_t n = 0; n < nests_.size(); ++n) {
+    for (const Recipe::Stage& stage : nests_[n].stages) {
+      last_read[stage.tensor] = n;
+      for (const int tensor : stage.reads) last_read[tensor] = n;
+    }
   }
   std::vector<Held> held;
-  for (size_t s = 0; s < recipe_.stages.size(); ++s) {
-    const int tensor = recipe_.stages[s].tensor;
-    if (tensor < std::ssize(arguments_.tensors)) continue;
-    const int64_t bytes = bytes_of(tensor);
-    Held* best = nullptr;
-    for (Held& other : held) {
-      if (other.until < s && other.bytes >= bytes && (best == nullptr || other.bytes < best->bytes))
-        best = &other;
+  for (size_t n = 0; n < nests_.size(); ++n) {
+    for (const Recipe::Stage& stage : nests_[n].stages) {
+      if (stage.tensor < std::ssize(arguments_.tensors)) continue;
+      const bool is_kept = recipe_.tensors[stage.tensor].hold == Recipe::Hold::kept;
+      const int64_t bytes = bytes_of(stage.tensor) * (is_kept ? nests_[n].slots() : 1);
+      Held* best = nullptr;
+      for (Held& other : held) {
+        if (other.until < n && other.bytes >= bytes &&
+            (best == nullptr || other.bytes < best->bytes))
+          best = &other;
+      }
+      if (best == nullptr || planner.bounding())
+        best = &held.emplace_back(Held{planner.take(bytes), bytes, 0});
+      best->until = last_read[stage.tensor];
+      places_[stage.tensor].slice = best->slice;
     }
-    if (best == nullptr || planner.bounding())
-      best = &held.emplace_back(Held{planner.take(bytes), bytes, 0});
-    best->until = last_read[tensor];
-    places_[tensor].slice = best->slice;
   }
 }
 
 Tensor FormulaPlan::flat(int tensor, const void* data) const {
   const Recipe::Tensor& known = recipe_.tensors[tensor];
-  const int64_t count = arguments_.extents.product(known.shape);
+  const int64_t count = extents_.product(known.shape);
   return {.data = static_cast<std::byte*>(const_cast<void*>(data)),
           .type = known.type,
           .count = count,
@@ -174,14 +188,15 @@ Groups FormulaPlan::group(const Bound& bound, int tensor) const {
 
 void FormulaPlan::check_range(const Bound& bound, int tensor) const {
   const Recipe::Tensor& id = recipe_.tensors[tensor];
-  if (id.range < 0 || !arguments_.checks_ranges || !operation_.refuses_large_ids) return;
+  if (id.range < 0 || id.has_parts || !arguments_.checks_ranges || !operation_.refuses_large_ids)
+    return;
   const bool is_grouped = tensor < recipe_.inputs && arguments_.groups[tensor].offsets;
   if (is_grouped && !arguments_.checks_groups) return;
   const Tensor values = flat(tensor, bound.tensors[tensor].data);
   std::vector<int64_t> copy(bound.run.gpu != nullptr ? pieces(values.count * values.bytes(), 8)
                                                      : 0);
   if (!copy.empty()) bound.run.read(copy.data(), values.data, values.count * values.bytes());
-  const int64_t range = arguments_.extents[id.range];
+  const int64_t range = extents_[id.range];
   const auto past = kFirstPast.at(static_cast<size_t>(id.type) - static_cast<size_t>(Type::i8))(
       copy.empty() ? static_cast<void*>(values.data) : copy.data(), values.count, range,
       operation_.threads);
@@ -193,8 +208,7 @@ void FormulaPlan::check_range(const Bound& bound, int tensor) const {
 void FormulaPlan::run(const Run& run, std::span<const Kernel> kernels) const {
   Bound bound{.run = run, .kernels = kernels, .room = run.at(room_)};
   for (int extent = 0; extent < std::ssize(recipe_.extents); ++extent) {
-    bound.extents.push_back(
-        arguments_.extents.knows(extent) ? static_cast<int32_t>(arguments_.extents[extent]) : 0);
+    bound.extents.push_back(extents_.knows(extent) ? static_cast<int32_t>(extents_[extent]) : 0);
   }
   for (int number = 0; number < std::ssize(places_); ++number) {
     const auto& [rows, width, given, slice] = places_[number];
@@ -206,32 +220,53 @@ void FormulaPlan::run(const Run& run, std::span<const Kernel> kernels) const {
     check_range(bound, number);
   }
   std::map<int, Groups> groups = {{-1, {}}};
-  for (size_t s = 0; s < stages_.size(); ++s) {
-    const Recipe::Stage& stage = recipe_.stages[s];
-    const int key = stage.scatters ? -1 : stage.key;
-    if (!groups.contains(key)) groups[key] = group(bound, key);
-    stages_[s].run(bound, groups[key]);
-    check_range(bound, stage.tensor);
+  for (const NestPlan& plan : nests_) {
+    if (!groups.contains(plan.key())) groups[plan.key()] = group(bound, plan.key());
+    plan.run(bound, groups[plan.key()]);
+    for (const Recipe::Stage& stage : plan.stages) check_range(bound, stage.tensor);
   }
   for (const Place& place : std::span(places_).subspan(recipe_.inputs, recipe_.results)) {
     if (place.given) place.given->store(run);
   }
 }
 
-std::string FormulaPlan::explain() const {
+std::string FormulaPlan::explain(const Recipe::Stage& stage) const {
   constexpr std::array kKinds = {"a map", "a dense reduction", "a segment reduction"};
+  const Recipe::Tensor& tensor = recipe_.tensors[stage.tensor];
+  std::string shape;
+  for (const int extent : tensor.shape)
+    shape += concat(shape.empty() ? "" : ", ", extents_[extent]);
+  int64_t bytes = 0;
+  for (int number = 0; number < std::ssize(places_); ++number) {
+    const bool is_touched = number == stage.tensor || std::ranges::count(stage.reads, number) > 0;
+    if (is_touched && recipe_.tensors[number].hold != Recipe::Hold::kept) bytes += bytes_of(number);
+  }
+  const double operations = operations_of(stage, [&](int extent) { return extents_[extent]; });
+  return concat("stage ", &stage - recipe_.stages.data() + 1, ", ",
+                kKinds.at(static_cast<size_t>(stage.kind)), ": ", stage.text,
+                tensor.hold == Recipe::Hold::kept ? "\n  keeps " : "\n  stores ", tensor.name, ", ",
+                info(tensor.type).name, "[", shape, "]",
+                stage.tensor < std::ssize(arguments_.tensors)
+                    ? ", a result"
+                    : concat(", in ", bytes_of(stage.tensor), " bytes of scratch"),
+                "; ", static_cast<int64_t>(std::min(operations, 0x1p62)), " operations on ", bytes,
+                " bytes of memory",
+                tensor.hold == Recipe::Hold::forced
+                    ? "; it is large, but stored as computing it again would cost more\n"
+                    : "\n");
+}
+
+std::string FormulaPlan::explain() const {
   std::string text;
-  for (int number = 1; const Recipe::Stage& stage : recipe_.stages) {
-    const Recipe::Tensor& tensor = recipe_.tensors[stage.tensor];
-    Shape shape{};
-    for (const int extent : tensor.shape)
-      shape.extents.at(shape.rank++) = arguments_.extents[extent];
-    text += concat("stage ", number++, ", ", kKinds.at(static_cast<size_t>(stage.kind)), ": ",
-                   stage.text, "\n  stores ", tensor.name, ", ", info(tensor.type).name, shape,
-                   stage.tensor < std::ssize(arguments_.tensors)
-                       ? ", a result"
-                       : concat(", in ", bytes_of(stage.tensor), " bytes of scratch"),
-                   "\n");
+  for (const NestPlan& plan : nests_) {
+    if (const Recipe::Nest& nest = plan.nest; nest.block >= 0) {
+      const int64_t first = plan.stages.data() - recipe_.stages.data();
+      text += concat("stages ", first + 1, " to ", first + nest.stages, " are a nest, which takes ",
+                     recipe_.extents[nest.rows[0]].name,
+                     nest.key >= 0 ? " in the order of " + recipe_.tensors[nest.key].name : "",
+                     ", up to ", extents_[nest.block], " rows at a time\n");
+    }
+    for (const Recipe::Stage& stage : plan.stages) text += explain(stage);
   }
   for (const auto& [tensor, key] : keys_) {
     text += concat(recipe_.tensors[tensor].name,

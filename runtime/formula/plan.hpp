@@ -1,10 +1,10 @@
-// The plan of any formula: where each tensor lies, and the stages in order.
+// The plan of any formula: where each tensor lies, and the nests in order.
 #pragma once
 
 #include <map>
 
 #include "runtime/formula/arguments.hpp"
-#include "runtime/formula/stage.hpp"
+#include "runtime/formula/nest.hpp"
 
 namespace segfold::core {
 
@@ -31,6 +31,7 @@ class FormulaPlan {
   };
 
   [[nodiscard]] int64_t bytes_of(int tensor) const;
+  [[nodiscard]] std::string explain(const Recipe::Stage& stage) const;
   void place_tensors(Planner& planner);
   void place_scratch(Planner& planner);
   void plan_key(Planner& planner, int tensor, int64_t segments);
@@ -43,7 +44,8 @@ class FormulaPlan {
   const Operation& operation_;
   const Call& call_;
   std::vector<Place> places_;
-  std::vector<StagePlan> stages_;
+  Extents extents_;  // with the rows of each block
+  std::vector<NestPlan> nests_;
   std::map<int, Key> keys_;
   Slice room_;
 };

@@ -34,10 +34,16 @@ struct StagePlan::Planes {
 struct StagePlan::Arguments {
   const Bound& bound;
   Groups groups;
+  int threads;
   int64_t tails = 0, base = 0;
 };
 
-StagePlan::StagePlan(const Planner& planner, const Recipe::Stage& stage, const Extents& extents)
+int threads_for(const Planner& planner, double operations) {
+  return planner.threads_for(static_cast<int64_t>(std::min(2 * operations, 0x1p60)), 128);
+}
+
+StagePlan::StagePlan(const Planner& planner, const Recipe::Stage& stage, const Extents& extents,
+                     int slots)
     : stage_(stage),
       on_gpu_(planner.on_gpu()),
       items_(extents.product(stage.items)),
@@ -47,8 +53,13 @@ StagePlan::StagePlan(const Planner& planner, const Recipe::Stage& stage, const E
   const double elements =
       static_cast<double>(over_segments ? rows_ + items_ : items_ * std::max<int64_t>(rows_, 1)) *
       static_cast<double>(width_);
-  threads_ = planner.threads_for(
-      static_cast<int64_t>(std::min(elements * 4 * static_cast<double>(stage.cost), 0x1p60)), 128);
+  double each =
+      operations_of(stage, [&](int extent) { return std::max<int64_t>(extents[extent], 1); });
+  for (const int extent : stage.work[0].times)
+    each /= static_cast<double>(std::max<int64_t>(extents[extent], 1));
+  cost_ = static_cast<int64_t>(std::clamp(each / 2, 1.0, 0x1p20));
+  threads_ = threads_for(planner, elements * 2 * static_cast<double>(cost_));
+  slots_ = slots > 0 ? slots : threads_;
   if (stage.kind == Recipe::Kind::map || items_ * width_ == 0) return;
   if (stage.scatters) {
     // A copy must be cleared and collected, which takes as many rows to repay as it has.
@@ -69,9 +80,11 @@ StagePlan::StagePlan(const Planner& planner, const Recipe::Stage& stage, const E
   }
   chunks_ = std::max<int64_t>(pieces(rows_, stage.chunk), 1);
   const bool is_direct = chunks_ == 1 && stage.is_plain;
-  batch_ = is_direct ? items_
-                     : std::clamp<int64_t>((on_gpu_ ? 64 : 1) * kBatchElements / (chunks_ * width_),
-                                           1, items_);
+  owns_tails_ = slots > 0 && !stage.spans_blocks;
+  batch_ = is_direct || (slots > 0 && stage.spans_blocks)
+               ? items_
+               : std::clamp<int64_t>((on_gpu_ ? 64 : 1) * kBatchElements / (chunks_ * width_), 1,
+                                     items_);
   // Smaller calls have other batches.
   most_tails_ = is_direct ? 0 : (planner.bounding() ? items_ : batch_) * chunks_;
 }
@@ -88,7 +101,7 @@ int64_t StagePlan::held(int64_t tails) const {
 
 int64_t StagePlan::tile_elements(int64_t rows_each) const {
   const int64_t elements =
-      on_gpu_ ? kGpuSlab : kTaskCost / (stage_.cost * std::max<int64_t>(rows_each, 1));
+      on_gpu_ ? kGpuSlab : kTaskCost / (cost_ * std::max<int64_t>(rows_each, 1));
   return std::max(elements, stage_.whole_rows ? width_ : 1);
 }
 
@@ -100,19 +113,21 @@ StagePlan::Planes StagePlan::result(const Bound& bound) const {
 }
 
 StagePlan::Planes StagePlan::tails(const Bound& bound, int64_t count) const {
-  return {bound.room + heads_bytes() * threads_, stage_.state, {{0, held(count)}, {0, width_}}};
+  const int64_t before = heads_bytes() * slots_ + (owns_tails_ ? bound.slot * tails_bytes() : 0);
+  return {bound.room + before, stage_.state, {{0, held(count)}, {0, width_}}};
 }
 
 void StagePlan::launch(const Arguments& arguments, int kernel, const Planes* heads,
                        const Planes* tails, const Planes& out, const Tile& tile) const {
-  const auto& [bound, groups, tail_count, base] = arguments;
-  const size_t count = bound.extents.size() + stage_.reads.size() + 3 * stage_.state.size() + 8;
+  const auto& [bound, groups, threads, tail_count, base] = arguments;
+  const size_t count = bound.extents.size() + stage_.reads.size() + 3 * stage_.state.size() + 9;
   std::vector<Launch::Argument> storage(count);
   std::vector<void*> pointers(count);
   Launch launch(bound.run, bound.kernels[kernel], storage.data(), pointers.data());
   for (const int32_t extent : bound.extents) launch.add(Scalar<int32_t>(extent));
+  launch.add(Scalar<int32_t>(bound.first_row));
   for (const int tensor : stage_.reads) launch.add(bound.tensors[tensor]);
-  const bool indexed = groups.index != nullptr && rows_ > 0;
+  const bool indexed = groups.index != nullptr && (rows_ > 0 || stage_.kind == Recipe::Kind::map);
   const int64_t offsets = groups.offsets != nullptr ? items_ + 1 : 0;
   launch.add_all(parameters::Stage<Given>{
       .offsets = {groups.offsets, offsets},
@@ -139,7 +154,8 @@ void StagePlan::reduce_tails(const Arguments& arguments) const {
   const int64_t count = arguments.tails;
   const Planes all = tails(arguments.bound, count);
   Tiling(count, width_, tile_elements(std::min(rows_, stage_.chunk)))
-      .for_each(threads_, [&](const Tile& tile, int) { launch_main(arguments, all, tile); });
+      .for_each(arguments.threads,
+                [&](const Tile& tile, int) { launch_main(arguments, all, tile); });
   // The merge reads the tails alone, and writes the blocks.
   Planes blocks = all;
   blocks.whole.items.first = -count;
@@ -148,36 +164,43 @@ void StagePlan::reduce_tails(const Arguments& arguments) const {
   });
 }
 
-void StagePlan::run_dense(Arguments arguments) const {
-  const Planes out = result(arguments.bound);
-  for (; arguments.base < items_; arguments.base += batch_) {
-    const int64_t count = std::min(batch_, items_ - arguments.base);
+void StagePlan::finish_dense(const Arguments& arguments, int64_t count) const {
+  const Planes all = tails(arguments.bound, arguments.tails);
+  Tiling(count, width_, tile_elements(chunks_)).for_each(arguments.threads, [&](Tile tile, int) {
+    tile.items.first += arguments.base;
+    launch(arguments, stage_.finish, nullptr, &all, result(arguments.bound), tile);
+  });
+}
+
+void StagePlan::run_dense(Arguments arguments, Part items) const {
+  const int64_t end = items.first + items.count;
+  for (arguments.base = items.first; arguments.base < end; arguments.base += batch_) {
+    const int64_t count = std::min(batch_, end - arguments.base);
     arguments.tails = count * chunks_;
     reduce_tails(arguments);
-    const Planes all = tails(arguments.bound, arguments.tails);
-    Tiling(count, width_, tile_elements(chunks_)).for_each(threads_, [&](Tile tile, int) {
-      tile.items.first += arguments.base;
-      launch(arguments, stage_.finish, nullptr, &all, out, tile);
-    });
+    finish_dense(arguments, count);
   }
 }
 
-void StagePlan::run_segments(Arguments arguments) const {
+bool StagePlan::has_tails(Groups groups) const {
+  return stage_.kind == Recipe::Kind::segments && chunks_ > 0 &&
+         (on_gpu_ ||
+          has_longer_segment(groups.offsets, items_, static_cast<int32_t>(stage_.chunk), threads_));
+}
+
+void StagePlan::run_segments(Arguments arguments, Part items) const {
   const Bound& bound = arguments.bound;
-  const auto has_tails = [&](Part items, int threads) {
-    return on_gpu_ || has_longer_segment(arguments.groups.offsets + items.first, items.count,
-                                         static_cast<int32_t>(stage_.chunk), threads);
-  };
-  const bool is_cut = chunks_ > 0 && has_tails({0, items_}, threads_);
-  const Arguments of_heads = arguments;
-  arguments.tails = is_cut ? chunks_ : 0;
-  if (is_cut) reduce_tails(arguments);
+  const Arguments of_heads{bound, arguments.groups};
   const Planes out = result(bound);
   const Planes all = tails(bound, arguments.tails);
-  Tiling(items_, width_, head_elements_).for_each(threads_, [&](const Tile& tile, int slot) {
-    if (stage_.is_plain && !(is_cut && has_tails(tile.items, 1)))
-      return launch_main(of_heads, out, tile);
-    const Planes heads{bound.room + heads_bytes() * slot, stage_.state, tile};
+  Tiling(items.count, width_, head_elements_).for_each(arguments.threads, [&](Tile tile, int slot) {
+    tile.items.first += items.first;
+    const bool is_cut =
+        arguments.tails > 0 &&
+        (on_gpu_ || has_longer_segment(arguments.groups.offsets + tile.items.first,
+                                       tile.items.count, static_cast<int32_t>(stage_.chunk), 1));
+    if (stage_.is_plain && !is_cut) return launch_main(of_heads, out, tile);
+    const Planes heads{bound.room + heads_bytes() * (bound.slot + slot), stage_.state, tile};
     launch_main(of_heads, heads, tile);
     launch(arguments, stage_.finish, &heads, &all, out, tile);
   });
@@ -201,15 +224,36 @@ void StagePlan::run_scatter(Arguments arguments) const {
   });
 }
 
+void StagePlan::run_items(const Arguments& arguments, Part items) const {
+  if (items.count * width_ == 0) return;
+  if (stage_.kind == Recipe::Kind::segments) return run_segments(arguments, items);
+  if (most_tails_ > 0) return run_dense(arguments, items);
+  Tiling(items.count, width_, tile_elements(rows_))
+      .for_each(arguments.threads, [&](Tile tile, int) {
+        tile.items.first += items.first;
+        launch_main(arguments, result(arguments.bound), tile);
+      });
+}
+
+void StagePlan::run_items(const Bound& bound, Groups groups, Part items, bool is_cut) const {
+  run_items({bound, groups, 1, is_cut ? chunks_ : 0}, items);
+}
+
+void StagePlan::run_tails(const Bound& bound, Groups groups, Part chunks) const {
+  const Arguments arguments{bound, groups, 1, most_tails_};
+  for (int64_t first = chunks.first; first < most_tails_; first += chunks_)
+    launch_main(arguments, tails(bound, most_tails_), {{first, chunks.count}, {0, width_}});
+}
+
+void StagePlan::finish(const Bound& bound) const {
+  if (most_tails_ > 0) finish_dense({bound, {}, threads_, most_tails_}, items_);
+}
+
 void StagePlan::run(const Bound& bound, Groups groups) const {
-  const Arguments arguments{bound, groups};
-  if (items_ * width_ == 0) return;
-  if (stage_.scatters) return run_scatter(arguments);
-  if (stage_.kind == Recipe::Kind::segments) return run_segments(arguments);
-  if (most_tails_ > 0) return run_dense(arguments);
-  Tiling(items_, width_, tile_elements(rows_)).for_each(threads_, [&](const Tile& tile, int) {
-    launch_main(arguments, result(bound), tile);
-  });
+  if (stage_.scatters && items_ * width_ > 0) return run_scatter({bound, groups, threads_});
+  const Arguments arguments{bound, groups, threads_, has_tails(groups) ? chunks_ : 0};
+  if (arguments.tails > 0) reduce_tails(arguments);
+  run_items(arguments, {0, items_});
 }
 
 }  // namespace segfold::core

@@ -41,22 +41,39 @@ size_t take_number(std::string_view& bytes) {
 
 }  // namespace
 
-int64_t constant_of(const formula::Extent& extent, int64_t value) {
-  return extent.is_column ? std::clamp<int64_t>(value, 0, formula::Extent::kMostConstant + 1) : 0;
+std::vector<int64_t> constants_of(const formula::Program& program, std::span<const int64_t> sizes) {
+  std::vector<int64_t> constants(sizes.size());
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    if (program.extents.at(i).is_column)
+      constants[i] = std::clamp<int64_t>(sizes[i], 0, formula::Extent::kMostConstant + 1);
+  }
+  for (const auto& [range, extents] : program.tables) {
+    if (sizes.empty()) break;
+    double rows = 1;
+    for (const int extent : extents) rows *= static_cast<double>(sizes[extent]);
+    if (sizes[range] > 0 && static_cast<double>(sizes[range]) < rows) constants[range] = -1;
+  }
+  return constants;
 }
 
-formula::Program program_of(const Request& request) {
-  formula::Program program = formula::parse(request.text, {}, request.origin);
-  for (size_t i = 0; i < request.constants.size(); ++i) {
+formula::Program specialised(formula::Program program, const std::vector<core::Type>& types,
+                             const std::vector<int64_t>& constants) {
+  for (size_t i = 0; i < constants.size(); ++i) {
     formula::Extent& extent = program.extents.at(i);
-    const int64_t constant = request.constants[i];
+    const int64_t constant = constants[i];
+    extent.is_fewer = constant < 0;
     if (constant > formula::Extent::kMostConstant) {
       extent.least = std::max(extent.least, constant);
     } else if (constant > 0) {
       extent.given = constant;
     }
   }
-  return formula::with_types(std::move(program), request.types);
+  return formula::with_types(std::move(program), types);
+}
+
+formula::Program program_of(const Request& request) {
+  return specialised(derive(formula::parse(request.text, {}, request.origin), request.steps),
+                     request.types, request.constants);
 }
 
 std::string seal(const std::vector<std::string_view>& fields) {
@@ -80,13 +97,15 @@ std::vector<std::string_view> unseal(std::string_view bytes, size_t count) {
 
 std::string encode(const Request& request) {
   return seal({request.text, bytes_of(&request.origin), bytes_of(request.types),
-               bytes_of(request.constants), bytes_of(&request.backend), bytes_of(&request.knobs)});
+               bytes_of(request.constants), bytes_of(&request.backend), bytes_of(&request.knobs),
+               request.steps});
 }
 
 Request decode_request(std::string_view bytes) {
-  const std::vector<std::string_view> fields = unseal(bytes, 6);
+  const std::vector<std::string_view> fields = unseal(bytes, 7);
   return {.text = std::string(fields[0]),
           .origin = items_of<formula::Origin>(fields[1]).at(0),
+          .steps = std::string(fields[6]),
           .types = items_of<core::Type>(fields[2]),
           .constants = items_of<int64_t>(fields[3]),
           .backend = items_of<core::Backend>(fields[4]).at(0),

@@ -2,6 +2,7 @@
 // the same build need read.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,8 +17,9 @@ namespace segfold::jit {
 struct Request {
   std::string text;
   formula::Origin origin = formula::Origin::user;
+  std::string steps;               // for formula::derive()
   std::vector<core::Type> types;   // one for each input
-  std::vector<int64_t> constants;  // constant_of() each extent
+  std::vector<int64_t> constants;  // from constants_of()
   core::Backend backend = core::Backend::baseline;
   gen::FormulaKnobs knobs = {};
 };
@@ -27,9 +29,13 @@ struct Compiled {
   std::string object;
 };
 
-// What the code may know of an extent that has this value in a call: the value itself, one more
-// than Extent::kMostConstant for any larger one, or 0 for nothing.
-int64_t constant_of(const formula::Extent& extent, int64_t value);
+// What the code may know of the extents of a call. Of a width: its value, or one more than
+// Extent::kMostConstant for any larger one. Of a table with fewer rows than its id: -1. Else 0.
+std::vector<int64_t> constants_of(const formula::Program& program, std::span<const int64_t> sizes);
+
+// With these types, and with those of its extents fixed. Throws formula::Mistake.
+formula::Program specialised(formula::Program program, const std::vector<core::Type>& types,
+                             const std::vector<int64_t>& constants);
 
 // The typed program that a request describes. Throws formula::Mistake.
 formula::Program program_of(const Request& request);

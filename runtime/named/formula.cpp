@@ -110,9 +110,8 @@ segfold_status with_call(FormulaKernel& kernel, const FormulaArguments& argument
       groups.push_back({order, offsets});
     }
     std::vector<int64_t> extents(prepared.recipe().extents.size(), -1);
-    for (size_t i = 0; i < description.extents.size(); ++i) {
-      const int extent = description.extents[i];
-      if (extent >= 0 && known.knows(extent)) extents[i] = known[extent];
+    for (int extent = 0; extent < std::ssize(state.signature.extents); ++extent) {
+      if (known.knows(extent)) extents[extent] = known[extent];
     }
     const size_t inputs = prepared.recipe().inputs;
     use(prepared,

@@ -23,7 +23,6 @@ struct FormulaDescription {
   // A serialized recipe with no stages, whose tensors are the function's. The code takes those that
   // it names: a gradient seldom reads them all, but all are checked.
   std::string_view signature;
-  std::span<const int> extents;       // for each of the code's, the signature's that it is, or -1
   std::span<const FormulaCode> code;  // one for each backend of the registry
 };
 

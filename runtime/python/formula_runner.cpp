@@ -61,14 +61,14 @@ FormulaRunner::~FormulaRunner() {
 FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string* reason) const {
   const DLDevice device = core::device_of(*call.results[0], "the result");
   Choice choice{.device = {device.device_type, device.device_id},
-                .threads = options_.threads > 0 ? options_.threads : core::default_threads()};
+                .threads = options_.threads > 0 ? options_.threads
+                           : call.threads > 0   ? call.threads
+                                                : core::default_threads()};
   for (size_t i = 0; i < program_.inputs.size(); ++i) {
     const std::string& name = program_.tensors[program_.inputs[i]].name;
     choice.types.push_back(core::type_of(*call.arrays[i], name.c_str(), core::kAllTypes));
   }
-  for (size_t i = 0; i < program_.extents.size(); ++i) {
-    choice.constants.push_back(jit::constant_of(program_.extents[i], call.sizes[i]));
-  }
+  choice.constants = jit::constants_of(program_, call.sizes);
   if (tuned_.empty()) return choice;
 
   // The entries are of the user's formula, which may since have been made to return more.
@@ -86,14 +86,16 @@ FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string*
   return choice;
 }
 
-// Threads that miss together each compile, and the last to finish is found from then on.
 const FormulaRunner::Kernels& FormulaRunner::kernels_for(const Choice& choice,
                                                          std::string& warning) const {
   for (const Kernels* kernels = latest_; kernels != nullptr; kernels = kernels->earlier) {
     if (kernels->choice == choice) return *kernels;
   }
-  const jit::Request request{.text = formula::print(program_),
-                             .origin = formula::Origin::gradient,  // the limits were checked
+  formula::Program written = program_;
+  written.steps.clear();
+  const jit::Request request{.text = formula::print(written),
+                             .origin = formula::Origin::printed,  // the limits were checked
+                             .steps = program_.derivation,
                              .types = choice.types,
                              .constants = choice.constants,
                              .backend = backend_of(choice.device.first),
@@ -125,7 +127,9 @@ segfold_status FormulaRunner::run(const Invocation& call, std::string& warning) 
   return core::guard(kSubject, [&] {
     const Choice choice = choose(call, nullptr);
     const Kernels& kernels = kernels_for(choice, warning);
-    if (twin_ && choice.knobs.empty() && twin_->run(call, options_)) return;
+    segfold_options options = options_;
+    options.threads = choice.threads;
+    if (twin_ && choice.knobs.empty() && twin_->run(call, options)) return;
     kernels.prepared.run({call.arrays, call.results, groups_of(call), call.sizes, call.stream});
   });
 }

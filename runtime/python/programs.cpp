@@ -1,12 +1,8 @@
 // The front end of formulas, for segfold/_programs.py.
 #include <nanobind/stl/map.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
-
-#include <set>
 
 #include "generators/formula/stages.hpp"
 #include "runtime/jit/request.hpp"
@@ -20,14 +16,15 @@ using formula::Program;
 using Names = std::vector<std::string>;
 
 void parse(Program* self, const nb::bytes& text, bool is_limited) {
-  const auto origin = is_limited ? formula::Origin::user : formula::Origin::gradient;
+  const auto origin = is_limited ? formula::Origin::user : formula::Origin::printed;
   new (self) Program(formula::parse({text.c_str(), text.size()}, {}, origin));
 }
 
 auto describe(const Program& program) {
-  std::vector<std::tuple<std::string, std::vector<int>, int, std::string>> tensors;
+  std::vector<std::tuple<std::string, std::vector<int>, int, int, std::string>> tensors;
   for (const formula::Tensor& tensor : program.tensors) {
-    tensors.emplace_back(tensor.name, tensor.shape, tensor.range, core::info(tensor.type).name);
+    tensors.emplace_back(tensor.name, tensor.shape, tensor.range, tensor.of,
+                         core::info(tensor.type).name);
   }
   return tensors;
 }
@@ -46,36 +43,15 @@ auto axes_of(const Program& program) {
   return axes;
 }
 
+std::vector<core::Type> types_of(const Names& names) {
+  std::vector<core::Type> types;
+  for (const std::string& name : names) types.push_back(core::find_type(name).value());
+  return types;
+}
+
 // As it would be compiled for these types and extents. An extent of 0 is left free.
 Program specialised(const Program& program, const Names& types, const std::vector<int64_t>& sizes) {
-  jit::Request request{program.text, formula::Origin::gradient};
-  for (const std::string& name : types) request.types.push_back(core::find_type(name).value());
-  for (size_t i = 0; i < sizes.size(); ++i) {
-    request.constants.push_back(jit::constant_of(program.extents.at(i), sizes[i]));
-  }
-  return jit::program_of(request);
-}
-
-std::string returning(Program program, const std::vector<int>& tensors) {
-  program.results = tensors;
-  return formula::print(program);
-}
-
-std::pair<std::string, std::string> gradient(const Program& program, Names inputs,
-                                             std::optional<Names> seeds, Names kept, bool casts) {
-  auto [text, prefix] =
-      formula::gradient(program, {std::move(inputs), std::move(seeds), std::move(kept), casts});
-  return {std::move(text), std::move(prefix)};
-}
-
-// The tensors whose values matter, and not only their shapes.
-Names reads_of(const Program& program) {
-  const core::Recipe recipe = formula::cut_into_stages(program).recipe;
-  std::set<std::string> names;
-  for (const core::Recipe::Stage& stage : recipe.stages) {
-    for (const int tensor : stage.reads) names.insert(recipe.tensors[tensor].name);
-  }
-  return {names.begin(), names.end()};
+  return jit::specialised(program, types_of(types), jit::constants_of(program, sizes));
 }
 
 }  // namespace
@@ -92,16 +68,20 @@ void bind_programs(nb::module_& module) {
       .def_prop_ro("extents", extents_of)
       .def_prop_ro("axes", axes_of)
       .def_ro("inputs", &Program::inputs)
-      .def_ro("results", &Program::results)
+      .def_prop_ro("results", &Program::results)
       .def("find_extent",
            [](const Program& program, const std::string& name) {
              return formula::find_extent(program, name);
            })
       .def("specialised", specialised)
-      .def("returning", returning)
-      .def("gradient", gradient, nb::arg(), nb::arg().none(), nb::arg(), nb::arg())
-      .def("worth_keeping", formula::worth_keeping)
-      .def("reads", reads_of);
+      .def("derived", [](const Program& program,
+                         const std::string& steps) { return formula::derive(program, steps); })
+      .def("stretches",
+           [](const Program& program, const Names& types, int input) {
+             return formula::stretches_of(program, types_of(types), input);
+           })
+      .def("worth_saving", formula::worth_saving)
+      .def("inputs_read", formula::inputs_read);
 }
 
 }  // namespace segfold::python

@@ -69,7 +69,7 @@ fs::path find_halide(const std::vector<fs::path>& folders) {
 void make_formula_runner(FormulaRunner* self, const formula::Program& program,
                          const nb::dict& keywords, const std::string& tuned,
                          const nb::bytes& worker, const std::vector<nb::bytes>& import_path) {
-  core::Operator schema = *core::find_operator("equal_count");
+  core::Operator schema = *core::find_operator("group_segments");
   schema.name = "Formula";
   Settings settings(schema);
   for (const auto [key, value] : keywords) settings.set(nb::cast<const char*>(key), value);

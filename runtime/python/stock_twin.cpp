@@ -41,7 +41,8 @@ int32_t number_named(const std::string& name) {
 std::optional<StockTwin> StockTwin::of(const formula::Program& program) {
   using enum formula::Reducer;
   const formula::Statement& statement = program.statements[0];
-  if (program.statements.size() != 1 || !statement.reduction || statement.reduction->where) {
+  if (program.statements.size() != 1 || !program.derivation.empty() || !statement.reduction ||
+      statement.reduction->where) {
     return std::nullopt;
   }
   const formula::Reduction& reduction = *statement.reduction;
@@ -98,6 +99,7 @@ bool StockTwin::with_call(const Invocation& call, segfold_options options, const
                    .inputs = {call.arrays[0]},
                    .outputs = {&result},
                    .stream = call.stream};
+  if (kind_ != Kind::segments) options.drop_large_ids = 0;
   if (kind_ == Kind::truth) {
     raw.axes = axes_.data();
     raw.num_axes = static_cast<int32_t>(axes_.size());
@@ -117,8 +119,8 @@ bool StockTwin::with_call(const Invocation& call, segfold_options options, const
     raw.num_segments = is_csr ? 0 : result.shape[0];
     options.empty_value = empty_;
     options.skip_nan = static_cast<int32_t>(skip_nan_);
-    // In a formula, a plain id past its range is an error.
-    if (offsets == nullptr && result.device.device_type == kDLCPU) options.validate = 1;
+    // Ids that come grouped have been checked.
+    if (offsets != nullptr) options.drop_large_ids = is_csr ? 0 : 1;
   }
   return use(raw, options) == SEGFOLD_OK;
 }

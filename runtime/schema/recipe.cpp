@@ -29,14 +29,19 @@ struct Fields {
   }
 
   void one(Recipe::Extent& e) { all(e.name, e.given, e.least); }
-  void one(Recipe::Tensor& t) { all(t.name, t.type, t.shape, t.range, t.row_axes); }
+  void one(Recipe::Tensor& t) {
+    all(t.name, t.type, t.shape, t.range, t.row_axes, t.has_parts, t.hold);
+  }
+  void one(Recipe::Work& w) { all(w.operations, w.times); }
+  void one(Recipe::Nest& n) { all(n.stages, n.rows, n.block, n.key); }
   void one(Recipe::Kernel& k) { all(k.name, k.source); }
   void one(Recipe::Stage& s) {
     all(s.text, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.state, s.is_plain,
-        s.whole_rows, s.scatters, s.chunk, s.cost, s.main, s.merge, s.finish, s.least_widths);
+        s.whole_rows, s.scatters, s.chunk, s.work, s.spans_blocks, s.main, s.merge, s.finish,
+        s.least_widths);
   }
   void one(Recipe& r) {
-    all(r.backend, r.extents, r.tensors, r.inputs, r.results, r.stages, r.kernels);
+    all(r.backend, r.extents, r.tensors, r.inputs, r.results, r.stages, r.nests, r.kernels);
   }
 };
 

@@ -11,6 +11,8 @@ namespace segfold::core {
 
 // A GPU merges this many tails into a block.
 inline constexpr int kBlockOfTails = 256;
+// What a nest keeps for a block of rows is about this large, so that it stays in a core's cache.
+inline constexpr int64_t kBlockBytes = 1 << 18;
 
 struct Recipe {
   using Product = std::vector<int>;  // of extents
@@ -21,16 +23,24 @@ struct Recipe {
     int64_t least = 0;
   };
 
+  enum class Hold : uint8_t {
+    stored,
+    forced,  // stored though it is large, as computing it again would cost more
+    kept,    // only for the rows of one block
+  };
+
   struct Tensor {
     std::string name;
     Type type = Type::f32;
     Product shape;
-    int range = -1;    // an extent, if it is an id
-    int row_axes = 0;  // a kernel reads it as rows, which this many leading axes number
+    int range = -1;          // an extent, if it is an id
+    int row_axes = 0;        // a kernel reads it as rows, which this many leading axes number
+    bool has_parts = false;  // an id whose parts are copied, and checked each against its own range
+    Hold hold = Hold::stored;
   };
 
-  // A kernel takes every extent, its stage's `reads` and parameters::Stage. A merge and a finish
-  // then take the planes of the heads, and of the tails.
+  // A kernel takes every extent, its block's first row, its stage's `reads` and parameters::Stage.
+  // A merge and a finish then take the planes of the heads, and of the tails.
   struct Kernel {
     std::string name;    // its entry point is NAME_argv
     std::string source;  // PTX or OpenCL C; empty for a CPU
@@ -40,6 +50,12 @@ struct Recipe {
     map,       // each element by itself
     dense,     // each item reduces all the rows
     segments,  // each item reduces the rows that have it as their key
+  };
+
+  // Loads, functions and steps of reducers, for each element of a product.
+  struct Work {
+    int64_t operations = 0;
+    Product times;
   };
 
   struct Stage {
@@ -55,11 +71,21 @@ struct Recipe {
     // Rows are not grouped: `main` adds some to a copy of all states, and `finish` joins the
     // copies.
     bool scatters = false;
-    int64_t chunk = 0;  // rows that are reduced as one piece: a power of two
-    int64_t cost = 1;   // of one element or row, in simple operations
+    int64_t chunk = 0;          // rows that are reduced as one piece: a power of two
+    std::vector<Work> work;     // the first is over its elements, or its rows
+    bool spans_blocks = false;  // a dense reduction whose rows are its nest's
     // Into `kernels`. There is a main one, which maps or accumulates, for each least width.
     int main = 0, merge = -1, finish = -1;
     std::vector<int64_t> least_widths;
+  };
+
+  // The next few stages. If it has blocks, they run in turn on each block of its rows. Those are
+  // the rows of a reduction, or else the first of a stage's items.
+  struct Nest {
+    int stages = 1;
+    Product rows;
+    int block = -1;  // the extent that is the most rows in a block
+    int key = -1;    // the tensor of ids in whose order the rows come
   };
 
   Backend backend = Backend::baseline;
@@ -67,8 +93,20 @@ struct Recipe {
   std::vector<Tensor> tensors;  // the inputs, the results, and then scratch
   int inputs = 0, results = 0;
   std::vector<Stage> stages;
+  std::vector<Nest> nests;
   std::vector<Kernel> kernels;
 };
+
+// How many a stage does in a call. size(extent) gives each.
+double operations_of(const Recipe::Stage& stage, const auto& size) {
+  double total = 0;
+  for (const auto& [operations, times] : stage.work) {
+    auto each = static_cast<double>(operations);
+    for (const int extent : times) each *= static_cast<double>(size(extent));
+    total += each;
+  }
+  return total;
+}
 
 // Bytes that only the same build need read again. Damaged ones throw std::runtime_error.
 std::string serialize(Recipe recipe);

@@ -36,10 +36,10 @@ class GpuStageSchedule final : public StageSchedule {
         .never_partition_all()
         .gpu_blocks(block)
         .gpu_threads(thread);
-    if (!kernel.fold) return {};
+    if (!kernel.fold) return {.rounds_products = true};
     kernel.fold->partial.compute_at(kernel.output, one).store_in(Halide::MemoryType::Register);
     kernel.fold->partial.update().never_partition_all();
-    return {.unrolls = {{{kernel.fold->partial, kernel.fold->step}}}};
+    return {.unrolls = {{{kernel.fold->partial, kernel.fold->step}}}, .rounds_products = true};
   }
 
  private:

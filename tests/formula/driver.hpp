@@ -19,6 +19,7 @@ struct Source {
   formula::Origin origin;
   const char* reducers;
   const char* types;  // for each input, or none
+  const char* steps;  // for formula::derive()
 };
 
 std::vector<std::string> words_of(const char* list);

@@ -2,8 +2,10 @@
 #include <iterator>
 #include <sstream>
 
+#include "generators/formula/graph/passes.hpp"
 #include "generators/formula/stages.hpp"
 #include "runtime/exec/error.hpp"
+#include "runtime/jit/request.hpp"
 #include "runtime/schema/types.hpp"
 #include "tests/formula/driver.hpp"
 
@@ -11,6 +13,11 @@ namespace segfold::test {
 namespace {
 
 thread_local std::string latest;
+
+std::string whole(double number) {
+  const std::string text = std::to_string(number);
+  return text.substr(0, text.find('.'));
+}
 
 }  // namespace
 
@@ -21,7 +28,8 @@ std::vector<std::string> words_of(const char* list) {
 
 formula::Program program_of(const Source& source) {
   formula::Program program =
-      formula::parse({source.text, source.size}, words_of(source.reducers), source.origin);
+      derive(formula::parse({source.text, source.size}, words_of(source.reducers), source.origin),
+             source.steps != nullptr ? source.steps : "");
   std::vector<core::Type> types;
   for (const std::string& name : words_of(source.types)) types.push_back(*core::find_type(name));
   return types.empty() ? program : with_types(std::move(program), types);
@@ -73,20 +81,58 @@ Status formula_types(const Source* source) {
   });
 }
 
-Status formula_worth_keeping(const Source* source) {
+Status formula_results(const Source* source) {
   return answer([&] {
+    const formula::Program program = program_of(*source);
     std::string names;
-    for (const std::string& name : worth_keeping(program_of(*source))) names += name + " ";
+    for (const int result : program.results()) names += program.tensors[result].name + " ";
     return names;
   });
 }
 
-// The prefix is the first line.
-Status formula_gradient(const Source* source, const char* inputs, const char* kept, bool casts) {
+Status formula_worth_saving(const Source* source, const char* inputs) {
   return answer([&] {
-    const auto [text, prefix] = gradient(
-        program_of(*source), {.inputs = words_of(inputs), .kept = words_of(kept), .casts = casts});
-    return prefix + "\n" + text;
+    std::string names;
+    for (const std::string& name : worth_saving(program_of(*source), inputs)) names += name + " ";
+    return names;
+  });
+}
+
+// The values in the graph and the operations of a call. Then, for each tensor that a stage fills,
+// its elements, how it is held, and its name. What is kept is counted for one row.
+Status formula_count(const Source* source, const char* extents) {
+  return answer([&] {
+    formula::Program program = program_of(*source);
+    const std::vector<std::string> given = words_of(extents);
+    std::map<int, int64_t> named;
+    int64_t largest = 1;
+    for (size_t k = 0; k < given.size(); k += 2)
+      largest = std::max(largest, named[find_extent(program, given[k])] = std::stoll(given[k + 1]));
+    std::vector<int64_t> sizes;
+    for (int extent = 0; extent < std::ssize(program.extents); ++extent) {
+      sizes.push_back(named.contains(extent) ? named[extent] : largest);
+    }
+    std::vector<core::Type> types;
+    for (const int input : program.inputs) types.push_back(program.tensors[input].type);
+    program = jit::specialised(program, types, jit::constants_of(program, sizes));
+    const core::Recipe recipe = formula::cut_into_stages(program).recipe;
+    sizes.resize(recipe.extents.size(), 1);
+
+    constexpr std::array kHolds = {" stored ", " forced ", " kept "};
+    std::string lines;
+    double operations = 0;
+    for (const core::Recipe::Stage& stage : recipe.stages) {
+      const core::Recipe::Tensor& tensor = recipe.tensors[stage.tensor];
+      double elements = 1;
+      for (const int extent : tensor.shape) elements *= static_cast<double>(sizes[extent]);
+      operations += operations_of(stage, [&](int extent) { return sizes[extent]; });
+      const bool is_result = stage.tensor < recipe.inputs + recipe.results;
+      lines += whole(elements) +
+               (is_result ? " result " : kHolds.at(static_cast<size_t>(tensor.hold))) +
+               tensor.name + "\n";
+    }
+    const formula::Graph graph = formula::graph_of(program);
+    return core::concat(graph.needed(graph.roots()).size(), " ", whole(operations), "\n", lines);
   });
 }
 

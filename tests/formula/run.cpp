@@ -65,13 +65,14 @@ class Runner {
     }
     jit::Request request{.text = {job.source.text, job.source.size},
                          .origin = job.source.origin,
+                         .steps = program_.derivation,
                          .backend = job.backend,
                          .knobs = job.knobs};
     for (const int input : program_.inputs) request.types.push_back(program_.tensors[input].type);
     for (int extent = 0; extent < std::ssize(program_.extents); ++extent) {
       values_.push_back(extents_[extent]);
-      request.constants.push_back(jit::constant_of(program_.extents[extent], values_.back()));
     }
+    request.constants = jit::constants_of(program_, values_);
     // Never destroyed, as a GPU knows kernels by their addresses.
     static auto& known = *new std::map<std::string, Loaded>;
     const std::string key = encode(request);

@@ -1,5 +1,5 @@
-// Any bytes are refused with a printable message, or are a formula that prints, takes types, has a
-// gradient and is cut into stages. No step may fail but with a Mistake.
+// Any bytes are refused with a printable message, or are a formula that prints, takes types, has
+// derivatives and is cut into stages. No step may fail but with a Mistake.
 #include <algorithm>
 #include <functional>
 
@@ -27,7 +27,7 @@ bool is_accepted(const std::function<void()>& step) {
 
 Program parse_again(const std::string& text) {
   Program program;
-  require(is_accepted([&] { program = formula::parse(text, {"own"}, Origin::gradient); }),
+  require(is_accepted([&] { program = formula::parse(text, {"own"}, Origin::printed); }),
           "what is printed parses again");
   require(print(program) == text, "and prints the same");
   return program;
@@ -39,7 +39,8 @@ Program typed(Program program) {
   for (const int input : program.inputs) {
     const formula::Tensor& tensor = program.tensors[input];
     const auto choice = static_cast<size_t>(tensor.name.back() - 'a');
-    types.push_back(tensor.range >= 0           ? core::Type::i32
+    types.push_back(tensor.of >= 0              ? program.tensors[tensor.of].type
+                    : tensor.range >= 0         ? core::Type::i32
                     : choice < core::kTypeCount ? core::kTypes[choice].type
                                                 : core::Type::f32);
   }
@@ -65,16 +66,24 @@ void check_stages(const Program& program) {
 
 void check(Program program, int derivatives) {
   if (!is_accepted([&] { check_stages(program = typed(program)); }) || derivatives == 0) return;
-  formula::GradientRequest request{.casts = true};
+  std::string inputs;
   for (const int input : program.inputs) {
     const formula::Tensor& tensor = program.tensors[input];
-    if (core::info(tensor.type).is_float()) request.inputs.push_back(tensor.name);
+    const bool is_saved = tensor.of >= 0 && program.tensors[tensor.of].name == tensor.name;
+    if (core::info(tensor.type).is_float() && !is_saved) inputs += tensor.name + ' ';
   }
-  if (program.text.size() % 2 == 0) request.kept = worth_keeping(program);
-  std::string text;
-  if (is_accepted([&] { text = gradient(program, request).text; })) {
-    check(parse_again(text), text.size() < 1000 ? derivatives - 1 : 0);
-  }
+  const size_t choice = program.text.size() + derivatives;
+  std::string step = (choice % 3 == 0 ? "tangent " : "gradient ") + inputs;
+  const auto differentiate = [&] {
+    if (choice % 3 == 1 && program.steps.empty()) {
+      step += "/ * /";
+      for (const std::string& name : worth_saving(program, inputs)) step += ' ' + name;
+    }
+    program = derive(program, step);
+  };
+  if (!is_accepted(differentiate)) return;
+  parse_again(print(program));
+  check(program, program.text.size() < 1000 ? derivatives - 1 : 0);
 }
 
 }  // namespace

@@ -22,9 +22,7 @@ jit::Compiled compile_cached(const FormulaCall& call, const gen::FormulaKnobs& k
   const formula::Program& program = call.source.program;
   jit::Request request{.text = program.text, .backend = backend_for(call.device), .knobs = knobs};
   for (const HostTensor& input : call.inputs) request.types.push_back(input.type());
-  for (size_t i = 0; i < program.extents.size(); ++i) {
-    request.constants.push_back(jit::constant_of(program.extents[i], call.extents[i]));
-  }
+  request.constants = jit::constants_of(program, call.extents);
   const auto halide = [] {
     const std::string said = output_of({companion("segfold-build"), "--print-halide-root"});
     return fs::path(said.substr(said.rfind('\n') + 1)) / "lib64";  // a shell may warn first

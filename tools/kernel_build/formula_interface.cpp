@@ -111,14 +111,11 @@ std::string description_source(const Library& library, const std::string& scope,
   }
   const std::string signature = embed("_signature", function.signature);
   return text + fmt::format(R"text(constexpr named::FormulaCode kCode[] = {{{0}}};
-constexpr int kExtents[{1} + 1] = {{{2}}};
-constexpr named::FormulaDescription kDescription = {{
-    "{3}", kRegistry, kDevice, {4}, {{kExtents, {1}}}, kCode}};
+constexpr named::FormulaDescription kDescription = {{"{1}", kRegistry, kDevice, {2}, kCode}};
 static named::FormulaKernel kernel = {{&kDescription}};
 }}
 )text",
-                            code, function.extents.size(), fmt::join(function.extents, ", "),
-                            function.name, signature);
+                            code, function.name, signature);
 }
 
 Json particulars(const FormulaFunction& function, const FormulaProduct& product,

@@ -1,9 +1,12 @@
 #include "tools/kernel_build/formula_spec.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "generators/formula/stages.hpp"
 #include "runtime/internal.hpp"
+#include "runtime/jit/request.hpp"
 #include "schedules/table/text.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/kernel_build/spec.hpp"
@@ -39,8 +42,9 @@ std::optional<int64_t> option_of(const Flags& flags, core::OptionId option) {
   return parse_option(core::kOptions[option.index], flags.options[option]);
 }
 
-// "float32,mask=bool"
-std::vector<Type> input_types(const tools::FormulaSource& source, const std::string& text) {
+// "float32,mask=bool". A name that is a result's goes to `results`.
+std::vector<Type> input_types(const tools::FormulaSource& source, const std::string& text,
+                              std::map<int, Type>& results) {
   std::optional<Type> common;
   std::vector<std::string> named;
   for (const std::string_view word : gen::split_list(text)) {
@@ -52,7 +56,14 @@ std::vector<Type> input_types(const tools::FormulaSource& source, const std::str
   }
   std::vector<std::optional<Type>> chosen(source.program.inputs.size());
   for (const auto& [name, type] : tools::read_assignments(named, "--type", "INPUT=TYPE")) {
-    chosen[source.input(name, "--type")] = parse_type(type);
+    const std::vector<int>& all = source.program.results();
+    const auto result = std::ranges::find(
+        all, name, [&](int tensor) { return source.program.tensors[tensor].name; });
+    if (result != all.end()) {
+      results[*result] = parse_type(type);
+    } else {
+      chosen[source.input(name, "--type")] = parse_type(type);
+    }
   }
   std::vector<Type> types;
   for (const int input : source.program.inputs) {
@@ -65,85 +76,60 @@ std::vector<Type> input_types(const tools::FormulaSource& source, const std::str
   return types;
 }
 
-void fix_extents(FormulaFunction& function, const std::vector<int64_t>& given) {
-  for (size_t i = 0; i < function.extents.size(); ++i) {
-    if (function.extents[i] < 0 || given[function.extents[i]] < 0) continue;
-    formula::Extent& extent = function.program.extents[i];
-    extent.given = given[function.extents[i]];
-    // Rows this wide need no kernel for narrow ones.
-    constexpr int64_t kWide = formula::Extent::kMostConstant + 1;
-    if (extent.is_column && extent.given >= kWide) extent.least = std::max(extent.least, kWide);
+// An integer total has 64 bits, unless TYPE names fewer.
+void narrow(formula::Tensor& result, Type type) {
+  const auto is_integer = [](Type each) {
+    return each != Type::boolean && !core::info(each).is_float();
+  };
+  if (type != result.type && !(is_integer(type) && is_integer(result.type))) {
+    fail(
+        "--type: the result {} is {}, and only an integer can be given another integer's type; "
+        "cast it in the formula",
+        result.name, core::info(result.type).name);
   }
+  result.type = type;
 }
 
 FormulaFunction forward_of(const tools::FormulaSource& source, const Flags& flags) {
   FormulaFunction forward{flags.name, print(source.program)};
-  const std::vector<Type> types = input_types(source, flags.type);
-  forward.program = source.naming_the_file([&] { return with_types(source.program, types); });
-  for (int i = 0; i < std::ssize(source.given); ++i) forward.extents.push_back(i);
-  fix_extents(forward, source.given);
-  forward.signature = formula::outline(forward.program);
+  std::map<int, Type> results;
+  const std::vector<Type> types = input_types(source, flags.type, results);
+  Program& program = forward.program = source.naming_the_file([&] {
+    return jit::specialised(source.program, types, jit::constants_of(source.program, source.given));
+  });
+  for (const auto& [result, type] : results) narrow(program.tensors[result], type);
+  for (size_t i = 0; i < source.given.size(); ++i) {
+    if (source.given[i] >= 0) program.extents[i].given = source.given[i];
+  }
+  forward.signature = formula::outline(program);
   return forward;
 }
 
-// A gradient keeps the forward's names, though it may not tie all the extents that the forward
-// does.
-std::vector<int> match_extents(const Program& gradient, const Program& forward,
-                               const Recipe& signature) {
-  std::vector<int> extents(gradient.extents.size(), -1);
-  const auto match_tensors = [&](const auto& others) {
-    for (const formula::Tensor& tensor : gradient.tensors) {
-      for (const auto& other : others) {
-        if (other.name != tensor.name) continue;
-        for (size_t i = 0; i < tensor.shape.size(); ++i) extents[tensor.shape[i]] = other.shape[i];
-        if (tensor.range >= 0 && other.range >= 0) extents[tensor.range] = other.range;
-      }
-    }
-  };
-  for (const formula::Axis& axis : gradient.axes) {
-    const auto other = std::ranges::find(forward.axes, axis.name, &formula::Axis::name);
-    if (other != forward.axes.end()) extents[axis.extent] = other->extent;
-  }
-  match_tensors(forward.tensors);
-  match_tensors(signature.tensors);
-  return extents;
-}
-
-FormulaFunction backward_of(const tools::FormulaSource& source, const FormulaFunction& forward,
+// It takes every result, and a gradient for each that is a float, whether or not it needs them.
+FormulaFunction backward_of(const FormulaFunction& forward,
                             const std::vector<std::string>& chosen) {
   const Recipe& first = forward.signature;
   const auto results = std::span(first.tensors).subspan(first.inputs, first.results);
-  formula::GradientRequest request{.inputs = chosen, .casts = true};
+  std::string seeds, saved;
   for (const Recipe::Tensor& result : results) {
-    // A half type has been rounded, so it is not what the forward went on with.
     const core::TypeInfo& type = core::info(result.type);
-    if (!type.is_float() || type.bytes > 2) request.kept.push_back(result.name);
+    if (type.is_float()) seeds += ' ' + result.name;
+    // A half type has been rounded, so it is not what the forward went on with.
+    if (type.bytes > 2 && type.is_float()) saved += ' ' + result.name;
   }
-  const formula::Gradient gradient = formula::gradient(forward.program, request);
-
-  FormulaFunction backward{
-      .name = forward.name + "_backward", .text = gradient.text, .signature = first};
-  std::vector<Recipe::Tensor>& tensors = backward.signature.tensors;
-  const auto add_gradient_of = [&](const Recipe::Tensor& tensor) {
-    tensors.push_back({gradient.prefix + tensor.name, tensor.type, tensor.shape});
-  };
-  for (const Recipe::Tensor& result : results) {
-    if (core::info(result.type).is_float()) add_gradient_of(result);
-  }
-  backward.signature.inputs = static_cast<int>(tensors.size());
-  backward.signature.results = static_cast<int>(chosen.size());
-  for (const auto& name : chosen) add_gradient_of(first.tensors[source.input(name, "--gradient")]);
-
-  Program program = formula::parse(gradient.text, source.reducer_names, formula::Origin::gradient);
+  const Program derived = derive(
+      forward.program, fmt::format("gradient {} /{} /{}", fmt::join(chosen, " "), seeds, saved));
   std::vector<Type> types;
-  for (const int input : program.inputs) {
-    const std::string& name = program.tensors[input].name;
-    const auto place = std::ranges::find(tensors, name, &Recipe::Tensor::name) - tensors.begin();
-    types.push_back(tensors.at(place).type);
-  }
-  backward.program = with_types(std::move(program), types);
-  backward.extents = match_extents(backward.program, forward.program, backward.signature);
-  fix_extents(backward, source.given);
+  for (const int input : derived.inputs) types.push_back(derived.tensors[input].type);
+  FormulaFunction backward{forward.name + "_backward", print(derived), with_types(derived, types),
+                           first};
+  const Recipe own = formula::outline(backward.program);
+  std::vector<Recipe::Tensor>& tensors = backward.signature.tensors;
+  tensors.insert(tensors.end(),
+                 own.tensors.begin() + first.inputs + std::ssize(derived.steps[0].saved),
+                 own.tensors.end());
+  backward.signature.results = own.results;
+  backward.signature.inputs = static_cast<int>(tensors.size()) - own.results;
   return backward;
 }
 
@@ -169,7 +155,7 @@ FormulaSpec::FormulaSpec(const Flags& flags)
   functions.push_back(forward_of(source, flags));
   if (!flags.gradient.empty()) {
     functions.push_back(
-        source.naming_the_file([&] { return backward_of(source, functions[0], flags.gradient); }));
+        source.naming_the_file([&] { return backward_of(functions[0], flags.gradient); }));
   }
   for (int extent = 0; extent < std::ssize(source.given); ++extent) {
     const auto shows = [&](const Recipe::Tensor& tensor) {

@@ -13,9 +13,8 @@ struct FormulaFunction {
   std::string text;          // as it prints
   formula::Program program;  // typed, and with the extents that are fixed
   // Its tensors are the function's parameters, of which the results are written. Its extents are
-  // the forward formula's.
+  // the program's.
   core::Recipe signature;
-  std::vector<int> extents;  // for each of the program's, the signature's that it is, or -1
 };
 
 struct FormulaSpec {

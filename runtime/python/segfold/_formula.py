@@ -1,5 +1,6 @@
 """Formula: the public face of a Program."""
 
+import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -8,12 +9,15 @@ from segfold import _native
 from segfold._frameworks import leader, toolkit, type_name
 from segfold._grouping import Segments
 from segfold._native import FormulaError, Tuning
-from segfold._operations import FLOATS, Arrays, apply, read_count
+from segfold._operations import Arrays, apply, lacks_64_bits, narrowed, read_count, watcher
 from segfold._options import Array
-from segfold._programs import OPEN, program_of
+from segfold._programs import OPEN, Program, program_of, stretches_of, with_numbers
 
 # By name, as PyTorch's symbolic numbers are among them.
-_NUMBERS = {"bool": "bool", "int": "int64", "SymInt": "int64", "float": "", "SymFloat": ""}
+_NUMBERS = {"bool": "bool", "int": "int64", "float": "float64"}
+_NUMBERS |= {"SymInt": "int64", "SymFloat": "float64"}
+# Between these, float32 rounds to neither 0 nor infinity.
+_TINY, _HUGE = 2.0**-150, (2 - 2**-24) * 2**127
 
 
 class Formula:
@@ -26,6 +30,7 @@ class Formula:
     compiles, which needs segfold[compile], or reads the cache.
 
     extents: The lengths of axes and the ranges of ids, by name, where no input shows them.
+    drop_large_ids: An id past its range is padding, and no error.
     threads, deterministic, validate, tuning: See segfold.Options.
     """
 
@@ -34,6 +39,7 @@ class Formula:
         text: str,
         *,
         extents: Mapping[str, int] | None = None,
+        drop_large_ids: bool = False,
         threads: int | None = None,
         deterministic: bool = True,
         validate: bool = False,
@@ -53,6 +59,8 @@ class Formula:
             "deterministic": bool(deterministic),
             "validate": bool(validate),
         }
+        if drop_large_ids:
+            options["drop_large_ids"] = True
         tuned = _native.entries_for(parsed, tuning) if tuning else ""
         self._program = program_of(text, options, tuned)
         self._sizes = [OPEN] * len(self._program.extents)
@@ -71,24 +79,38 @@ class Formula:
 
         Results are in the inputs' framework, on their device and current stream.
         """
-        results = apply(self._program, self._arrays(inputs), self._sizes)
+        program, arrays = self._call(inputs)
+        if lacks_64_bits(arrays) and any("int64" in kind for kind in program.result_types(arrays)):
+            results = narrowed("formula", lambda: apply(program, arrays, self._sizes))
+        else:
+            results = apply(program, arrays, self._sizes)
         return results[0] if len(results) == 1 else tuple(results)
 
     def explain(self, /, **inputs: Array | Segments | float) -> str:
-        """The stages that this call would run, what each stores, and the scratch."""
+        """The stages that this call would run, what each stores and costs, and the scratch."""
+        program, arrays = self._call(inputs)
         arrays = [
             array.detach() if getattr(array, "requires_grad", False) else array  # type: ignore[union-attr]
-            for array in self._arrays(inputs)
+            for array in arrays
         ]
-        return self._program.explain(arrays, self._sizes)
+        return program.explain(arrays, self._sizes)
 
     def gradient(self, *names: str) -> "Formula":
         """The formula for d_NAME of each of these inputs. It takes the same inputs as this one,
         and d_RESULT for each result that they move."""
-        text, _ = self._program.parsed.gradient([str(name) for name in names], None, [], False)
+        return self._derivative("gradient", names)
+
+    def tangent(self, *names: str) -> "Formula":
+        """The formula for t_RESULT of each float result: how it moves as these inputs do. It takes
+        the same inputs as this one, and t_NAME for each of these."""
+        return self._derivative("tangent", names)
+
+    def _derivative(self, mode: str, names: tuple[str, ...]) -> "Formula":
+        for name in names:
+            if name not in [tensor.name for tensor in self._program.inputs]:
+                raise FormulaError(f"the formula has no input called {str(name)!r}")
         formula = Formula.__new__(Formula)
-        formula._program = program_of(text, self._program.options)
-        formula._sizes = formula._program.sizes_from(self._program, self._sizes)
+        formula._program, formula._sizes = self._program.then(" ".join([mode, *names])), self._sizes
         return formula
 
     def __str__(self) -> str:
@@ -97,8 +119,8 @@ class Formula:
     def __repr__(self) -> str:
         return f"Formula({str(self)!r})"
 
-    def _arrays(self, inputs: dict[str, Any]) -> Arrays:
-        """In the Program's order. torch.compile traces this, so it calls nothing native."""
+    def _call(self, inputs: dict[str, Any]) -> tuple[Program, Arrays]:
+        """What to run, and its arrays. torch.compile traces this, so it calls nothing native."""
         tensors = self._program.inputs
         if len(inputs) != len(tensors) or any(tensor.name not in inputs for tensor in tensors):
             names = [tensor.name for tensor in tensors]
@@ -115,14 +137,13 @@ class Formula:
                 if value._is_from_offsets and len(tensor.shape) == 1:
                     value = value._for_rows(self._length(tensor.shape[0], inputs), tensor.name)
                 value, group = value._ids, [value._order, value._offsets]
-            elif not hasattr(value, "dtype"):
+            elif not hasattr(value, "dtype") or (getattr(value, "weak_type", 0) and not value.ndim):
                 numbers.append(len(arrays))
             arrays.append(value)
             if tensor.range >= 0:
                 groups += group
-        if numbers:
-            self._make_arrays(arrays, numbers)
-        return arrays + groups
+        program = self._take_numbers(arrays, numbers) if numbers else self._program
+        return program, arrays + groups
 
     def _length(self, extent: int, inputs: dict[str, Any]) -> Any:
         """What the extents or another input say, or None."""
@@ -135,23 +156,42 @@ class Formula:
                     return size
         return None if self._sizes[extent] == OPEN else self._sizes[extent]
 
-    def _make_arrays(self, values: list[Any], numbers: list[int]) -> None:
-        """A float gets the widest float type among the arrays."""
-        names = self._program.array_names
-        given = [k for k in range(len(values)) if k not in numbers]
-        types = [type_name(values[k], names[k]) for k in given]
-        floats = [name for name in FLOATS if name in types] or ["float64"]
-        widest = "float32" if floats == ["float16", "bfloat16"] else floats[-1]
-        arrays = [values[k] for k in self._program.leading if k in given]
-        arrays = arrays or [values[k] for k in given] or [__import__("numpy").empty(0)]
+    def _take_numbers(self, values: list[Any], numbers: list[int]) -> Program:
+        """Makes each an array, and returns the Program in which it is typed as a literal. Values
+        that would give the same types share one. jax.jit has made its numbers arrays already."""
+        program, given = self._program, list(values)
+        others = [k for k in range(len(values)) if k not in numbers]
+        traced = [k for k in numbers if hasattr(values[k], "dtype")]
+        arrays = [values[k] for k in program.leading if k in others]
+        arrays = arrays or [values[k] for k in others + traced] or [__import__("numpy").empty(0)]
         like = arrays[leader(arrays)]
         for k in numbers:
             kind = type(values[k]).__name__
-            if kind not in _NUMBERS:
+            if kind in _NUMBERS:
+                values[k] = toolkit(like).scalar(like, values[k], _NUMBERS[kind])
+            elif k not in traced:
                 raise TypeError(
-                    f"formula: {names[k]} must be a NumPy, PyTorch, JAX or CuPy array, or a "
-                    f"number, but is {kind}"
+                    f"formula: {program.array_names[k]} must be a NumPy, PyTorch, JAX or CuPy "
+                    f"array, or a number, but is {kind}"
                 )
-            values[k] = toolkit(like).create(
-                like, "full", ((), values[k]), _NUMBERS[kind] or widest
-            )
+        watcher(values)  # which tells torch.compile what it is to run, and not trace
+        types = tuple([type_name(value, program.array_names[k]) for k, value in enumerate(values)])
+        steps = []
+        for k in numbers:
+            if program.inputs[k].of >= 0 or types[k] == "bool":
+                continue
+            value = 1 if k in traced else given[k]
+            if "int" in types[k]:
+                literal = str(_last_up_to(stretches_of(program, types, k), value))
+            else:
+                size = abs(value)
+                literal = "1e300" if 0 < size <= _TINY or _HUGE <= size < math.inf else "1.0"
+            steps.append(f"number {program.array_names[k]} {literal}")
+        return with_numbers(program, *steps)
+
+
+def _last_up_to(starts: tuple[int, ...], value: int) -> int:
+    for start in starts[:0:-1]:
+        if start <= value:
+            return start
+    return starts[0]

@@ -119,9 +119,9 @@ def apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[Array]
 def lacks_64_bits(arrays: Arrays) -> bool:
     """Whether the results will be JAX's, and its 64-bit types are turned off."""
     kit = imported("jax")
-    if kit is None or kit.has_64_bits():
+    if kit is None or not any(isinstance(array, kit.module.Array) for array in arrays):
         return False
-    return any(isinstance(array, kit.module.Array) for array in arrays)
+    return not kit.has_64_bits()
 
 
 def narrowed(subject: str, compute: Callable[[], Sequence[Array]]) -> Sequence[Array]:

@@ -1,11 +1,11 @@
-"""A formula as an Operation: its shapes, its direct call and its gradient."""
+"""A formula as an Operation: its shapes, its direct call and its derivatives."""
 
 import functools
 import json
 import os
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -28,31 +28,33 @@ from segfold._options import Array
 
 OPEN = -1  # a size that is left to the arrays
 _WORKER = Path(_native.__file__).with_name("segfold-formula-compiler")
-_WIDE_FLOATS = ("float32", "float64")  # a half would have been rounded, so it is computed again
 
 
 class Tensor(NamedTuple):
     name: str
     shape: list[int]  # extents
     range: int  # an extent if it is an id, or else -1
+    of: int  # the tensor that it is a copy or a derivative of, or else -1
     type: str
 
 
-def program_of(text: str, options: Mapping[str, Any], tuned: str = "") -> "Program":
-    return cast(Program, operation_of(json.dumps(["formula", text, options, tuned])))
+def program_of(text: str, options: Mapping[str, Any], tuned: str, *steps: str) -> "Program":
+    return cast(Program, operation_of(json.dumps(["formula", text, options, tuned, *steps])))
 
 
 class Program(Operation):
     """Its arrays are the inputs, and then an order and offsets for each that is an id. It has a
-    size for each extent. `tuned` is the text of a tuning file, or empty."""
+    size for each extent. `tuned` is the text of a tuning file, or empty. The steps are those of
+    derive() in generators/formula/program.hpp."""
 
     name = "formula"
     runner: _native.FormulaRunner
 
-    def __init__(self, text: str, options: Mapping[str, Any], tuned: str) -> None:
-        self.key = json.dumps(["formula", text, options, tuned])
-        self.options, self.tuned = options, tuned
-        self.parsed = _native.Program(text.encode(errors="surrogatepass"), False)
+    def __init__(self, text: str, options: Mapping[str, Any], tuned: str, *steps: str) -> None:
+        self.key = json.dumps(["formula", text, options, tuned, *steps])
+        self.text, self.options, self.tuned, self.steps = text, options, tuned, steps
+        written = _native.Program(text.encode(errors="surrogatepass"), False)
+        self.parsed = written.derived("\n".join(steps))
         self.tensors = [Tensor(*fields) for fields in self.parsed.tensors]
         self.inputs = [self.tensors[number] for number in self.parsed.inputs]
         self.results = [self.tensors[number] for number in self.parsed.results]
@@ -76,16 +78,16 @@ class Program(Operation):
     def __reduce__(self) -> tuple[Any, ...]:
         return operation_of, (self.key,)
 
-    def sizes_from(self, other: "Program", sizes: Sizes) -> list[Any]:
-        """Another program's sizes, moved to the axes and ids of the same names."""
-        moved = [OPEN] * len(self.extents)
-        for name, extent in other.named.items():
-            if name in self.named and not _is_open(sizes[extent]):
-                moved[self.named[name]] = sizes[extent]
-        return moved
+    def then(self, *steps: str) -> "Program":
+        """The tuning is of the formula's own stages, so no derivative has it."""
+        is_own = all(step.startswith(("number", "saving")) for step in steps)
+        tuned = self.tuned if is_own else ""
+        make = functools.partial(program_of, self.text, self.options, tuned, *self.steps, *steps)
+        program: Program = self._once(steps, make)
+        return program
 
     def layout(self, arrays: Arrays, sizes: Sizes) -> Layout:
-        types = self._result_types(arrays)
+        types = self.result_types(arrays)
         sizes = self._measure(arrays, sizes)
         for extent, size in enumerate(sizes):
             if _is_open(size):
@@ -123,7 +125,7 @@ class Program(Operation):
         signature = [None if a is None else (type(a), a.shape, a.dtype) for a in arrays], [*sizes]
         if (latest := self._latest) and latest[0] == signature:
             return latest[1]
-        types = self._result_types(arrays)
+        types = self.result_types(arrays)
         sizes = self._measure(arrays, sizes)
         if OPEN in sizes:
             return self._laid_out(types, self._count_ranges(arrays, sizes))
@@ -142,7 +144,7 @@ class Program(Operation):
     def _types(self, arrays: Arrays) -> tuple[str, ...]:
         return tuple([type_name(arrays[k], t.name) for k, t in enumerate(self.inputs)])
 
-    def _result_types(self, arrays: Sequence[Array]) -> list[str]:
+    def result_types(self, arrays: Sequence[Array]) -> list[str]:
         dtypes = tuple([array.dtype for array in arrays[: len(self.inputs)]])
         types: list[str] = self._once(dtypes, lambda: self._types_given(self._types(arrays)))
         return types
@@ -154,7 +156,8 @@ class Program(Operation):
 
     def _measure(self, arrays: Sequence[Array], given: Sizes) -> list[Any]:
         """Adds the sizes that the arrays show."""
-        sizes, sources = list(given), ["the extents"] * len(given)
+        sizes = [*given, *[OPEN] * (len(self.extents) - len(given))]
+        sources = ["the extents"] * len(sizes)
         shown = []
         for tensor, array in zip(self.inputs, arrays, strict=False):
             shape = array.shape
@@ -189,30 +192,38 @@ class Program(Operation):
         return FormulaError(f"no input shows {self.extents[extent][0]}{why}; {how}")
 
     def _count_ranges(self, arrays: Arrays, given: Sizes) -> list[int]:
-        """An open range is the largest id + 1. A computed id takes a call of its own."""
+        """An open range is the largest id + 1. A computed id takes a call of its own, with the
+        ranges that are known by then."""
         counted = list(given)
         for extent, size in enumerate(given):
             if size == OPEN and all(tensor.range != extent for tensor in self.tensors):
                 raise self._unknown(extent)
-        numbers = [n for n, t in enumerate(self.tensors) if t.range >= 0 and given[t.range] == OPEN]
-        numbers.sort(key=lambda number: self.tensors[number] not in self.inputs)
-        for done, number in enumerate(numbers):
-            tensor = self.tensors[number]
+            counted[extent] = self.extents[extent][1] if size == OPEN else size
+        ids = [tensor for tensor in self.tensors if tensor.range >= 0]
+        for tensor in sorted(ids, key=lambda tensor: tensor not in self.inputs):
+            if given[tensor.range] != OPEN:
+                continue
             if tensor in self.inputs:
-                ids = arrays[self.inputs.index(tensor)]
+                values = arrays[self.inputs.index(tensor)]
             else:
-                waiting = {self.tensors[later].range for later in numbers[done:]}
-                sizes = [MOST if e in waiting else size for e, size in enumerate(counted)]
-                (ids,) = program_of(self.parsed.returning([number]), self.options).run(
-                    arrays, sizes
-                )
-            least = self.extents[tensor.range][1]
-            counted[tensor.range] = max(counted[tensor.range], least, count_segments(ids))
+                numbers = [step for step in self.steps if step.startswith("number")]
+                options = {**self.options, "drop_large_ids": True}
+                alone = program_of(self.text, options, "", *numbers, f"ids {tensor.name}")
+                (values,) = alone.run(alone._arrays_of(self, arrays, []), counted)
+            counted[tensor.range] = max(counted[tensor.range], count_segments(values))
         return counted
+
+    def _arrays_of(self, other: "Program", arrays: Arrays, more: Sequence[Array]) -> Arrays:
+        """From those of a call of one that has the same text, and the inputs that follow its."""
+        count = len(other.inputs)
+        return [*[*arrays[:count], *more][: len(self.inputs)], *arrays[count:]]
 
     def for_training(
         self, arrays: Arrays, sizes: Sizes, wanted: Positions
     ) -> tuple[Operation, Positions]:
+        """A derivative saves nothing: its own takes what it took."""
+        if not wanted or any(not step.startswith("number") for step in self.steps):
+            return self, ()
         types = self._types(arrays)
         columns = tuple(
             size if is_column and type(size) is int and size > 0 else 0
@@ -221,38 +232,54 @@ class Program(Operation):
             )
         )
         plan = functools.partial(self._plan_training, types, columns, wanted)
-        return self._once((types, columns, wanted), plan) if wanted else (self, ())
+        trained: tuple[Operation, Positions] = self._once((types, columns, wanted), plan)
+        return trained
 
     def _plan_training(
         self, types: Sequence[str], columns: Sizes, wanted: Positions
     ) -> tuple[Operation, Positions]:
-        """Keeps the results and narrow values that the gradient would otherwise compute again."""
         typed = self.parsed.specialised(types, columns)
-        tensors = {fields[0]: Tensor(*fields) for fields in typed.tensors}
-        results = [result.name for result in self.results]
-        # Without x64, JAX has no float64 to keep a value in.
-        narrow = [n for n in typed.worth_keeping() if tensors[n].type in ("float32", *types)]
-        kept = [name for name in results + narrow if tensors[name].type in _WIDE_FLOATS]
-        seeds = [name for name in results if tensors[name].type in FLOATS]
-        gradient, prefix = self._gradient(typed, wanted, seeds, kept, casts=False)
-        given = [
-            tensors.get(t.name) or tensors[t.name.removeprefix(prefix)] for t in gradient.inputs
+        kinds = {tensor.name: tensor.type for tensor in map(Tensor._make, typed.tensors)}
+        # Without x64, JAX has no 64 bits to save a value in.
+        names = [
+            name
+            for name in typed.worth_saving(_words(self.inputs, wanted))
+            if not kinds[name].endswith("64") or "float64" in types
         ]
-        sizes = gradient.sizes_from(self, columns)
-        read = gradient.parsed.specialised([tensor.type for tensor in given], sizes).reads()
-        results += [name for name in narrow if name in read]
-        saved = tuple(k for k, name in enumerate(results) if name in kept and name in read)
-        if len(results) == len(self.results):
-            return self, saved
-        numbers = {tensor.name: number for number, tensor in enumerate(self.tensors)}
-        text = self.parsed.returning([numbers[name] for name in results])
-        return program_of(text, self.options, self.tuned), saved
+        trained = self.then(f"saving {' '.join(names)}")
+        saved = tuple(k for k, result in enumerate(trained.results) if result.name in names)
+        return trained if trained.result_count > self.result_count else self, saved
 
-    def _gradient(
-        self, typed: Any, wanted: Positions, seeds: list[str], kept: list[str], casts: bool
-    ) -> tuple["Program", str]:
-        text, prefix = typed.gradient([self.inputs[k].name for k in wanted], seeds, kept, casts)
-        return program_of(text, self.options), prefix
+    def _origin(self) -> "Program":
+        """Without what it saves. That is only a faster way to values that follow from the inputs,
+        so derivatives pass through those, and none through it."""
+        if not (self.steps and self.steps[-1].startswith("saving")):
+            return self
+        return program_of(self.text, self.options, self.tuned, *self.steps[:-1])
+
+    def _is_moved(self, position: int) -> bool:
+        tensor = self.inputs[position]
+        return tensor.of < 0 or self.tensors[tensor.of].name != tensor.name
+
+    def is_linear(self, arrays: Arrays, wanted: Positions) -> bool:
+        origin, types = self._origin(), self._types(arrays)
+        results = origin.result_types(arrays)
+        floats = [k for k, kind in enumerate(results) if kind in FLOATS]
+        step = f"gradient {_words(self.inputs, wanted)} / {_words(self.results, floats)}"
+        typed = origin.parsed.derived(step).specialised([*types, *[results[k] for k in floats]], [])
+        return not {typed.inputs[k] for k in wanted} & {*typed.inputs_read()}
+
+    def tangent(
+        self, arrays: Arrays, sizes: Sizes, tangents: Mapping[int, Array]
+    ) -> Sequence[Array | None]:
+        origin, moved = self._origin(), [k for k in tangents if self._is_moved(k)]
+        floats = [k for k, kind in enumerate(origin.result_types(arrays)) if kind in FLOATS]
+        found = {}
+        if moved and floats:
+            step = f"tangent {_words(self.inputs, moved)} / {_words(self.results, floats)}"
+            results = origin.then(step)._after(self, arrays, [tangents[k] for k in moved], sizes)
+            found = dict(zip(floats, results, strict=True))
+        return [found.get(k) for k in range(self.result_count)]
 
     def backward(
         self,
@@ -261,25 +288,25 @@ class Program(Operation):
         saved: Mapping[int, Array],
         seeds: Mapping[int, Array],
         wanted: Positions,
+    ) -> Sequence[Array | None]:
+        origin, moved = self._origin(), [k for k in wanted if self._is_moved(k)]
+        seeds = {k: seed for k, seed in seeds.items() if k < origin.result_count}
+        found = {}
+        if moved and seeds:
+            lists = _words(self.inputs, moved), *[_words(self.results, k) for k in (seeds, saved)]
+            gradient = origin.then("gradient " + " / ".join(lists))
+            results = gradient._after(self, arrays, [*saved.values(), *seeds.values()], sizes)
+            found = dict(zip(moved, results, strict=True))
+        return [found.get(k) for k in wanted]
+
+    def _after(
+        self, other: "Program", arrays: Arrays, more: Sequence[Array], sizes: Sizes
     ) -> Sequence[Array]:
-        types = self._types(arrays)
-        kept = {self.results[k].name: array for k, array in saved.items()}
-        seeded = {self.results[k].name: array for k, array in seeds.items()}
+        return apply(self, self._arrays_of(other, arrays, more), sizes)
 
-        def arguments(gradient: Program, prefix: str) -> Arrays:
-            known = dict(zip(self.array_names, arrays, strict=True)) | kept
-            known |= {prefix + name: array for name, array in seeded.items()}
-            return [known[name] for name in gradient.array_names]
 
-        def differentiate() -> tuple[Program, str]:
-            typed = self.parsed.specialised(types, [])
-            plain = self._gradient(typed, wanted, [*seeded], [*kept], casts=False)
-            if plain[0]._result_types(arguments(*plain)) == [types[k] for k in wanted]:
-                return plain
-            return self._gradient(typed, wanted, [*seeded], [*kept], casts=True)
-
-        gradient, prefix = self._once((types, wanted, (*seeds,), (*saved,)), differentiate)
-        return apply(gradient, arguments(gradient, prefix), gradient.sizes_from(self, sizes))
+def _words(tensors: Sequence[Tensor], positions: Iterable[int]) -> str:
+    return " ".join([tensors[k].name for k in positions])
 
 
 KINDS["formula"] = Program
@@ -287,3 +314,17 @@ KINDS["formula"] = Program
 
 def _is_open(size: Any) -> bool:
     return type(size) is int and size == OPEN
+
+
+# torch.compile runs these two as it traces, and keeps what they give.
+
+
+def stretches_of(program: Program, types: tuple[str, ...], position: int) -> tuple[int, ...]:
+    """For an input that is a whole number, the least value of each stretch of the same types."""
+    number = program.parsed.inputs[position]
+    find = functools.partial(program.parsed.stretches, types, number)
+    return tuple(program._once((types, position), find))
+
+
+def with_numbers(program: Program, *steps: str) -> Program:
+    return program.then(*steps)

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 
-from segfold import _calls, _grouping
+from segfold import _calls, _grouping, _programs
 from segfold import _torch_private as private
 from segfold._frameworks import check_readable, name_of
 from segfold._operations import Arrays, Operation, Positions, Sizes, operation_of
@@ -28,6 +28,8 @@ _run = torch.ops.segfold.run.default
 
 # Where torch.compile breaks its graph at a call, it would go on to compile each function of ours.
 private.never_compile(torch, _calls.call)
+private.run_while_compiling(_programs.stretches_of)
+private.run_while_compiling(_programs.with_numbers)
 
 
 def _stock(name: str, options: Given, arrays: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:

@@ -1,0 +1,241 @@
+// Statements as values, each with the conditions under which it is not absent.
+#include "generators/formula/graph/passes.hpp"
+#include "generators/formula/tables.hpp"
+
+namespace segfold::formula {
+namespace {
+
+using core::Type;
+
+struct Term {
+  Id value;
+  Mask present = {};
+  Mask sound = {};  // it comes from no NaN that was cast to an integer
+};
+
+class Builder {
+ public:
+  explicit Builder(const Program& program) : program_(program), graph_(program) { share_axes(); }
+
+  Graph run() && {
+    for (const Statement& statement : program_.statements) {
+      if (statement.tensor >= 0) define(statement);
+    }
+    const bool gives_ids = !program_.steps.empty() && program_.steps[0].kind == Step::Kind::ids;
+    for (const int result : gives_ids ? program_.steps[0].results : program_.returned) {
+      const int tensor = gives_ids ? program_.tensors[result].of : result;
+      const Term& whole = terms_.at(tensor);
+      graph_.results.push_back(
+          {graph_.convert(gives_ids ? as_id(whole) : graph_.masked(whole.value, whole.present),
+                          program_.tensors[result].type),
+           graph_.defined.at(tensor).axes, result});
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  // Axes of one extent that never meet in a statement are one axis, so that a name changes nothing.
+  void share_axes() {
+    std::vector<Axes> meets(program_.axes.size());
+    for (const Statement& statement : program_.statements) {
+      for (const int axis : statement.axes) meets[axis] = joined(meets[axis], statement.axes);
+    }
+    for (int axis = 0; axis < std::ssize(meets); ++axis) {
+      std::erase_if(meets[axis], [&](int other) { return other >= axis; });
+      axes_.push_back(graph_.free_axis(program_.axes[axis].extent, shared(meets[axis])));
+      std::string& name = graph_.axes[axes_.back()].name;
+      if (name.empty()) name = program_.axes[axis].name;
+    }
+  }
+
+  [[nodiscard]] Axes shared(Axes written) const {
+    for (int& axis : written) axis = axes_[axis];
+    return written;
+  }
+
+  Id is_number(Id x) { return graph_.call(Function::bit_not, {graph_.call(Function::isnan, {x})}); }
+
+  // What a tensor holds, and its axes.
+  std::pair<Term, Axes> whole(int tensor) {
+    if (terms_.contains(tensor)) return {terms_.at(tensor), graph_.defined.at(tensor).axes};
+    const Named input = input_of(graph_, tensor);
+    return {{input.value}, input.axes};
+  }
+
+  Term moved(const Term& term, const Places& places) {
+    return {graph_.read(term.value, places), graph_.read(term.present, places),
+            graph_.read(term.sound, places)};
+  }
+
+  // With -1 where it is padding.
+  Id as_id(const Term& term) {
+    const Mask mask = joined(term.present, term.sound);
+    if (mask.empty()) return term.value;
+    Id value = term.value;
+    if (graph_[value].type == Type::u64) {
+      const Id largest = graph_.number(std::numeric_limits<int64_t>::max(), Type::u64);
+      value = graph_.call(Function::minimum, {value, largest});
+    }
+    if (graph_[value].type != Type::i32) value = graph_.cast(value, Type::i64);
+    return graph_.call(Function::where,
+                       {graph_.all(mask), value, graph_.number(int64_t{-1}, graph_[value].type)});
+  }
+
+  // An id that is not simply an input is a value of its own, whose range is checked.
+  Term read(const Node& node) {
+    auto [source, axes] = whole(node.index);
+    Places constants, places;
+    Mask present;
+    for (size_t k = 0; k < axes.size(); ++k) {
+      const Term place = subscript(node.operands[k]);
+      (formula::is_number(node.operands[k]) ? constants : places)[axes[k]] = place.value;
+      present = joined(present, place.present);
+    }
+    const Tensor& tensor = program_.tensors[node.index];
+    if (node.range >= 0 && (tensor.statement >= 0 || tensor.has_parts)) {
+      const Id value = as_id(moved(source, constants));
+      std::erase_if(axes, [&](int axis) { return constants.contains(axis); });
+      source = {graph_.add({.kind = Value::Kind::id,
+                            .type = graph_[value].type,
+                            .index = node.range,
+                            .operands = {value},
+                            .over = axes})};
+      std::string name = tensor.name;
+      for (const auto& [axis, constant] : constants) name += "_" + print(*graph_[constant].number);
+      graph_.names.emplace(source.value, name);
+    }
+    places.merge(constants);
+    Term result = moved(source, places);
+    result.present = joined(present, result.present);
+    return result;
+  }
+
+  Term subscript(const Node& node) {
+    if (!is_read(node)) return term(node);
+    const Term id = read(node);
+    return {id.value, joined(id.present, {graph_.valid(id.value, node.range)})};
+  }
+
+  // Of where(): what its condition needs, and what the branch that it takes does.
+  Mask either(Id condition, const Mask& own, Mask yes, Mask no) {
+    const Mask both = joined(own, without(yes, without(yes, no)));
+    const Id rest =
+        graph_.call(Function::where, {condition, graph_.all(without(std::move(yes), both)),
+                                      graph_.all(without(std::move(no), both))});
+    return joined(both, graph_.conditions(rest));
+  }
+
+  Term choice(const Term& condition, const Term& yes, const Term& no) {
+    return {graph_.call(Function::where, {condition.value, yes.value, no.value}),
+            either(condition.value, condition.present, yes.present, no.present),
+            either(condition.value, condition.sound, yes.sound, no.sound)};
+  }
+
+  Term term(const Node& node) {
+    if (formula::is_number(node)) return {graph_.number(node.number, node.type)};
+    if (is_axis(node)) return {graph_.axis(axes_[node.index])};
+    if (is_read(node)) return read(node);
+    std::vector<Term> terms;
+    for (const Node& operand : node.operands) terms.push_back(term(operand));
+    if (node.function == Function::where) return choice(terms[0], terms[1], terms[2]);
+    if (node.function == Function::fill)
+      return choice({graph_.all(terms[0].present)}, {terms[0].value, {}, terms[0].sound}, terms[1]);
+    Term result = terms[0];
+    const Id first = result.value;
+    std::vector<Id> operands;
+    for (const Term& each : terms) {
+      operands.push_back(each.value);
+      result = {first, joined(result.present, each.present), joined(result.sound, each.sound)};
+    }
+    result.value = node.function == Function::promote ? graph_.convert(first, node.type)
+                   : node.function == Function::cast  ? graph_.cast(first, node.type)
+                                                      : graph_.call(node.function, operands);
+    if (node.function == Function::cast && is_float(graph_[first].type) && !is_float(node.type) &&
+        node.type != Type::boolean)
+      result.sound = joined(result.sound, {is_number(first)});
+    return result;
+  }
+
+  void define(const Statement& statement) {
+    Axes left;
+    for (const Node& subscript : statement.subscripts)
+      left.push_back(is_axis(subscript) ? axes_[subscript.index] : -1);
+    const Term made = statement.reduction ? reduction(statement, left) : term(statement.value);
+    terms_.emplace(statement.tensor, made);
+    graph_.defined[statement.tensor] = {made.value, left, statement.tensor, made.present.empty()};
+    if (!graph_[made.value].operands.empty())
+      graph_.names.emplace(made.value, program_.tensors[statement.tensor].name);
+  }
+
+  // Gives each id on the `left` an axis.
+  Term reduction(const Statement& statement, Axes& left) {
+    const Reduction& written = *statement.reduction;
+    const bool is_within = written.reducer == Reducer::prod_others;
+    const Tensor& tensor = program_.tensors[statement.tensor];
+    Term x = term(statement.value);
+    const Axes all = shared(statement.axes);
+    Value group{.kind = is_within ? Value::Kind::within : Value::Kind::reduce,
+                .type = info(written.reducer).typing == Typing::truth ? Type::boolean
+                        : info(written.reducer).gives_position()      ? Type::i32
+                                                                      : statement.value.type,
+                .reducer = written.reducer,
+                .index = written.reducer == Reducer::user ? tensor.statement : -1,
+                .number = written.empty,
+                .ddof = written.ddof,
+                .operands = {x.value},
+                .over = all};
+    Mask keyed, asked;
+    for (const Node& node : is_within ? written.keys : statement.subscripts) {
+      if (is_axis(node)) {
+        std::erase(group.over, axes_[node.index]);
+        continue;
+      }
+      const Term key = subscript(node);
+      keyed = joined(keyed, key.present);
+      group.operands.push_back(key.value);
+      group.into.push_back(graph_.free_axis(node.range, joined(all, group.into)));
+      if (!is_within) *std::ranges::find(left, -1) = group.into.back();
+    }
+    if (written.where) {
+      const Term condition = term(*written.where);
+      x.present = joined(x.present, condition.present);
+      asked = graph_.conditions(condition.value);
+    }
+    if (written.skip_nan && is_float(graph_[x.value].type)) {
+      asked = joined(asked, {is_number(x.value)});
+      if (!group.number && info(written.reducer).skips_to_nan)
+        group.number = std::numeric_limits<double>::quiet_NaN();
+    }
+    const Mask absences = is_within ? x.present : graph_.take_along(x.present, group.over);
+    const Mask counts = without(joined(joined(keyed, absences), asked), graph_.valid_keys(group));
+    group.operands.insert(group.operands.end(), counts.begin(), counts.end());
+    const Id value = graph_.add(group);
+    if (is_within) return {graph_.masked(value, asked), joined(x.present, keyed)};
+
+    if (!contains(std::array{Reducer::sum, Reducer::prod, Reducer::min, Reducer::max},
+                  written.reducer))
+      return {value, x.present};
+    if (const Mask each = graph_.take_along(x.sound, group.over); !each.empty())
+      x.sound.push_back(graph_.reduce(group, Reducer::all, graph_.all(each), counts));
+    return {value, x.present, x.sound};
+  }
+
+  const Program& program_;
+  Graph graph_;
+  Axes axes_;                  // the graph's, for each of the program's
+  std::map<int, Term> terms_;  // of the defined tensors
+};
+
+}  // namespace
+
+Named input_of(Graph& graph, int tensor) {
+  const Tensor& input = graph.program.tensors[tensor];
+  const Axes axes = graph.axes_for(input.shape);
+  return {
+      graph.add({.kind = Value::Kind::input, .type = input.type, .index = tensor, .over = axes}),
+      axes, tensor};
+}
+
+Graph build(const Program& typed) { return Builder(typed).run(); }
+
+}  // namespace segfold::formula

@@ -1,0 +1,34 @@
+// Decides where each value is: computed where it is used, kept for a block of rows, or stored.
+#pragma once
+
+#include "generators/formula/graph/graph.hpp"
+#include "runtime/schema/recipe.hpp"
+
+namespace segfold::formula {
+
+// A value that a stage of its own fills.
+struct Placed {
+  Named named;  // with a tensor only if it is a result
+  core::Recipe::Hold hold = core::Recipe::Hold::stored;
+  bool is_copy = false;  // a result that reads the value from wherever else it is
+};
+
+// Stages that run in turn on each block of rows. One that keeps nothing has no blocks.
+struct Nest {
+  Axes rows;
+  std::vector<Id> keys;  // if there are any, the rows come in the order of their segments
+  std::vector<Placed> stages;
+};
+
+// In an order in which they can run.
+std::vector<Nest> place(Graph& graph);
+
+// The axis along which a dense reduction is cut into chunks, if it is. That orders its elements,
+// so it depends on nothing but the value.
+std::optional<int> chunked_axis(const Graph& graph, const Value& value);
+
+// What numbers a segment: the ids and axes in place of the first of the result's `axes`. Nothing,
+// if those are not all first.
+std::optional<std::vector<Id>> keys_of(Graph& graph, const Value& grouped, const Axes& axes);
+
+}  // namespace segfold::formula

@@ -1,0 +1,361 @@
+// Gives each placed value its tensor and its loops.
+#include "generators/formula/stages.hpp"
+
+#include "generators/formula/graph/passes.hpp"
+#include "generators/formula/nests/place.hpp"
+
+namespace segfold::formula {
+namespace {
+
+using core::Recipe;
+using core::Type;
+using Kind = Value::Kind;
+
+constexpr int64_t kVector = 8;
+constexpr int64_t kLeastVector = 4;
+constexpr int64_t kMostInner = 32;  // for each row, in one chain of additions with the rows
+
+// How many of a tensor's dimensions number its rows: all but the constants at the end, or else all
+// but the last.
+int leading_axes(const Program& program, const std::vector<int>& shape) {
+  const int rank = static_cast<int>(shape.size());
+  int first = rank;
+  for (int64_t width = 1; first > 0 && program.extents[shape[first - 1]].is_constant(); --first) {
+    width *= *program.extents[shape[first - 1]].given;
+    if (width > kWidestConstant) break;
+  }
+  return first == rank && rank > 1 ? rank - 1 : first;
+}
+
+// A fold reads an id by its row's number, so that is one column.
+Recipe::Tensor tensor_of(const Program& program, const Tensor& tensor) {
+  const int rows = tensor.range >= 0 ? static_cast<int>(tensor.shape.size())
+                                     : leading_axes(program, tensor.shape);
+  return {tensor.name, tensor.type, tensor.shape, tensor.range, rows, tensor.has_parts};
+}
+
+class Cutter {
+ public:
+  explicit Cutter(const Program& typed) : staged_{graph_of(typed), {}, outline(typed)} {}
+
+  Staged run() && {
+    const std::vector<Nest> nests = place(graph_);
+    for (int number = 0; const int input : graph_.program.inputs) {
+      const Named named = input_of(graph_, input);
+      held_[named.value] = stored(number, named);
+      for (const auto& [id, saved] : graph_.saved) {
+        if (saved.tensor == input) held_[id] = stored(number, saved);
+      }
+      ++number;
+    }
+    for (const Named& result : graph_.results) {
+      std::erase_if(graph_.names, [&](const auto& named) {
+        return named.second == graph_.program.tensors[result.tensor].name &&
+               graph_[named.first].kind != Kind::id;
+      });
+    }
+    for (const Nest& nest : nests) {
+      for (const Placed& placed : nest.stages) name(placed);
+    }
+    for (const Nest& nest : nests) add_nest(nest);
+    return std::move(staged_);
+  }
+
+ private:
+  Id stored(int tensor, const Named& named) {
+    return graph_.add({.kind = Kind::stored,
+                       .type = graph_[named.value].type,
+                       .index = tensor,
+                       .over = named.axes});
+  }
+
+  void name(const Placed& placed) {
+    const auto& [value, axes, tensor, is_whole] = placed.named;
+    if (placed.is_copy) return;
+    if (tensor >= 0) graph_.names[value] = graph_.program.tensors[tensor].name;
+    if (graph_.names.contains(value)) return;
+    const auto count = graph_.names.find(graph_.convert(value, Type::i64));  // which is held narrow
+    graph_.names[value] =
+        count != graph_.names.end() ? count->second : "part" + std::to_string(++parts_);
+  }
+
+  int add_tensor(const std::string& name, const Named& named, Recipe::Hold hold) {
+    const Value& value = graph_[named.value];
+    recipe_.tensors.push_back(
+        tensor_of(graph_.program, {.name = name,
+                                   .shape = graph_.extents_of(named.axes),
+                                   .range = value.kind == Kind::id ? value.index : -1,
+                                   .type = is_half(value.type) ? Type::f32 : value.type}));
+    recipe_.tensors.back().hold = hold;
+    return static_cast<int>(recipe_.tensors.size()) - 1;
+  }
+
+  void add_nest(const Nest& nest) {
+    const bool keeps = std::ranges::count(nest.stages, Recipe::Hold::kept, &Placed::hold) > 0;
+    if (!keeps && nest.stages.size() > 1) {
+      for (const Placed& placed : nest.stages) add_nest({.stages = {placed}});
+      return;
+    }
+    Recipe::Nest launched{.stages = static_cast<int>(nest.stages.size())};
+    nest_ = {};
+    kept_.clear();
+    for (const Placed& placed : nest.stages) {
+      if (graph_[placed.named.value].is_grouped() && !placed.is_copy)
+        launched.key = key_of(placed.named);
+    }
+    if (keeps) {
+      launched.rows = graph_.extents_of(nest.rows);
+      launched.block = static_cast<int>(recipe_.extents.size());
+      recipe_.extents.push_back({"the rows of a block"});
+      graph_.program.extents.push_back({recipe_.extents.back().name});
+      nest_ = {.nest_rows = nest.rows,
+               .block = graph_.free_axis(launched.block, {}),
+               .is_in_order = launched.key >= 0};
+    }
+    for (const Placed& placed : nest.stages) add_placed(placed, launched.key);
+    recipe_.nests.push_back(launched);
+  }
+
+  // With what has a tensor read from it. What a nest keeps is there only for the nest's own rows.
+  Id cut(Id id, bool has_own_rows) {
+    if (has_own_rows && kept_.contains(id)) return kept_[id];
+    if (held_.contains(id)) return held_[id];
+    const std::pair key(id, has_own_rows && !kept_.empty());
+    if (!cut_.contains(key)) {
+      const Value& value = graph_[id];
+      cut_[key] = beneath(
+          id, key.second && !(value.kind == Kind::reduce && overlap(value.over, nest_.nest_rows)));
+    }
+    return cut_[key];
+  }
+
+  Id beneath(Id id, bool has_own_rows) {
+    const Value& value = graph_[id];
+    std::vector<Id> operands;
+    for (const Id operand : value.operands) {
+      bool is_same_row = has_own_rows;
+      if (value.kind == Kind::read && operands.empty()) {
+        const Places places = graph_.places_of(value);
+        for (const int row : nest_.nest_rows)
+          is_same_row &= places.contains(row) && places.at(row) == graph_.axis(row);
+      }
+      operands.push_back(cut(operand, is_same_row));
+    }
+    return value.kind == Kind::id ? operands[0] : graph_.rebuilt(id, operands);
+  }
+
+  // The tensor that has each row's segment. An id that has each of the rows' axes once is that.
+  int key_of(const Named& grouped) {
+    const Value& value = graph_[grouped.value];
+    const Axes rows = graph_.axes_of(value.keys());
+    std::vector<Id> keys = keys_of(graph_, value, grouped.axes).value();
+    cut_.clear();
+    for (Id& key : keys) key = cut(key, false);
+    const Value& first = graph_[keys[0]];
+    const Value& id = first.kind == Kind::read ? graph_[first.operands[0]] : first;
+    const auto is_axis = [&](Id place) {
+      return place == first.operands[0] || graph_[place].kind == Kind::axis;
+    };
+    if (keys.size() == 1 && id.axes.size() == rows.size() &&
+        std::ranges::all_of(first.operands, is_axis) &&
+        (id.type == Type::i32 || id.type == Type::i64))
+      return id.index;
+
+    Mask valid;
+    Id segment = graph_.convert(keys[0], Type::i32);
+    for (size_t k = 0; k < keys.size(); ++k) {
+      const int extent = graph_.axes[grouped.axes[k]].extent;
+      if (graph_[keys[k]].kind != Kind::axis) valid.push_back(graph_.valid(keys[k], extent));
+      if (k == 0) continue;
+      const Id size = graph_.convert(
+          graph_.add({.kind = Kind::extent, .type = Type::i64, .index = extent}), Type::i32);
+      segment = graph_.call(Function::add, {graph_.call(Function::multiply, {segment, size}),
+                                            graph_.convert(keys[k], Type::i32)});
+    }
+    segment = graph_.call(Function::where,
+                          {graph_.all(valid), segment, graph_.number(int64_t{-1}, Type::i32)});
+    if (!keys_.contains(segment)) {
+      keys_[segment] = add_tensor("each row's segment", {segment, rows}, Recipe::Hold::stored);
+      recipe_.tensors.back().row_axes = static_cast<int>(rows.size());
+      add_stage({.value = segment, .items = rows},
+                {.text = "the key of the ids", .tensor = keys_[segment]}, rows);
+      recipe_.nests.emplace_back();
+    }
+    return keys_[segment];
+  }
+
+  void add_placed(const Placed& placed, int key) {
+    Named named = placed.named;
+    const Id id = named.value;
+    const Value& value = graph_[id];
+    const bool is_kept = placed.hold == Recipe::Hold::kept;
+    const std::string name =
+        named.tensor >= 0 ? graph_.program.tensors[named.tensor].name : graph_.names[id];
+    Recipe::Stage launched{.text = describe(graph_, name, named)};
+    Axes domain = named.axes;
+    if (is_kept) named.axes = joined({nest_.block}, without(named.axes, nest_.nest_rows));
+    const std::vector<int>& results = graph_.program.results();
+    launched.tensor =
+        named.tensor < 0
+            ? add_tensor(name, named, placed.hold)
+            : recipe_.inputs +
+                  static_cast<int>(std::ranges::find(results, named.tensor) - results.begin());
+    Stage stage = nest_;
+    cut_.clear();
+    stage.value = placed.is_copy ? cut(id, true) : beneath(id, true);
+    int items = leading_axes(graph_.program, graph_.extents_of(named.axes));
+    const std::optional<int> chunked = placed.is_copy ? std::nullopt : chunked_axis(graph_, value);
+    if (value.is_grouped() && !placed.is_copy) {
+      launched.kind = Recipe::Kind::segments;
+      launched.key = key;
+      stage.rows = graph_.axes_of(value.keys());
+      items = static_cast<int>(keys_of(graph_, value, named.axes).value().size());
+    } else if (chunked) {
+      launched.kind = Recipe::Kind::dense;
+      stage.rows = {*chunked};
+      launched.spans_blocks = stage.rows == nest_.nest_rows;
+      if (is_one_row(value)) items = 0;
+      if (is_summed_along_rows(value, *chunked)) stage.along = Along::rows;
+    }
+    if (stage.block >= 0 && launched.kind != Recipe::Kind::segments && !launched.spans_blocks)
+      items = std::max(items, 1);
+    stage.items.assign(named.axes.begin(), named.axes.begin() + items);
+    stage.columns.assign(named.axes.begin() + items, named.axes.end());
+    if (launched.kind != Recipe::Kind::map) {
+      stage.inner = without(value.over, stage.rows);
+      domain = joined(without(domain, value.into), stage.rows);
+    }
+    add_stage(stage, launched, domain);
+    if (!placed.is_copy) (is_kept ? kept_ : held_)[id] = stored(launched.tensor, named);
+  }
+
+  // Whether its one axis is better taken as columns than as items.
+  static bool is_one_row(const Value& reduction) {
+    return reduction.axes.size() == 1 && reduction.ends == reduction.axes;
+  }
+
+  // Its lanes then take the rows in turn. That orders them, so it depends on nothing but the value.
+  [[nodiscard]] bool is_summed_along_rows(const Value& reduction, int rows) const {
+    const Axes inner = without(reduction.over, {rows});
+    if (graph_.constant_size(inner).value_or(kMostInner + 1) > kMostInner ||
+        contiguous_axis(graph_, reduction, inner))
+      return false;
+    const int leading = leading_axes(graph_.program, graph_.extents_of(reduction.axes));
+    const Axes columns(reduction.axes.begin() + (is_one_row(reduction) ? 0 : leading),
+                       reduction.axes.end());
+    return !suits(columns, reduction) &&
+           (!is_wide(columns) || contains(graph_[reduction.operands[0]].along, rows));
+  }
+
+  [[nodiscard]] bool is_wide(const Axes& columns) const {
+    return graph_.constant_size(columns).value_or(kLeastVector) >= kLeastVector;
+  }
+  [[nodiscard]] bool suits(const Axes& columns, const Value& value) const {
+    return is_wide(columns) && std::ranges::any_of(value.operands, [&](Id id) {
+             return contains(graph_[id].along, columns.back());
+           });
+  }
+
+  [[nodiscard]] Along direction(const Stage& stage, Recipe::Kind kind) const {
+    if (stage.along == Along::rows) return stage.along;
+    for (const Id id : graph_.needed({stage.value})) {
+      const Value& value = graph_[id];
+      if (value.kind != Kind::reduce) continue;
+      const bool is_own = id == stage.value && kind != Recipe::Kind::map;
+      if (contiguous_axis(graph_, value, is_own ? stage.inner : value.over) &&
+          !suits(stage.columns, value))
+        return Along::nested;
+    }
+    return kind == Recipe::Kind::map && !is_wide(stage.columns) ? Along::items : Along::columns;
+  }
+
+  // Counts the loads, functions and steps of reducers that one element of these takes.
+  void count(std::vector<Id> open, const Recipe::Product& times,
+             std::vector<Recipe::Work>& work) const {
+    const size_t own = work.size();
+    work.push_back({1, times});
+    std::set<Id> seen;
+    while (!open.empty()) {
+      const Id id = open.back();
+      open.pop_back();
+      if (!seen.insert(id).second) continue;
+      const Value& value = graph_[id];
+      std::span operands = value.operands;
+      if (value.kind == Kind::reduce) {
+        Recipe::Product more = graph_.extents_of(value.over);
+        more.insert(more.end(), times.begin(), times.end());
+        count(value.operands, more, work);
+        continue;
+      }
+      if (value.kind == Kind::read) {
+        if (graph_[operands[0]].kind != Kind::stored) count({operands[0]}, times, work);
+        operands = operands.subspan(1);
+      }
+      work[own].operations +=
+          value.kind == Kind::stored || (!value.operands.empty() && !value.is(Function::promote));
+      open.insert(open.end(), operands.begin(), operands.end());
+    }
+  }
+
+  void add_stage(Stage stage, Recipe::Stage launched, const Axes& domain) {
+    launched.items = graph_.extents_of(stage.items);
+    launched.columns = graph_.extents_of(stage.columns);
+    launched.rows = graph_.extents_of(stage.rows);
+    for (const Id id : graph_.needed({stage.value})) {
+      if (graph_[id].kind == Kind::stored)
+        launched.reads = joined(launched.reads, {graph_[id].index});
+    }
+    if (launched.key >= 0) launched.reads = joined(launched.reads, {launched.key});
+    if (launched.kind == Recipe::Kind::map) {
+      count({stage.value}, graph_.extents_of(domain), launched.work);
+    } else {
+      launched.work = {{0, graph_.extents_of(domain)}};
+      count(graph_[stage.value].operands, graph_.extents_of(joined(domain, stage.inner)),
+            launched.work);
+    }
+    stage.along = direction(stage, launched.kind);
+    recipe_.stages.push_back(std::move(launched));
+    staged_.stages.push_back(std::move(stage));
+  }
+
+  Staged staged_;
+  Graph& graph_ = staged_.graph;
+  Recipe& recipe_ = staged_.recipe;
+  std::map<Id, Id> held_, kept_;  // the `stored` that stands for each
+  std::map<std::pair<Id, bool>, Id> cut_;
+  std::map<Id, int> keys_;
+  Stage nest_;  // what the stages of this nest share
+  int parts_ = 0;
+};
+
+}  // namespace
+
+Staged cut_into_stages(const Program& typed) { return Cutter(typed).run(); }
+
+std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, const Axes& axes) {
+  std::optional<int> found;
+  for (const Id operand : reduction.operands) {
+    for (const int axis : graph[operand].along) {
+      if (contains(axes, axis) && graph.constant_size({axis}).value_or(kVector) >= kVector)
+        found = axis;
+    }
+  }
+  return found;
+}
+
+Recipe outline(const Program& program) {
+  Recipe recipe{.inputs = static_cast<int>(program.inputs.size()),
+                .results = static_cast<int>(program.results().size())};
+  for (const Extent& extent : program.extents)
+    recipe.extents.push_back({extent.name, extent.given.value_or(-1), extent.least});
+  for (const int input : program.inputs)
+    recipe.tensors.push_back(tensor_of(program, program.tensors[input]));
+  for (const int result : program.results()) {
+    Tensor tensor = program.tensors[result];
+    tensor.range = -1;  // where it serves as an id, that is a value of its own
+    recipe.tensors.push_back(tensor_of(program, tensor));
+  }
+  return recipe;
+}
+
+}  // namespace segfold::formula
