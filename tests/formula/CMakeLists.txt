@@ -29,8 +29,19 @@ function(segfold_add_formula_test name label driver)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" LABELS ${label})
 endfunction()
 
+# One of those that also needs the Python package, the named kernels' helper and the benchmark.
+function(segfold_add_formula_client_test name)
+  segfold_add_formula_test(${name} ${ARGN})
+  set(path "${PROJECT_BINARY_DIR}/python" "${PROJECT_SOURCE_DIR}/tests/named"
+    "${PROJECT_SOURCE_DIR}/tools/bench/compare")
+  list(JOIN path : path)
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${path}"
+    "SEGFOLD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "SEGFOLD_DLPACK=${SEGFOLD_DLPACK_INCLUDE}")
+endfunction()
+
 set(driver segfold_formula_driver)
-segfold_add_formula_test(formula.front formula ${driver} test_front.py test_gradients.py)
+segfold_add_formula_test(formula.front formula ${driver}
+  test_costs.py test_front.py test_gradients.py)
 segfold_add_formula_test(formula.random formula ${driver} test_random.py)
 segfold_add_formula_test(formula.rules formula ${driver}
   test_accuracy.py test_hostile.py test_manual.py test_rules.py)
@@ -40,6 +51,8 @@ segfold_add_formula_test(formula.oclgrind oclgrind ${driver} --backend opencl te
   UNDER "${SEGFOLD_OCLGRIND}" --data-races --log "${CMAKE_CURRENT_BINARY_DIR}/oclgrind.log")
 
 if(TARGET segfold_python)
+  segfold_add_formula_client_test(formula.clients formula ${driver}
+    test_clients.py test_jobs.py test_torch.py)
   add_test(NAME formula.manual
     COMMAND "${Python_EXECUTABLE}" -B -m doctest "${PROJECT_SOURCE_DIR}/docs/formulas.md")
   set_tests_properties(formula.manual PROPERTIES LABELS formula ENVIRONMENT

@@ -1,5 +1,7 @@
 """The options that choose a backend, and how many random formulas to try."""
 
+import os
+
 import driver
 import pytest
 
@@ -16,8 +18,17 @@ def backend(request):
     return request.config.getoption("--backend")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ.setdefault("SEGFOLD_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "seeds(cpu, gpu): how many seeds a test takes by default")
+    if "SEGFOLD_INTERPRETED_EXTENSION" in os.environ:
+        import as_gpu
+
+        as_gpu.install()
 
 
 def pytest_generate_tests(metafunc):

@@ -3,6 +3,7 @@
 import ctypes as c
 import functools
 import os
+from typing import NamedTuple
 
 import ml_dtypes  # noqa: F401  It tells NumPy of bfloat16.
 import numpy as np
@@ -27,6 +28,7 @@ class Source(c.Structure):
         ("origin", c.c_uint8),
         ("reducers", c.c_char_p),
         ("types", c.c_char_p),
+        ("steps", c.c_char_p),
     )
 
 
@@ -60,10 +62,20 @@ class Job(c.Structure):
     )
 
 
-class Gradient(str):
-    """A text that the rewrite made, which a user's limits do not bind."""
+class Printed(str):
+    """A text that the product made, which a user's limits do not bind."""
 
-    prefix = ""
+
+class Derived(str):
+    """A formula's text, which stands for what these steps make of it."""
+
+    steps = ()
+
+
+class Count(NamedTuple):
+    nodes: int
+    operations: float
+    tensors: list  # each one's elements, how it is held, and its name
 
 
 @functools.cache
@@ -89,33 +101,56 @@ def source(text, types=None, reducers=()):
     """`types` has a type's name for each input's."""
     data = text if isinstance(text, bytes) else text.encode()
     ordered = [types[name] for name in inputs_of(text)] if types else []
-    return Source(data, len(data), isinstance(text, Gradient), words(reducers), words(ordered))
+    steps = "\n".join(getattr(text, "steps", ())).encode()
+    is_printed = isinstance(text, Printed)
+    return Source(data, len(data), is_printed, words(reducers), words(ordered), steps)
+
+
+def pairs(extents):
+    return words(word for pair in (extents or {}).items() for word in pair)
 
 
 def printed(text, reducers=()):
-    return ask("print", source(text, reducers=reducers))
+    return Printed(ask("print", source(text, reducers=reducers)))
 
 
 def inputs_of(text):
     return ask("inputs", source(text)).split()
 
 
+def results_of(text):
+    return ask("results", source(text)).split()
+
+
 def types_of(text, types):
-    pairs = ask("types", source(text, types)).split()
-    return dict(zip(pairs[::2], pairs[1::2], strict=True))
+    found = ask("types", source(text, types)).split()
+    return dict(zip(found[::2], found[1::2], strict=True))
 
 
-def worth_keeping(text, types):
-    return ask("worth_keeping", source(text, types)).split()
+def worth_saving(text, types, names):
+    return ask("worth_saving", source(text, types), words(names)).split()
 
 
-def gradient(text, names, *, kept=(), types=None, reducers=()):
-    """With `types`, each gradient has its input's."""
-    answer = ask("gradient", source(text, types, reducers), words(names), words(kept), bool(types))
-    prefix, lines = answer.split("\n", 1)
-    result = Gradient(lines)
-    result.prefix = prefix
+def count(text, types, extents):
+    """What one call would do. Nothing is compiled."""
+    first, *lines = ask("count", source(text, types), pairs(extents)).splitlines()
+    nodes, operations = first.split()
+    tensors = [line.split(maxsplit=2) for line in lines]
+    return Count(int(nodes), float(operations), [(int(n), *rest) for n, *rest in tensors])
+
+
+def derived(text, *step):
+    result = Derived(text)
+    result.steps = (*getattr(text, "steps", ()), " ".join(step))
     return result
+
+
+def gradient(text, names, saved=()):
+    return derived(text, "gradient", *names, *(["/ * /", *saved] if saved else []))
+
+
+def tangent(text, names):
+    return derived(text, "tangent", *names)
 
 
 def best_cpu():
@@ -149,7 +184,7 @@ def submit(function, backend, text, inputs, extents=None, *, knobs=None, **optio
         source=source(text, {name: x.dtype.name for name, x in dense.items()}),
         worker=os.environb[b"SEGFOLD_FORMULA_WORKER"],
         halide=os.environb[b"SEGFOLD_HALIDE_LIBRARIES"],
-        extents=words(word for pair in (extents or {}).items() for word in pair),
+        extents=pairs(extents),
         arrays=(Array * len(arrays))(*arrays),
         count=len(arrays),
         knobs=tuple((knobs or {}).get(name, 0) for name in KNOBS),

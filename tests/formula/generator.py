@@ -5,6 +5,7 @@ Each capital letter is a length, and its small letter an axis of that length; so
 
 import math
 import random
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +13,7 @@ import scalars
 from interpreter import REDUCERS, Formula, name_of
 from scalars import FLOATS, SIGNED, UNSIGNED
 
-LENGTH = {"e": "E", "b": "B", "p": "P", "n": "N", "m": "N", "k": "K", "h": "H", "f": "F"}
+LENGTH = {"e": "E", "b": "B", "p": "P", "n": "N", "m": "N", "k": "K", "h": "H", "f": "F", "g": "G"}
 # Each id's dimensions, and its range.
 IDS = {
     "src": ("E", "N"),
@@ -27,21 +28,55 @@ IDS = {
 DOMAINS = "e ef ef ef eh eh ehf ehf ek nf nf nh nhf n nm nkf bp bpf bph kf f hf en -"
 # The lengths that differ from small ones.
 WORLDS = [
-    {"F": 1},
-    {"F": 8, "H": 4},
-    {"E": 2600, "N": 4, "F": 2, "H": 1},
-    {"F": 17, "E": 40},
-    {"F": 1030, "E": 5, "N": 3, "H": 1, "K": 2, "B": 2, "P": 2},
+    {"F": 1, "G": 7},
+    {"F": 8, "H": 4, "G": 9},
+    {"E": 2600, "N": 4, "F": 2, "H": 1, "G": 1},
+    {"F": 17, "E": 21, "G": 16},
+    {"F": 1025, "E": 3, "N": 3, "H": 1, "K": 2, "B": 2, "P": 2, "G": 2},
     {"E": 0},
-    {"F": 64, "H": 2},
+    {"F": 64, "H": 2, "E": 5, "G": 17},
     {"N": 0, "P": 0},
-    {"F": 3, "N": 70, "E": 150},
+    {"F": 3, "N": 70, "E": 150, "G": 8},
     {"F": 0},
     {"F": 100, "H": 3, "E": 12},
-    {"F": 5, "P": 37, "H": 9},
-    {"F": 1024, "E": 4, "N": 2, "H": 1, "K": 2, "B": 1, "P": 3},
+    {"F": 15, "P": 37, "H": 9},
+    {"F": 1024, "E": 3, "N": 2, "H": 1, "K": 2, "B": 1, "P": 3, "G": 2},
 ]
-MOST_POSITIONS = 6000
+MOST_POSITIONS = 6500
+# Statements that belong together. <ef> is a random value over those axes, and {FG} a new input of
+# those lengths. ACT is a function, ANY a reducer, and TOP min or max.
+MOTIFS = {
+    "two dense layers for each row": [
+        "a[e, g] = sum(<ef> * {FG}[f, g])",
+        "b[e, f] = sum(ACT(a[e, g]) * {GF}[g, f])",
+        "c[dst[e], f] = ANY(b[e, f] * {NF}[src[e], f])",
+    ],
+    "a sum under an extreme": [
+        "a[e, f] = sum({GF}[g, f] * (<e> - {G}[g]))",
+        "b[dst[e], f] = TOP(a[e, f] * <e> + {NF}[src[e], f], empty=0)",
+    ],
+    "two sums under an extreme": [
+        "a[e, g] = sum({NF}[src[e], f] * {FG}[f, g])",
+        "b[e, h] = sum(ACT(a[e, g]) * {GH}[g, h])",
+        "c[e] = TOP(b[e, h], empty=0)",
+    ],
+    "several inner axes": [
+        "a[e] = ANY(<ef> * {NGF}[src[e], g, f])",
+        "b[dst[e]] = ANY(a[e] + <eg> * {F}[f])",
+    ],
+    "all pairs": [
+        "a[e, k] = sum((<ef> - {KF}[k, f]) ** 2)",
+        "b[e] = ANY(ACT(a[e, k]))",
+    ],
+    "attention": [
+        "a[e, h] = tanh(<eh>)",
+        "b[dst[e], h] = max(a[e, h], empty=0)",
+        "c[e, h] = exp(a[e, h] - stop_gradient(b[dst[e], h]))",
+        "d[dst[e], h] = sum(c[e, h])",
+        "o[dst[e], h, f] = sum(c[e, h] / d[dst[e], h] * {NHF}[src[e], h, f])",
+    ],
+    "": [],
+}
 UNARY = [name for name in [*scalars.REAL, "abs", "floor", "relu"] if name not in ("/", "isnan")]
 OF_FLOATS = [
     *UNARY,
@@ -59,6 +94,7 @@ OF_FLOATS = [
         "maximum",
         "scale",
         "where",
+        "fill",
         "cast",
         "stop_gradient",
     ],
@@ -76,12 +112,13 @@ OF_INTEGERS = [
     "maximum",
     "scale",
     "where",
+    "fill",
     "cast",
     "&",
     "|",
     "~",
 ]
-OF_BOOLS = [*scalars.COMPARISONS, *["&", "|", "~", "isnan", "where", "cast", "minimum"]]
+OF_BOOLS = [*scalars.COMPARISONS, *["&", "|", "~", "isnan", "where", "fill", "cast", "minimum"]]
 POSITIVE = ("sqrt", "rsqrt", "log", "log1p")
 
 
@@ -91,6 +128,7 @@ class Case:
     inputs: dict
     extents: dict
     knobs: dict = field(default_factory=dict)
+    lengths: dict = field(default_factory=dict)  # the letter of each axis, and of each id's range
 
 
 @dataclass
@@ -110,15 +148,17 @@ class Generator:
     def __init__(self, seed, smooth):
         self.seed, self.smooth = seed, smooth
         self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
-        self.lengths = {length: self.random.randint(2, 3) for length in "BPKHFN"}
+        self.lengths = {length: self.random.randint(2, 3) for length in "BPKHFNG"}
         self.lengths["E"] = self.random.randint(3, 5) if smooth else self.random.randint(7, 20)
         if not smooth:
             self.lengths |= {"N": self.random.randint(3, 9)} | WORLDS[seed % len(WORLDS)]
         self.floats = (
-            ["float64"] if smooth else self.random.choice([["float32"]] * 3 + [FLOATS, FLOATS[:2]])
+            ["float64"]
+            if smooth
+            else self.random.choice([["float32"]] * 2 + [FLOATS, FLOATS[1:], FLOATS[:2]])
         )
         self.tensors, self.inputs, self.lines, self.decks = {}, {}, [], {}
-        self.defined = []
+        self.defined, self.is_tame = [], smooth
         self.padded = self.chance(0.7)
 
     def chance(self, share):
@@ -143,7 +183,7 @@ class Generator:
         x = self.numbers.normal(size=shape)
         if not self.smooth and (exact or self.chance(0.4)):
             x = np.round(x * 4) / 4
-        if not self.smooth and self.chance(0.25):
+        if not self.is_tame and self.chance(0.25):
             awkward = self.numbers.choice([np.nan, np.inf, -np.inf, -0.0, 1e-40, 30], shape)
             x = np.where(self.numbers.random(shape) < 0.08, awkward, x)
         return np.asarray(x).astype(self.deal(self.floats))
@@ -205,7 +245,7 @@ class Generator:
                 return self.written(name, parts)
         pairs = [(axis, LENGTH[axis]) for axis in axes if self.chance(0.85)]
         if (ids := self.id_reads(axes)) and self.chance(0.45):
-            pairs = [self.random.choice(ids), *[pair for pair in pairs if pair[0] in "hf"]]
+            pairs = [self.random.choice(ids), *[pair for pair in pairs if pair[0] in "hfg"]]
         if self.chance(0.1):
             self.random.shuffle(pairs)
         if self.chance(0.06) and self.lengths["H"]:
@@ -252,6 +292,8 @@ class Generator:
             return (
                 f"where({self.expression('bool', axes, min(depth - 1, 1))}, {first()}, {second()})"
             )
+        if name == "fill":
+            return f"fill({first()}, {second()})"
         if name in scalars.COMPARISONS:
             of = self.random.choice(["float", "float", "int"])
             return f"({first(of)} {name} {second(of)})"
@@ -309,7 +351,8 @@ class Generator:
         if reducer != "prod_others":
             if self.chance(0.25):
                 found["skip_nan"] = "True"
-            if self.chance(0.3) or (self.smooth and reducer in ("min", "max", "logsumexp")):
+            is_awkward = reducer in ("min", "max", "logsumexp") or "skip_nan" in found
+            if self.chance(0.3) or (self.smooth and is_awkward):
                 fills = ["0", "1", "-2", "0.5"] + ["-inf", "nan"] * (not self.smooth)
                 found["empty"] = self.random.choice(fills if kind == "float" else fills[:3])
         if reducer == "var" and self.chance(0.6) and not self.smooth:
@@ -348,8 +391,12 @@ class Generator:
         )
         axis = other.lower()
         centres = self.new_input(other, "float", exact=True)
+        # The root of a negative number is NaN.
+        binned = f"minimum(int32(floor(sqrt({test}[e]) + 0.1)) + 1, {self.lengths['K'] - 1})"
         return self.random.choice(
             [
+                (f"{name}[e] = {binned}", "E", "K"),
+                (f"{name}[e] = kind[src[e]]", "E", "K"),
                 (f"{name}[e] = where({test}[e] > 0.5, -1, int64(dst[e]))", "E", "N"),
                 (f"{name}[e] = argmin(maximum({test}[e], {centres}[{axis}]))", "E", other),
                 (f"{name}[tag[e]] = argmax({test}[e])", "K", "E"),
@@ -379,9 +426,44 @@ class Generator:
         self.defined.append(name)
         return True
 
-    def case(self, statements, others):
+    def add_motif(self, lines):
+        """It stops at a line that would be too large."""
+        choices = {
+            "ACT": ["tanh", "relu", "silu", "softplus"],
+            "ANY": ["sum", "sum", "mean", "var", *["logsumexp", "max"] * (not self.smooth)],
+            "TOP": ["min", "max"],
+        }
+
+        def filled(match):
+            axes, dims, word = match.groups()
+            if axes:
+                return self.expression("float", list(axes), self.random.randint(0, 1))
+            return self.new_input(dims, "float") if dims else self.random.choice(choices[word])
+
+        for line in lines:
+            line = re.sub(r"\b([abcdo])\[", r"m\1[", line)
+            axes = set(re.findall(r"\b[efghk]\b", line))
+            if math.prod(self.lengths[LENGTH[axis]] for axis in axes) > MOST_POSITIONS:
+                return
+            name, left = re.match(r"(\w+)\[(.*?)\] =", line).groups()
+            dims = "".join(LENGTH.get(part, "N") for part in left.split(", "))
+            while not self.add(re.sub(r"<(\w+)>|{(\w+)}|(ACT|ANY|TOP)", filled, line), name, dims):
+                pass
+
+    def case(self, statements, others, motif):
         if self.chance(0.3):
             self.lines.append(f"{self.new_input('NF', 'float')}[src[e], f]")
+        if self.chance(0.25):
+            line, dims, range_ = self.computed_id("id")
+            self.add(line, "id", dims, range_)
+        self.is_tame = True  # One NaN among the weights would hide all else.
+        self.add_motif(MOTIFS[motif])
+        self.is_tame = self.smooth
+        # What reads the inside of a softmax could tell that its shift has no gradient.
+        for name in ("mb", "mc", "md") if motif == "attention" else ():
+            if self.tensors.pop(name, None):
+                self.defined.remove(name)
+        ends = self.defined[-1:] if motif else []
         for number in range(statements):
             name = f"t{number}"
             if self.chance(0.1):
@@ -397,17 +479,23 @@ class Generator:
                     break
         formula = Formula("\n".join(self.lines))
         read = {name_of(node) for s in formula.statements for node in s.names if node is not s.left}
-        results = [name for name in self.defined if name not in read or self.chance(0.2)]
+        results = [
+            name for name in self.defined if name not in read - set(ends) or self.chance(0.2)
+        ]
         inputs = {name: self.inputs[name] for name in formula.inputs}
         shapes, extents = {name: x.shape for name, x in inputs.items()}, {}
-        for name in sorted(formula.axes) + [name_of(node) for node in formula.ids.values()]:
-            if name not in formula.extents(shapes, extents):
-                extents[name] = self.lengths[LENGTH.get(name) or self.tensors[name].range]
-        text = "\n".join([*self.lines, "return " + ", ".join(results)])
-        return Case(text, inputs, extents, {"chunk": 16} if self.chance(0.4) else {})
+        named = {axis: axis for axis in sorted(formula.axes)} | formula.ids
+        lengths = {name: LENGTH.get(name) or self.tensors[name].range for name in named.values()}
+        for key, name in named.items():
+            if key not in formula.extents(shapes, extents):
+                extents[name] = self.lengths[lengths[name]]
+        text = "\n".join([*self.lines, "return " + ", ".join(results or self.defined[-1:])])
+        return Case(text, inputs, extents, {"chunk": 16} if self.chance(0.4) else {}, lengths)
 
 
-def random_case(seed, *, smooth=False, statements=4, others=True):
-    """`others` permits prod_others, which has only a first derivative."""
+def random_case(seed, *, smooth=False, statements=4, others=True, motif=False):
+    """`others` permits prod_others, which has only a first derivative. With `motif`, one of the
+    MOTIFS comes before the statements. Seeds that differ by 1,001 have the same, and one world."""
     with np.errstate(all="ignore"):
-        return Generator(seed, smooth).case(statements, others)
+        name = list(MOTIFS)[seed % len(MOTIFS)] if motif else ""
+        return Generator(seed, smooth).case(statements, others, name)

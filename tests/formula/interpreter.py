@@ -2,11 +2,15 @@
 
 import ast
 import itertools
+import math
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import scalars
+import tape
 from scalars import FLOATS, INF, UNKNOWN, convert, holds, promote, working
 
 REDUCERS = (
@@ -65,6 +69,13 @@ def walk(nodes):
             yield from walk(subscripts_of(node) if is_name(node) else call_of(node)[1])
 
 
+def range_of(subscript):
+    """The name of its extent. An id has one for each choice of its constants."""
+    constants = [(k, number_of(node)) for k, node in enumerate(subscripts_of(subscript))]
+    constants = [pair for pair in constants if pair[1] is not None]
+    return name_of(subscript) + (str(constants) if constants else "")
+
+
 class Statement:
     def __init__(self, line):
         self.left = line.targets[0] if isinstance(line, ast.Assign) else None
@@ -76,7 +87,8 @@ class Statement:
             self.keywords = {keyword.arg: keyword.value for keyword in line.value.keywords}
         self.where = self.keywords.get("where")
         parts = [self.left, self.value, *self.keys, self.where]
-        self.names = [node for node in walk(filter(None, parts)) if is_name(node)]
+        self.nodes = list(walk(filter(None, parts)))
+        self.names = [node for node in self.nodes if is_name(node)]
         self.subscripts = self.keys + [s for node in self.names for s in subscripts_of(node)]
         self.ids = [node for node in self.subscripts if isinstance(node, ast.Subscript)]
 
@@ -96,18 +108,56 @@ class Result:
     errors: np.ndarray
 
 
+class Value(NamedTuple):
+    """None stands for an absent one."""
+
+    pair: tuple
+    step: int | None = None  # on the tape, if an input that moves has a part in it
+    is_spoilt: bool = False  # by a NaN that was cast to an integer
+
+
+class Absence(NamedTuple):
+    """One reason for a value to be absent. Its test gives 1, 0, or 0.5 where rounding decides."""
+
+    axes: frozenset
+    test: Callable
+
+
+class Expression(NamedTuple):
+    type: str
+    value: Callable  # of the axes' positions
+    absences: dict  # by a text in which each axis is a field to format
+
+
+def joined(expressions):
+    return {key: absence for each in expressions for key, absence in each.absences.items()}
+
+
+def both(a, b):
+    return Absence(a.axes | b.axes, lambda at: min(a.test(at), b.test(at)))
+
+
+def position_of(value):
+    """None for padding."""
+    if value is None or value.is_spoilt:
+        return None
+    number, error = value.pair
+    assert not error, "rounding decides an id"
+    return number if number >= 0 else None
+
+
 class Formula:
     def __init__(self, text):
         lines = ast.parse(text).body
         returned = lines.pop().value if isinstance(lines[-1], ast.Return) else None
         self.statements = [Statement(line) for line in lines]
-        self.defined = {s.name: at for at, s in enumerate(self.statements) if s.name}
+        self.defined = {s.name: s for s in self.statements if s.name}
         self.results = list(self.defined)[-1:]
         if returned:
             self.results = [node.id for node in getattr(returned, "elts", [returned])]
         subscripts = [node for s in self.statements for node in s.subscripts]
         self.axes = {node.id for node in subscripts if isinstance(node, ast.Name)}
-        self.ids = {ast.dump(node): node for s in self.statements for node in s.ids}
+        self.ids = {range_of(node): name_of(node) for s in self.statements for node in s.ids}
         names = dict.fromkeys(name_of(node) for s in self.statements for node in s.names)
         self.inputs = [name for name in names if name not in self.axes | set(self.defined)]
 
@@ -118,24 +168,13 @@ class Formula:
         bare = self.axes_in(subscripts_of(statement.left))
         return [axis for axis in self.axes_in(statement.names) if axis not in bare]
 
-    def padding(self, statement):
-        """The ids that leave positions of the statement out, inner ones first."""
-        axes, at = set(self.axes_in(statement.names)), self.defined[statement.name]
-        ids = [
-            node
-            for node in self.ids.values()
-            if set(self.axes_in(walk([node]))) <= axes
-            and all(self.defined.get(name_of(n), -1) < at for n in walk([node]) if is_name(n))
-        ]
-        return sorted(ids, key=lambda node: len(list(walk([node]))))
-
     def extents(self, shapes, given):
-        """Those that are known, by the names of axes and ids, and by (tensor, dimension)."""
+        """Those that are known, by the names of axes and ranges, and by (tensor, dimension)."""
         known = dict(given) | {
-            (name, k): n for name in self.inputs for k, n in enumerate(shapes[name])
+            (name, k): n for name, shape in shapes.items() for k, n in enumerate(shape)
         }
         equal = [
-            ((name_of(node), k), name_of(subscript))
+            ((name_of(node), k), range_of(subscript))
             for statement in self.statements
             for node in statement.names
             for k, subscript in enumerate(subscripts_of(node))
@@ -146,34 +185,49 @@ class Formula:
             for s in self.statements
             if s.reducer in ("argmin", "argmax")
         ]
-        while open_pairs := [(a, b) for a, b in equal if (a in known) != (b in known)]:
-            for a, b in open_pairs:
-                known[a] = known[b] = known.get(a, known.get(b))
+        for _ in range(2):
+            while open_pairs := [(a, b) for a, b in equal if (a in known) != (b in known)]:
+                for a, b in open_pairs:
+                    known[a] = known[b] = known.get(a, known.get(b))
+            shared = [name for key, name in self.ids.items() if key not in known]
+            equal += [pair for pair in self.ids.items() if pair[1] in shared]
         assert all(known.get(a) == known.get(b) for a, b in equal)
         return known
+
+    def operations(self, extents):
+        """The loads, functions, reducer steps and stores of evaluating each statement once."""
+        count = 0
+        for statement in self.defined.values():
+            steps = sum(getattr(node, "id", "") not in self.axes for node in statement.nodes)
+            count += steps * math.prod(extents[axis] for axis in self.axes_in(statement.names))
+            count += math.prod(self.shape(statement.name, extents))
+        return count
+
+    def shape(self, name, extents):
+        read = next(n for s in self.statements for n in s.names if name_of(n) == name)
+        return [extents[name, k] for k in range(len(subscripts_of(read)))]
 
     def types(self, inputs):
         """Every tensor's. It raises TypeError for a formula that has none."""
         machine = Machine(self, {name: inputs[name] for name in self.inputs})
-        for statement in self.statements:
-            if statement.name:
-                machine.prepare(statement)
+        for statement in self.defined.values():
+            machine.prepare(statement)
         return machine.types
 
-    def evaluate(self, inputs, extents=None, names=None):
-        """The results, or other tensors, by name. An id past its range raises IndexError."""
+    def run(self, inputs, extents=None, moving=()):
+        """A Machine that can differentiate by the `moving` inputs. An id past its range raises."""
         inputs = {name: np.asarray(inputs[name]) for name in self.inputs}
         machine = Machine(self, {name: x.dtype.name for name, x in inputs.items()})
         machine.extents = self.extents({name: x.shape for name, x in inputs.items()}, extents or {})
         with np.errstate(all="ignore"):
             for name, x in inputs.items():
-                plain = x.astype(float) if x.dtype.name in FLOATS else x.astype(object) * 1
-                pairs = [(each, 0) for each in np.ravel(plain).tolist()]
-                machine.tensors[name] = dict(zip(np.ndindex(x.shape), pairs, strict=True))
-            for statement in self.statements:
-                if statement.name:
-                    machine.run(statement)
-            return {name: machine.result(name) for name in names or self.results}
+                machine.read(name, x, name in moving)
+            for statement in self.defined.values():
+                machine.run(statement)
+        return machine
+
+    def evaluate(self, inputs, extents=None):
+        return self.run(inputs, extents).results()
 
 
 class Machine:
@@ -182,14 +236,130 @@ class Machine:
     def __init__(self, formula, types):
         self.formula, self.types = formula, dict(types)
         self.tensors, self.extents = defaultdict(dict), {}
+        self.absences, self.tape, self.moving = {}, tape.Tape(), []
         floats = [kind for kind in types.values() if kind in FLOATS] or ["float64"]
         self.default_float = floats[0]
         for kind in floats:
             self.default_float = promote(self.default_float, kind)
 
+    def read(self, name, x, moves):
+        plain = x.astype(float) if x.dtype.name in FLOATS else x.astype(object) * 1
+        kind = working(x.dtype.name)
+        values = [
+            Value((each, 0), self.tape.note(kind) if moves else None)
+            for each in np.ravel(plain).tolist()
+        ]
+        self.tensors[name] = dict(zip(np.ndindex(x.shape), values, strict=True))
+        self.moving += [name] * moves
+
+    # Single values.
+
+    def made(self, pair, kind, values, slope, is_spoilt=False):
+        """`slope` takes the number of one of the values."""
+        edges = [
+            (value.step, UNKNOWN if pair[1] == INF else slope(k))
+            for k, value in enumerate(values)
+            if value.step is not None and kind in FLOATS
+        ]
+        edges = [edge for edge in edges if edge[1]]
+        return Value(pair, self.tape.note(kind, edges) if edges else None, is_spoilt)
+
+    def undecided(self, kind, values):
+        return self.made(UNKNOWN, kind, [value for value in values if value], None)
+
+    def applied(self, name, kind, values):
+        if None in values:
+            return None
+        pairs = [value.pair for value in values]
+        is_constant = name in (*scalars.COMPARISONS, "isnan", "floor", "stop_gradient")
+        return self.made(
+            scalars.apply(name, kind, pairs),
+            kind,
+            () if is_constant else values,
+            lambda k: tape.slope(name, kind, pairs, k),
+            any(value.is_spoilt for value in values),
+        )
+
+    def cast(self, value, source, target):
+        if value is None:
+            return None
+        spoils = "int" in target and value.pair[0] != value.pair[0]
+        narrower = working(source) if target == "float64" else target
+        pair = convert(value.pair, source, target)
+        return self.made(pair, narrower, [value], lambda _: tape.ONE, value.is_spoilt or spoils)
+
+    def reduced(self, reducer, kind, own, values, positions=None, ddof=0):
+        pairs = [value.pair for value in values]
+        pair = scalars.reduce(reducer, kind, pairs, positions, ddof)
+        is_spoilt = reducer in ("sum", "prod", "min", "max") and any(v.is_spoilt for v in values)
+        if own not in FLOATS or all(value.step is None for value in values):
+            return Value(pair, None, is_spoilt)
+        if reducer == "prod" and pair[1] < INF:
+            chain = values[0]
+            for value in values[1:]:
+                chain = self.applied("*", kind, [chain, value])
+            return Value(pair, chain.step, is_spoilt)
+        slopes = [] if pair[1] == INF else tape.slopes_of_reducer(reducer, kind, pairs, ddof)
+        return self.made(pair, kind, values, slopes.__getitem__, is_spoilt)
+
+    # Expressions.
+
+    def text(self, node):
+        if (number := number_of(node)) is not None:
+            return repr(number)
+        if getattr(node, "id", None) in self.formula.axes:
+            return "{" + node.id + "}"
+        name, parts = (name_of(node), subscripts_of(node)) if is_name(node) else call_of(node)
+        return f"{name}({', '.join(map(self.text, parts))})"
+
+    def axes(self, nodes):
+        return frozenset(self.formula.axes_in(walk(nodes)))
+
     def index(self, subscripts):
-        parts = [self.expression(node)[1] for node in subscripts]
-        return lambda at: tuple([part(at)[0] for part in parts])
+        """Its function gives a position, or None."""
+        parts = [self.expression(node) for node in subscripts]
+        absences, values = joined(parts), [part.value for part in parts]
+        for node, value in zip(subscripts, values, strict=True):
+            if isinstance(node, ast.Subscript):
+                absences[self.text(node) + " pads"] = Absence(
+                    self.axes([node]), lambda at, value=value: position_of(value(at)) is None
+                )
+
+        def position(at):
+            found = tuple([position_of(value(at)) for value in values])
+            return None if None in found else found
+
+        return Expression("", position, absences)
+
+    def seen_through(self, absence, subscripts):
+        """A tensor's, where it is read. `subscripts` has a node for each axis of its own."""
+        axes = sorted(absence.axes)
+        nodes = [subscripts[axis] for axis in axes]
+        position = self.index(nodes).value
+
+        def test(at):
+            found = position(at)
+            return found is not None and absence.test(dict(zip(axes, found, strict=True)))
+
+        return Absence(self.axes(nodes), test)
+
+    def element(self, node):
+        name, nodes = name_of(node), subscripts_of(node)
+        tensor, (_, position, absences) = self.tensors[name], self.index(nodes)
+        if self.absences.get(name):
+            left = subscripts_of(self.formula.defined[name].left)
+            bare = {a.id: b for a, b in zip(left, nodes, strict=True) if isinstance(a, ast.Name)}
+            texts = {axis: self.text(subscript) for axis, subscript in bare.items()}
+            absences = {
+                key.format(**texts): self.seen_through(absence, bare)
+                for key, absence in self.absences[name].items()
+            } | absences
+
+        def value(at):
+            found = position(at)
+            return None if found is None else tensor[found]
+
+        return Expression(self.types[name], value, absences)
 
     def common(self, nodes, kinds, needs_float):
         literals = [number_of(node) for node in nodes if number_of(node) is not None]
@@ -210,35 +380,71 @@ class Machine:
     def operands(self, nodes, *, needs_float=False, counts=False):
         """Their common type, and each of them in it."""
         typed = [self.expression(node) for node in nodes]
-        common = self.common(nodes, [kind for kind, _ in typed], needs_float)
+        common = self.common(nodes, [each.type for each in typed], needs_float)
         common = "int64" if counts and common == "bool" else common
-        return common, [self.converted(*each, working(common)) for each in typed]
+        return common, [self.converted(each, working(common)) for each in typed]
 
-    @staticmethod
-    def converted(source, part, target):
+    def converted(self, expression, target):
+        source, value, absences = expression
         if working(source) == target:
-            return part
-        return lambda at: convert(part(at), source, target)
+            return Expression(target, value, absences)
+        return Expression(target, lambda at: self.cast(value(at), source, target), absences)
+
+    def where(self, nodes):
+        test = self.converted(self.expression(nodes[0]), "bool")
+        kind, branches = self.operands([nodes[2], nodes[1]])
+
+        def value(at):
+            if (truth := test.value(at)) is None:
+                return None
+            if truth.pair == UNKNOWN:
+                return self.undecided(working(kind), [each.value(at) for each in branches])
+            taken = branches[truth.pair[0]].value(at)
+            return taken._replace(is_spoilt=True) if taken and truth.is_spoilt else taken
+
+        def takes(side):
+            def holds_at(at):
+                truth = test.value(at)
+                return truth is not None and (0.5 if truth.pair[1] else truth.pair[0] == side)
+
+            return Absence(self.axes(nodes[:1]), holds_at)
+
+        absences, text = dict(test.absences), self.text(nodes[0])
+        for side, branch in enumerate(branches):
+            for key, absence in branch.absences.items():
+                if key in branches[1 - side].absences or key in test.absences:
+                    absences[key] = absence
+                else:
+                    absences[f"{text} is {side}, {key}"] = both(takes(side), absence)
+        return Expression(kind, value, absences)
+
+    def fill(self, nodes):
+        kind, (x, other) = self.operands(nodes)
+
+        def value(at):
+            found = x.value(at)
+            if found and found.pair == UNKNOWN:
+                return self.undecided(working(kind), [found, other.value(at)])
+            return found or other.value(at)
+
+        pairs = itertools.product(x.absences.items(), other.absences.items())
+        absences = {i if i == j else f"{i}, {j}": both(a, b) for (i, a), (j, b) in pairs}
+        return Expression(kind, value, absences)
 
     def expression(self, node):
-        """Its type, and its function."""
         if (number := number_of(node)) is not None:
-            value = (number if type(number) is float else int(number), 0)
-            return {bool: "bool", int: "int64", float: "float64"}[type(number)], lambda _: value
+            value = Value((number if type(number) is float else int(number), 0))
+            kind = {bool: "bool", int: "int64", float: "float64"}[type(number)]
+            return Expression(kind, lambda _: value, {})
+        if getattr(node, "id", None) in self.formula.axes:
+            return Expression("int64", lambda at: Value((at[node.id], 0)), {})
         if is_name(node):
-            name = name_of(node)
-            if name in self.formula.axes:
-                return "int64", lambda at: (at[name], 0)
-            tensor, index = self.tensors[name], self.index(subscripts_of(node))
-            return self.types[name], lambda at: tensor[index(at)]
+            return self.element(node)
         name, nodes = call_of(node)
         if name in scalars.TYPES:
-            return name, self.converted(*self.expression(nodes[0]), name)
-        if name == "where":
-            test = self.converted(*self.expression(nodes[0]), "bool")
-            kind, (yes, no) = self.operands(nodes[1:])
-            branches = {(1, 0): yes, (0, 0): no, UNKNOWN: lambda _: UNKNOWN}
-            return kind, lambda at: branches[test(at)](at)
+            return self.converted(self.expression(nodes[0]), name)
+        if name in ("where", "fill"):
+            return getattr(self, name)(nodes)
         exponent = number_of(nodes[1]) if name == "**" else None
         is_real = name in scalars.REAL or (exponent or 0) < 0
         kind, parts = self.operands(nodes, needs_float=is_real, counts=name in scalars.ARITHMETIC)
@@ -247,114 +453,125 @@ class Machine:
         if exponent in (0.5, -0.5):
             name, parts = "sqrt" if exponent > 0 else "rsqrt", parts[:1]
         gives_bool, inner = name in scalars.COMPARISONS or name == "isnan", working(kind)
-        return (
+        return Expression(
             "bool" if gives_bool else kind,
-            lambda at: scalars.apply(name, inner, [part(at) for part in parts]),
+            lambda at: self.applied(name, inner, [part.value(at) for part in parts]),
+            joined(parts),
         )
 
+    # Statements.
+
     def prepare(self, statement):
-        """Gives its tensor a type. Returns that of the elements, and their function."""
+        """Gives its tensor a type. Returns its elements, and its `where=`."""
         reducer = statement.reducer
-        kind, (value,) = self.operands(
-            [statement.value],
-            needs_float=reducer in ("mean", "var", "logsumexp", "prod_others"),
-            counts=reducer in ("sum", "prod"),
+        kind, (elements,) = self.operands(
+            [statement.value], needs_float=reducer in ("mean", "var", "logsumexp", "prod_others")
         )
+        if reducer in ("sum", "prod") and kind not in (*FLOATS, "uint64"):
+            kind, elements = "int64", self.converted(elements, "int64")
         own = {"argmin": "int32", "argmax": "int32", "any": "bool", "all": "bool"}
         self.types[statement.name] = own.get(reducer, kind)
         if not holds(self.types[statement.name], statement.keyword("empty", 0)):
             raise TypeError("empty= does not fit")
-        if statement.where:
-            self.expression(statement.where)
-        return working(kind), value
+        counts = self.converted(self.expression(statement.where or ast.Constant(True)), "bool")
+        return elements, counts
 
     def positions(self, axes):
         for position in itertools.product(*[range(self.extents[axis]) for axis in axes]):
             yield dict(zip(axes, position, strict=True))
 
-    def shape(self, name):
-        left = self.formula.statements[self.formula.defined[name]].left
-        return [self.extents[name, k] for k in range(len(subscripts_of(left)))]
-
-    def padded(self, ids):
-        parts = [(name_of(node), self.expression(node)[1]) for node in ids]
-
-        def is_padding(at):
-            for name, part in parts:
-                number, error = part(at)
-                assert not error, f"rounding decides the id {name}"
-                if number < 0:
-                    return True
-                if number >= self.extents[name]:
-                    raise IndexError(f"{name} holds {number}")
-            return False
-
-        return is_padding
-
-    def groups(self, statement, keys, value):
+    def groups(self, statement, keys, elements, counts):
         """The elements that count for each key: their positions, and their values."""
-        is_padding = self.padded(self.formula.padding(statement))
-        counts = self.converted(*self.expression(statement.where or ast.Constant(True)), "bool")
-        key, skips = self.index(keys), statement.keyword("skip_nan")
-        groups = defaultdict(list)
+        groups, skips = defaultdict(list), statement.keyword("skip_nan")
         for at in self.positions(self.formula.axes_in(statement.names)):
-            if is_padding(at) or (truth := counts(at)) == (0, 0):
+            key, truth = keys.value(at), counts.value(at)
+            if key is None or truth is None or truth.pair == (0, 0):
                 continue
-            x = UNKNOWN if truth == UNKNOWN else value(at)
-            if not (skips and x[0] != x[0]):
-                groups[key(at)].append((at, x))
+            x = elements.value(at)
+            if x and not (skips and x.pair[0] != x.pair[0]):
+                groups[key].append((at, self.undecided(elements.type, [x]) if truth.pair[1] else x))
         return groups
 
     def run(self, statement):
-        kind, value = self.prepare(statement)
-        reducer, left = statement.reducer, subscripts_of(statement.left)
-        own, tensor = self.types[statement.name], self.tensors[statement.name]
-        reduces = reducer not in (None, "prod_others")
-        fill = statement.keyword("empty", scalars.nothing(reducer, own)) if reduces else 0
-        fill, zero = [
-            (scalars.rounded(x, working(own)) if own in FLOATS else int(x), 0) for x in (fill, 0)
-        ]
-        tensor.update(dict.fromkeys(np.ndindex(*self.shape(statement.name)), fill))
+        elements, counts = self.prepare(statement)
+        name, reducer, left = statement.name, statement.reducer, subscripts_of(statement.left)
+        own, tensor = self.types[name], self.tensors[name]
+        if not reducer:
+            axes = [node.id for node in left]
+            tensor.update({(*at.values(),): elements.value(at) for at in self.positions(axes)})
+            self.absences[name] = elements.absences
+            return
 
-        groups = self.groups(statement, statement.keys if reducer == "prod_others" else left, value)
-        place, reduced = self.index(left), self.formula.reduced(statement)
-        for key, members in groups.items():
+        is_others = reducer == "prod_others"
+        usual = scalars.nothing(reducer, own, statement.keyword("skip_nan"))
+        fill = statement.keyword("empty", usual)
+        fill = Value((scalars.rounded(fill, working(own)) if own in FLOATS else int(fill), 0))
+        tensor.update(dict.fromkeys(np.ndindex(*self.formula.shape(name, self.extents)), fill))
+        keys, reduced = (
+            self.index(statement.keys if is_others else left),
+            self.formula.reduced(statement),
+        )
+        for key, members in self.groups(statement, keys, elements, counts).items():
             values = [x for _, x in members]
-            if reduces:
+            if is_others:
+                for k, (at, _) in enumerate(members):
+                    tensor[*[at[node.id] for node in left]] = self.others(elements.type, values, k)
+            elif key in tensor:
                 positions = [at[reduced[0]] for at, _ in members] if reduced else None
                 ddof = statement.keyword("ddof", 0)
-                tensor[key] = scalars.reduce(reducer, kind, values, positions, ddof)
-            elif reducer:
-                for k, (at, _) in enumerate(members):
-                    others = [(1.0, 0), *values[:k], *values[k + 1 :]]
-                    x, error = scalars.reduce("prod", kind, others, None, 0)
-                    is_known = error < INF and values[k] != UNKNOWN
-                    tensor[place(at)] = (
-                        scalars.settle(x, error, kind, len(values)) if is_known else UNKNOWN
-                    )
+                tensor[key] = self.reduced(reducer, elements.type, own, values, positions, ddof)
             else:
-                tensor[key] = values[0]
+                raise KeyError(key)
 
         bare = {node.id: k for k, node in enumerate(left) if isinstance(node, ast.Name)}
-        ids = [
-            n
-            for n in self.formula.padding(statement)
-            if set(self.formula.axes_in(walk([n]))) <= set(bare)
-        ]
-        is_padding = self.padded(ids)
-        for key in tensor if reduces and ids else ():
-            if is_padding({axis: key[k] for axis, k in bare.items()}):
-                tensor[key] = zero
+        absences = joined([elements, counts, *[keys] * is_others])
+        passing = {key: each for key, each in absences.items() if each.axes <= set(bare)}
+        self.absences[name] = passing
+        for key in tensor if passing else ():
+            at = {axis: key[k] for axis, k in bare.items()}
+            if found := max(each.test(at) for each in passing.values()):
+                tensor[key] = None if found == 1 else self.undecided(own, [tensor[key]])
 
-    def result(self, name):
-        kind, shape = self.types[name], self.shape(name)
-        pairs = list(self.tensors[name].values())
+    def others(self, kind, values, k):
+        found = self.reduced("prod", kind, kind, [Value(tape.ONE), *values[:k], *values[k + 1 :]])
+        if found.pair[1] == INF or values[k].pair == UNKNOWN:
+            return self.undecided(kind, values)
+        return Value(scalars.settle(*found.pair, kind, len(values)), found.step)
+
+    # What the caller sees.
+
+    def result(self, name, pair_of):
+        kind, shape = self.types[name], self.formula.shape(name, self.extents)
+        pairs = [pair_of(value) if value else (0, 0) for value in self.tensors[name].values()]
         if kind in FLOATS[:2]:
-            pairs = [convert(pair, "float32", kind) for pair in pairs]
+            with np.errstate(all="ignore"):
+                pairs = [convert(pair, "float32", kind) for pair in pairs]
         values = np.array([x for x, _ in pairs], "float64" if kind in FLOATS else kind)
         return Result(
             kind, values.reshape(shape), np.array([e for _, e in pairs], float).reshape(shape)
         )
+
+    def results(self, names=None):
+        return {name: self.result(name, lambda x: x.pair) for name in names or self.formula.results}
+
+    def chained(self, sweep, seeds, names):
+        found = sweep(
+            (value.step, seed)
+            for name, x in seeds.items()
+            for value, seed in zip(
+                self.tensors[name].values(), np.ravel(x).astype(float).tolist(), strict=True
+            )
+            if value and value.step is not None
+        )
+        return {name: self.result(name, lambda x: found.get(x.step, (0, 0))) for name in names}
+
+    def gradient(self, seeds):
+        """Of each moving input, given those of some results."""
+        return self.chained(self.tape.backward, seeds, self.moving)
+
+    def tangent(self, seeds):
+        """Of each result, given those of the moving inputs."""
+        return self.chained(self.tape.forward, seeds, self.formula.results)
 
 
 def check(actual, expected):

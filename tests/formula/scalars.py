@@ -159,7 +159,7 @@ def of_numpy(function):
 
 
 def integer_power(a, b):
-    return pow(a, b if 0 <= b < 64 else 62 + b % 2, 2**64) if b >= 0 or abs(a) == 1 else 0
+    return pow(a, abs(b), 2**64) if b >= 0 or abs(a) == 1 else 0
 
 
 COMPARISONS = {
@@ -325,8 +325,10 @@ def reduce(name, kind, values, positions, ddof):
     return values[best][0], max(error for _, error in [values[best], *rivals])
 
 
-def nothing(name, kind):
+def nothing(name, kind, skips_nan):
     """A reducer's result for no elements."""
+    if skips_nan and kind in FLOATS and name in ("min", "max", "mean", "var"):
+        return NAN
     low, high = (-LARGEST[kind], LARGEST[kind]) if kind in FLOATS else BOUNDS[kind]
     fills = {"prod": 1, "all": 1, "min": high, "max": low, "logsumexp": -INF}
     return -1 if name.startswith("arg") else fills.get(name, 0)

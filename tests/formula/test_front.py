@@ -183,22 +183,41 @@ def test_the_seeds_that_run_on_a_cpu_use_every_construct():
             used |= {call_of(n)[0] for n in nodes if not is_name(n) and number_of(n) is None}
             used |= {statement.reducer, *(f"{word}=" for word in statement.keywords)}
     keywords = ["where=", "skip_nan=", "empty=", "ddof="]
-    assert {*scalars.FUNCTIONS, *REDUCERS, *keywords, "where"} - used == set()
+    assert {*scalars.FUNCTIONS, *REDUCERS, *keywords, "where", "fill"} - used == set()
     known = re.findall(r"(\w+)(?=, |\),)", mistake(driver.printed, "y = unknown(x)").split(": ")[1])
     assert set(known) - used == set()
 
 
-def test_a_gradient_takes_a_prefix_that_is_free():
-    assert driver.gradient("y = x * x", ["x"]).prefix == "d_"
-    assert driver.gradient("y = x * d_x * d2_y", ["x"]).prefix == "d3_"
+def test_a_derivative_takes_a_prefix_that_is_free():
+    assert driver.results_of(driver.gradient("y = x * x", ["x"])) == ["d_x"]
+    assert driver.results_of(driver.gradient("y = x * d_x * d2_y", ["x"])) == ["d3_x"]
+    assert driver.results_of(driver.tangent("y = x * x", ["x"])) == ["t_y"]
+    assert driver.inputs_of(driver.tangent("y = x * t_x", ["x"])) == ["x", "t_x", "t2_x"]
 
 
-def test_what_has_no_gradient_is_refused():
+def test_a_derivative_takes_and_gives_what_moves():
+    text = "a[i] = x[i] * n[i]; b = sum(w[i]); c = argmax(x[i]); return a, b, c"
+    gradient, tangent = driver.gradient(text, ["x"]), driver.tangent(text, ["x"])
+    assert driver.inputs_of(gradient) == ["x", "n", "w", "d_a"]
+    assert driver.results_of(tangent) == ["t_a", "t_b"]
+    types = {"x": "float16", "n": "float64", "w": "bfloat16", "d_a": "float32", "t_x": "float32"}
+    assert driver.types_of(gradient, types)["d_x"] == "float16"
+    assert [driver.types_of(tangent, types)[name] for name in ("t_a", "t_b")] == [
+        "float64",
+        "bfloat16",
+    ]
+    for derivative in (gradient, tangent):
+        assert driver.printed(derivative).startswith(driver.printed(text).partition("return")[0])
+
+
+@pytest.mark.parametrize("derivative", [driver.gradient, driver.tangent])
+def test_what_has_no_derivative_is_refused(derivative):
+    def refusal(text, *names, **options):
+        return mistake(driver.printed, derivative(text, names), **options)
+
     text = "y[k[i]] = prod(x[i])"
-    assert "no input called 'y'" in mistake(driver.gradient, text, ["y"])
-    assert "k is not a float" in mistake(driver.gradient, text, ["k"])
-    assert "twice" in mistake(driver.gradient, text, ["x", "x"])
-    second = driver.gradient(driver.gradient(text, ["x"]), ["x"])
-    assert "only to the second order" in mistake(driver.gradient, second, ["x"])
-    own = "y = squares(x[i])"
-    assert "your own" in mistake(driver.gradient, own, ["x"], reducers=["squares"])
+    assert "no input called 'y'" in refusal(text, "y")
+    assert "k is not a float" in refusal(text, "k")
+    assert "twice" in refusal(text, "x", "x")
+    assert "only to the second order" in refusal(derivative(derivative(text, "x"), "x"), "x")
+    assert "your own" in refusal("y = squares(x[i])", "x", reducers=["squares"])

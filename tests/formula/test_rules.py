@@ -18,12 +18,14 @@ def arrays(lists):
 
 
 def expect(backend, text, inputs, extents, expected):
-    interpreted = Formula(text).evaluate(inputs, extents)
-    computed = driver.run(backend, text, inputs, extents)
+    """The interpreter runs a derivative as it is printed."""
+    printed = driver.printed(text) if isinstance(text, driver.Derived) else text
+    sides = [{name: x.values for name, x in Formula(printed).evaluate(inputs, extents).items()}]
+    sides.append(driver.run(backend, text, inputs, extents))
     for name, values in expected.items():
-        for actual in (interpreted[name].values, computed[name].astype(float)):
+        for actual in (side[name].astype(float) for side in sides):
             np.testing.assert_allclose(
-                actual, np.array(values, float), rtol=1e-6, err_msg=text, strict=False
+                actual, np.array(values, float), rtol=1e-6, err_msg=printed, strict=False
             )
             assert actual.shape == np.shape(values)
 
@@ -52,7 +54,7 @@ VALUES = {
         "d[k[i]] = any(x[i], skip_nan=True); e[k[i]] = any(x[i]); return a, b, c, d, e",
         {"x": [2, NAN, 6, NAN], "k": [0, 0, 0, 1]},
         {"k": 2},
-        {"a": [NAN, NAN], "b": [4, 0], "c": [1, 3], "d": [1, 0], "e": [1, 1]},
+        {"a": [NAN, NAN], "b": [4, NAN], "c": [1, 3], "d": [1, 0], "e": [1, 1]},
     ),
     "NaN is in no order": (
         "a[i] = x[i] <= 1; b[i] = x[i] >= 1; c[i] = maximum(x[i], 0); d[i] = int8(x[i] * 200)\n"
@@ -86,7 +88,7 @@ VALUES = {
         "return a, b, c",
         {"k": [2, 0, 2, -1], "x": [[1.0]]},
         {"k": 3},
-        {"a": [1, 0, 2], "b": 2, "c": 3},
+        {"a": [1, 0, 2], "b": 2, "c": 4},
     ),
     "a variance does not cancel": (
         "a = var(x[i]); b = var(x[i], ddof=1); c = var(x[i], ddof=3); return a, b, c",
@@ -100,25 +102,100 @@ VALUES = {
         {},
         {"a": 3000, "c": 30000},
     ),
-    "integers wrap": (
-        "a = sum(x[i]); b = sum(int64(x[i])); c = m ** n; d[i] = (-1) ** x[i]; return a, b, c, d",
-        {"x": np.int8([100, 100, 101]), "m": -3, "n": 39},
+    "skip_nan leaves NaN": (
+        "a[k[i]] = min(x[i], skip_nan=True); b[k[i]] = max(x[i], skip_nan=True, empty=7)\n"
+        "c[k[i]] = var(x[i], skip_nan=True); d[k[i]] = prod(x[i], skip_nan=True)\n"
+        "e[k[i]] = logsumexp(x[i], skip_nan=True); f[k[i]] = max(int8(x[i]), skip_nan=True)\n"
+        "g[k[i]] = sum(x[i], skip_nan=True); return a, b, c, d, e, f, g",
+        {"x": [2, NAN, NAN], "k": [0, 0, 1]},
+        {"k": 3},
+        {
+            "a": [2, NAN, NAN],
+            "b": [2, 7, 7],
+            "c": [0, NAN, NAN],
+            "d": [2, 1, 1],
+            "e": [2, -INF, -INF],
+            "f": [2, 0, -128],
+            "g": [2, 0, 0],
+        },
+    ),
+    "integers wrap, but their totals have 64 bits": (
+        "a = sum(x[i]); b = sum(x[i] + x[i]); c = m ** n; d[i] = (-1) ** x[i]; e = prod(x[i])\n"
+        "f = sum(u[i]); g = sum(uint8(x[i]) * 2); return a, b, c, d, e, f, g",
+        {"x": np.int8([100, 100, 101]), "m": -3, "n": 39, "u": np.uint64([2**62] * 3)},
         {},
-        {"a": 45, "b": 301, "c": -(3**39), "d": [1, 1, -1]},
+        {"a": 301, "b": -166, "c": -(3**39), "d": [1, 1, -1], "e": 1010000}
+        | {"f": 3 * 2**62, "g": 602},
     ),
-    "padding leaves rows out of every statement": (
-        "a = sum(x[i]); b[i] = x[i] + 1; c[i] = prod(x[i]); d[k[i], i] = max(x[i], empty=9)\n"
-        "return a, b, c, d",
-        {"x": [1, NAN, 4], "k": [0, -1, 1]},
+    "padding reaches only what reads it": (
+        "t[j[i]]; a = sum(x[i]); b[i] = x[i] + 1; c[i] = prod(x[i])\n"
+        "d[k[i], i] = max(x[i], empty=9); e = sum(x[i], where=k[i] >= 0); return a, b, c, d, e",
+        {"x": [1.0, 2, 4], "k": [0, -1, 1], "t": [0.0], "j": [-1, 0, 0]},
         {"k": 2},
-        {"a": 5, "b": [2, 0, 5], "c": [1, 0, 4], "d": [[1, 0, 9], [9, 0, 4]]},
+        {"a": 7, "b": [2, 3, 5], "c": [1, 2, 4], "d": [[1, 9, 9], [9, 9, 4]], "e": 5},
     ),
-    "a computed id pads only what follows": (
-        "a = sum(x[i]); k[i] = where(x[i] > 1, 0, -1); b = sum(x[i]); c[k[i]] = sum(x[i])\n"
-        "return a, b, c",
-        {"x": [1.0, 2, 4]},
+    "absence passes a sum that it does not vary in, and later statements": (
+        "r[e] = sum(p[j[e], c] ** 2); a[e] = r[e] + 1; b = min(a[e]); d = mean(r[e])\n"
+        "f[e] = fill(r[e], 7); g[e] = argmax(p[j[e], c]); h = sum(1, where=r[e] < 99)\n"
+        "m[e] = max(p[j[e], c], where=p[0, c] > 9, empty=3); return r, a, b, d, f, g, h, m",
+        {"p": [[1.0, 2], [3, 4]], "j": [0, -1, 1]},
+        {},
+        {"r": [5, 0, 25], "a": [6, 0, 26], "b": 6, "d": 15, "f": [5, 7, 25], "g": [1, 0, 1]}
+        | {"h": 2, "m": [3, 0, 3]},
+    ),
+    "absence that varies is left out": (
+        "s[b] = sum(t[k[b, p]] * t[j[b]]); u[b] = fill(s[b], -1); v[b] = prod(t[k[b, p]])\n"
+        "w[j[b]] = sum(t[k[b, p]]); x[n] = fill(w[n], -1); return u, v, x",
+        {"t": [2.0, 3], "k": [[0, 1], [-1, -1], [1, -1]], "j": [0, 1, -1]},
+        {},
+        {"u": [10, 0, -1], "v": [6, 1, 3], "x": [5, 0]},
+    ),
+    "where and fill take absence from what they take": (
+        "a[i] = where(m[i], t[j[i]], 5) + 1; b[i] = where(t[j[i]] > 0, 1, 2)\n"
+        "c[i] = fill(t[j[i]], t[k[i]]) + 1; d[i] = sum(where(m[f], t[j[i]], 1))\n"
+        "e[i] = sum(where(m[f], t[j[i]], -t[j[i]])); g[i] = fill(e[i], 9); return a, b, c, d, g",
+        {"t": [2.0, 3], "m": [True, True, False], "j": [0, -1, -1], "k": [1, 1, -1]},
+        {},
+        {"a": [3, 0, 6], "b": [1, 0, 0], "c": [3, 4, 0], "d": [5, 1, 1], "g": [2, 9, 9]},
+    ),
+    "a computed id pads where it is negative or absent": (
+        "k[i] = where(x[i] > 1, 0, -1); a = sum(x[i]); b[k[i]] = sum(x[i])\n"
+        "n[i] = g[j[i]] * 0; c[n[i]] = sum(x[i]); d[i] = fill(b[n[i]], -1); return a, b, c, d",
+        {"x": [1.0, 2, 4], "g": [5], "j": [0, 0, -1]},
         {"k": 1},
-        {"a": 7, "b": 6, "c": [6]},
+        {"a": 7, "b": [6], "c": [3], "d": [6, 6, -1]},
+    ),
+    "NaN is in no bin": (
+        "k[i] = int32(x[i]); a[k[i]] = sum(1); j[i] = 2 - minimum(k[i], 1) * 2; b[i] = a[j[i]]\n"
+        "w[i] = where(isnan(x[i]), 2, k[i]); c[w[i]] = sum(1); far[i] = k[i] + 9 * isnan(x[i])\n"
+        "d[far[i]] = sum(1); flat[i] = sum(k[i], where=m[f]); e[i] = fill(a[flat[i]], -1)\n"
+        "return k, a, b, c, d, e",
+        {"x": [0.5, NAN, 1.5, 2.5, 2], "m": [True, False]},
+        {"k": 3, "w": 3, "far": 3},
+        {"k": [0, 0, 1, 2, 2], "a": [1, 1, 2], "b": [2, 0, 1, 1, 1], "c": [1, 1, 3]}
+        | {"d": [1, 1, 2], "e": [1, -1, 1, 2, 2]},
+    ),
+    "constants in an id have a range each, or else share one": (
+        "a[ei[1, e]] = sum(x[ei[0, e]] * y[ei[1, e]]); b[same[1, e]] = sum(x[same[0, e]])\n"
+        "return a, b",
+        {"x": [1.0, 2, 4], "y": [1.0, 10], "ei": [[2, 0, 1], [0, 1, 1]]}
+        | {"same": [[2, 0, 1], [0, 1, 1]]},
+        {},
+        {"a": [4, 30], "b": [4, 3, 0]},
+    ),
+    "a constant that leaves a sum changes nothing": (
+        "a[k[i]] = sum(x[i] / t[k[i]]); b[k[i]] = sum(x[i] * u[k[i]]); c = sum(x[i] * u[0])\n"
+        "d[n] = sum(x[i] * u[n], where=x[i] > 9); return a, b, c, d",
+        {"x": [1.0, -2, 3], "k": [0, 0, 1], "t": [0.0, 2, 0], "u": [INF, 2, NAN]},
+        {},
+        {"a": [NAN, 1.5, 0], "b": [NAN, 6, 0], "c": NAN, "d": [0, 0, 0]},
+    ),
+    "a named value has one set of bits, and fuses with nothing": (
+        "p[i] = a[i] * s; t[i] = p[i] + b[i]; top[k[i]] = max(t[i]); hit[i] = t[i] == top[k[i]]\n"
+        "u[i] = a[i] * s + b[i]; return hit, top, u",
+        {"a": [0.1, 0.2], "s": np.float32(10), "b": [-1.0, -2], "k": [0, 1]},
+        {"k": 2},
+        {"hit": [1, 1], "top": [0, 0], "u": [0, 0]},
     ),
     "a nested id pads its rows": (
         "y[i] = t[kind[src[i]]]",
@@ -133,10 +210,11 @@ VALUES = {
         {"y": [[1, 4], [0, 48]]},
     ),
     "the product of the others": (
-        "y[i] = prod_others(x[i], k[i])",
-        {"x": [3, 0, 5, 0, 0, 7, -2, INF], "k": [0, 0, 0, 1, 1, 1, 2, 2]},
+        "t[i] = prod_others(x[j[i]], k[i]); y[i] = fill(t[i], 9)",
+        {"x": [3, 0, 5, 0, 0, 7, -2, INF], "k": [0, 0, 0, 1, 1, 1, 2, 2, 0, -1]}
+        | {"j": [*range(8), -1, 0]},
         {"k": 3},
-        {"y": [0, 15, 0, 0, 0, 0, INF, -2]},
+        {"y": [0, 15, 0, 0, 0, 0, INF, -2, 9, 9]},
     ),
 }
 
@@ -219,6 +297,21 @@ GRADIENTS = {
         {"m": [False], "x": [-1.0], "w": [[NAN]], "d_y": [[INF]]},
         [0],
     ),
+    "an absent term adds nothing to a present one": (
+        "a[i] = x[i] * t[j[i]]; b = sum(sqrt(a[i])); c = sum(x[i] * x[i]); y = b + c",
+        {"x": [1.0, -3], "t": [4.0], "j": [0, -1], "d_y": np.float32(1)},
+        [3, -6],
+    ),
+    "an absent result passes nothing on": (
+        "r[e] = sum(x[j[e], c] * x[0, c]); y[e] = rsqrt(r[e]) + fill(r[e], x[0, 0])",
+        {"x": [[1.0, 0]], "j": [0, -1], "d_y": [1, INF]},
+        [[1, 0]],
+    ),
+    "fill": (
+        "y[i] = fill(x[j[i]], 10 * x[0])",
+        {"x": [1.0, 2], "j": [1, -1], "d_y": [1.0, 2]},
+        [20, 1],
+    ),
     "a literal subscript and a diagonal": (
         "y[i] = x[i, i] + x[0, i]",
         {"x": [[1.0, 2], [3, 4]], "d_y": [1.0, 10]},
@@ -237,6 +330,31 @@ def test_values(backend, name):
 def test_gradients(backend, name):
     text, inputs, expected = GRADIENTS[name]
     expect(backend, driver.gradient(text, ["x"]), arrays(inputs), {}, {"d_x": expected})
+
+
+@pytest.mark.parametrize("name", GRADIENTS)
+def test_a_printed_tangent_is_the_gradient_transposed(name):
+    text, inputs, expected = GRADIENTS[name]
+    inputs, formula = arrays(inputs), Formula(driver.printed(driver.tangent(text, ["x"])))
+    for at in np.ndindex(inputs["x"].shape):
+        seed = np.zeros_like(inputs["x"])
+        seed[at] = 1
+        extents = {"k": len(inputs["d_y"])} if "y[k" in text else {"k": 2} if "k" in inputs else {}
+        moves = formula.evaluate(inputs | {"t_x": seed}, extents)["t_y"].values
+        found = np.sum(moves[moves != 0] * inputs["d_y"][moves != 0])
+        np.testing.assert_allclose(found, np.array(expected)[at], rtol=1e-6)
+
+
+def test_a_tangent_that_was_selected_away_stays_zero(backend):
+    text = (
+        "r[i] = relu(x[i]); a[i] = sqrt(r[i]); s[k[i]] = sum(x[i]); b[n] = s[n] * u[n]\n"
+        "c[i] = where(x[i] > 0, x[i], 1) * v[i]; top[k[i]] = max(x[i], empty=0)\n"
+        "d[n] = sqrt(top[n]); e[i] = x[i] + fill(x[j[i]] * v[i], 0); return a, b, c, d, e"
+    )
+    inputs = {"x": [-1.0, 4], "t_x": [1.0, 2], "k": [0, 0], "j": [-1, 0]}
+    inputs |= {"u": [1, NAN], "v": [NAN, 3]}
+    expected = {"t_a": [0, 0.5], "t_b": [3, 0], "t_c": [0, 6], "t_d": [0.5, 0], "t_e": [1, 5]}
+    expect(backend, driver.tangent(text, ["x"]), arrays(inputs), {}, expected)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import layers
+import ml_dtypes
 import numpy as np
 import pytest
 import segfold
@@ -50,6 +51,64 @@ def test_inputs_may_have_any_name():
 )
 def test_a_number_adapts(w, k, result):
     assert_array_equal(SCALE(w=np.array([3], w), k=k), np.array([3 * k], result), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "number"),
+    [
+        *[("float16", 1e-8), ("bfloat16", 0.1), ("float32", 1e-60), ("float32", 3)],
+        *[("int8", 3), ("int8", 300), ("uint8", 3), ("int8", 0.1), ("bool", True)],
+    ],
+)
+def test_a_number_gives_what_the_same_literal_would(kind, number):
+    text = "a[i] = x[i] * {0} + {0}; b[i] = x[i] * rsqrt(x[i] * x[i] + {0}); return a, b"
+    text = text.replace("x[i] * {0}", "x[i] * -{0}") if kind != "bool" else text
+    x = np.array([0, 1, 100]).astype(getattr(ml_dtypes, kind, kind))
+    pairs = zip(
+        Formula(text.format("k"))(x=x, k=number), Formula(text.format(number))(x=x), strict=True
+    )
+    for found, wanted in pairs:
+        assert_array_equal(found, wanted, strict=True)
+        assert found[0] == found[0]
+
+
+def test_a_new_number_compiles_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEGFOLD_CACHE_DIR", str(tmp_path))
+    formula, x = Formula("y[i] = x[i] ** p + k"), np.float32([2])
+    assert formula(x=x, p=3.0, k=0.25) == 8.25
+    compiled = sorted(tmp_path.rglob("*"))
+    for p, k in [(2.0, 0.0), (0.5, -1.0), (-1.0, 1e-8), (1.0, np.inf)]:
+        assert_allclose(formula(x=x, p=p, k=k), 2**p + k, rtol=1e-6)
+    assert compiled == sorted(tmp_path.rglob("*")) != []
+
+
+def test_an_id_past_its_range_is_an_error_unless_it_is_dropped():
+    text = "j[i] = k[i] + 1; a[k[i]] = sum(x[i]); b[i] = fill(x[j[i]], 7); return a, b"
+    inputs = {"x": np.array([1.0, 2, 4]), "k": np.array([0, 2, 2**32])}
+    with pytest.raises(ValueError, match=r"must be below \d, but position 1 .*drop_large_ids"):
+        Formula(text, extents={"k": 2})(**inputs)
+    formula = pickle.loads(pickle.dumps(Formula(text, extents={"k": 2}, drop_large_ids=True)))
+    assert [y.tolist() for y in formula(**inputs)] == [[1, 0], [2, 7, 7]]
+    gradient = formula.gradient("x")(**inputs, d_a=np.array([3.0, 5]), d_b=np.full(3, 10.0))
+    assert gradient.tolist() == [3, 10, 0]
+
+
+def test_a_bipartite_graph_in_one_array():
+    formula = Formula("y[ei[1, e]] = sum(a[ei[0, e]] * b[ei[1, e]])")
+    a, b, ei = np.array([1.0, 2, 4]), np.array([1.0, 10]), np.array([[2, 0, 1], [0, 1, 1]])
+    assert formula(a=a, b=b, ei=ei).tolist() == [4, 30]
+    gradients = formula.gradient("a", "b")(a=a, b=b, ei=ei, d_y=np.ones(2))
+    assert [x.tolist() for x in gradients] == [[10, 10, 1], [4, 3]]
+    with pytest.raises(ValueError, match="must be below 2, but"):
+        formula(a=a, b=b, ei=ei[::-1])
+
+
+def test_a_tangent_is_a_formula():
+    tangent = pickle.loads(pickle.dumps(CONV.tangent("x", "w")))
+    t_x, t_w = X[::-1], W[::-1]
+    for formula in (tangent, Formula(str(tangent))):
+        found = formula(**INPUTS, t_x=t_x, t_w=t_w)
+        assert_allclose(found, layers.conv(x=t_x) + layers.conv(w=t_w))
 
 
 def test_an_open_range_is_the_largest_id_and_one():

@@ -36,8 +36,30 @@ def test_jit_with_traced_ids_never_calls_python():
 
 @pytest.mark.parametrize("wrap", [lambda f: f, jax.jit])
 def test_first_and_second_derivatives(wrap):
-    check_grads(wrap(conv), (jnp.array(X), jnp.array(W)), 2, ["rev"])
-    check_grads(wrap(softmax), (jnp.array(W),), 2, ["rev"])
+    check_grads(wrap(conv), (jnp.array(X), jnp.array(W)), 2, ["fwd", "rev"])
+    check_grads(wrap(softmax), (jnp.array(W),), 2, ["fwd", "rev"])
+
+
+def test_a_hessian():
+    def plain(s):
+        return jnp.exp(s) / ((DST[:, None] == DST) @ jnp.exp(s))
+
+    found, wanted = [jax.hessian(lambda s, f=f: (f(s) ** 2).sum())(W) for f in (softmax, plain)]
+    assert_allclose(found, wanted, atol=1e-12)
+
+
+def test_gmres_runs_on_what_is_linear_and_only_that_has_a_transpose():
+    def solve(product, rhs):
+        return jax.scipy.sparse.linalg.gmres(lambda x: 9 * x + product(x), rhs, tol=1e-12)[0].sum()
+
+    found, wanted = [
+        jax.value_and_grad(solve, 1)(product, jnp.array(X))
+        for product in (lambda x: conv(x, W), lambda x: layers.adjacency() @ W @ x)
+    ]
+    assert_allclose(found[0], wanted[0])
+    assert_allclose(found[1], wanted[1])
+    with pytest.raises(Exception, match="linear"):
+        jax.linear_transpose(softmax, W)(W)
 
 
 def test_vmap_of_data_ids_and_gradients():

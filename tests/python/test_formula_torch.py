@@ -7,9 +7,10 @@ import layers
 import pytest
 import segfold
 import torch
+import torch._dynamo.testing
 from layers import CONV, NODES, SOFTMAX
 from segfold import Segments
-from torch.autograd import gradcheck, gradgradcheck
+from torch.autograd import forward_ad, gradcheck, gradgradcheck
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
@@ -114,6 +115,35 @@ def test_torch_func():
     assert_close(graph(x), func.grad(lambda x: expected(x, w).square().sum())(x))
 
 
+@pytest.mark.filterwarnings("ignore")  # PyTorch's own, on entering forward mode
+def test_forward_mode():
+    x, w = (leaf.detach() for leaf in leaves())
+    wanted = torch.func.jvp(expected, (x, w), (x.flip(0), w.flip(0)))
+    for function in (conv, make_fx(lambda x, w: conv(x, w))(x, w)):
+        assert_close(torch.func.jvp(function, (x, w), (x.flip(0), w.flip(0))), wanted)
+    with forward_ad.dual_level():
+        dual = conv(forward_ad.make_dual(x, x.flip(0)), forward_ad.make_dual(w, w.flip(0)))
+        assert_close(tuple(forward_ad.unpack_dual(dual)), wanted)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_way_to_a_hessian_agrees():
+    s, func, hessian = leaves()[1], torch.func, torch.autograd.functional.hessian
+    dst = Segments(DST, NODES)
+
+    def loss(s):
+        return SOFTMAX(s=s, dst=dst).square().sum()
+
+    wanted = hessian(lambda s: (s.exp() / ((DST[:, None] == DST) * s.exp()).sum(1)).square().sum(), s)
+    assert_close(func.hessian(loss)(s), wanted)
+    assert_close(func.jacrev(func.jacfwd(loss))(s), wanted)
+    for strategy in ("reverse-mode", "forward-mode"):
+        assert_close(hessian(loss, s, vectorize=True, outer_jacobian_strategy=strategy), wanted)
+    (slope,) = torch.autograd.grad(loss(s), s, create_graph=True)
+    rows = torch.vmap(lambda seed: torch.autograd.grad(slope, s, seed, retain_graph=True)[0])
+    assert_close(rows(torch.eye(len(s)).double()), wanted)
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_compile_makes_one_graph(dynamic):
     assert_same_step(torch.compile(conv, fullgraph=True, dynamic=dynamic, backend="aot_eager"))
@@ -124,11 +154,22 @@ def test_inductor_with_segments_from_outside():
     assert_same_step(torch.compile(lambda x, w: CONV(x=x, w=w, src=src, dst=dst), fullgraph=True))
 
 
-def test_a_number_in_a_graph():
-    scale = segfold.Formula("y[i] = k * w[i]")
-    compiled = torch.compile(lambda w, k: scale(w=w, k=k), fullgraph=True, backend="aot_eager")
-    for k in (0.5, 3.0, 7.0):
-        assert compiled(torch.ones(2).double(), k).tolist() == [k, k]
+@pytest.mark.parametrize("dynamic", [None, True])
+def test_a_number_that_changes_does_not_compile_a_step_again(dynamic):
+    """By default PyTorch takes a number for a constant, until it first changes."""
+    norm = segfold.Formula("y[i] = x[i] * rsqrt(x[i] * x[i] + eps)")
+    torch.compiler.reset()
+    counter = torch._dynamo.testing.CompileCounterWithBackend("aot_eager")
+    step = torch.compile(
+        lambda x, k: norm(x=x, eps=k), fullgraph=True, dynamic=dynamic, backend=counter
+    )
+    x, frames = torch.tensor([0, 1], dtype=torch.float16, requires_grad=True), []
+    for eps in (1e-8, 0.25, 3.0, 4e-8, 15.0):
+        y = step(x, eps)
+        assert_close(y, torch.tensor([0, (1 + eps) ** -0.5]).half())
+        assert_close(torch.autograd.grad(y[0], x)[0], torch.tensor([eps**-0.5, 0]).half())
+        frames.append(counter.frame_count)
+    assert frames[-1] == frames[0 if dynamic else 1]
 
 
 def test_offsets_in_a_graph():

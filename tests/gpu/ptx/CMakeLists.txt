@@ -46,3 +46,17 @@ target_link_libraries(segfold_ptx_formula_driver
 segfold_add_formula_test(ptx.formulas ptx-run segfold_ptx_formula_driver --backend cuda
   test_random.py test_hostile.py test_rules.py -k "not test_rules or subnormal or found_again")
 set_tests_properties(ptx.formulas PROPERTIES FAIL_REGULAR_EXPRESSION "skipped")
+
+# The Python package's extension once more, for PyTorch to drive the interpreter.
+if(NOT TARGET segfold_python)
+  return()
+endif()
+add_library(segfold_ptx_python MODULE $<TARGET_OBJECTS:segfold_python>)
+target_link_libraries(segfold_ptx_python
+  PRIVATE segfold_interpreted nanobind-static segfold_jit segfold_tuning segfold_testing)
+# PyTorch brings NVIDIA's runtime, which must not take the stand-in's place.
+target_link_options(segfold_ptx_python PRIVATE LINKER:-Bsymbolic)
+segfold_add_formula_client_test(ptx.torch ptx-run segfold_ptx_formula_driver --backend cuda
+  test_clients.py test_torch.py -k torch)
+set_property(TEST ptx.torch APPEND PROPERTY
+  ENVIRONMENT "SEGFOLD_INTERPRETED_EXTENSION=$<TARGET_FILE:segfold_ptx_python>")

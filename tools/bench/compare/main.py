@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import jobs
 import measure_steps
 import models
 import numpy as np
@@ -74,9 +75,11 @@ def choose(program: Path, chosen: list[str]) -> list[str]:
         for row in rows
         if {"all", name, row.name} & set(chosen)
     ]
-    for name, layers in (training.SETS | models.SETS).items():
+    for name, layers in (training.SETS | models.SETS | jobs.SETS).items():
         with_steps += [row for row in layers if {"all", name, row} & set(chosen)]
     own = {
+        *jobs.SETS,
+        *jobs.ROWS,
         *measure_steps.SETS,
         *measure_steps.ROWS,
         *models.SETS,
@@ -95,7 +98,7 @@ def choose(program: Path, chosen: list[str]) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    sets = ", ".join([*measure_steps.SETS, *training.SETS, *models.SETS])
+    sets = ", ".join([*measure_steps.SETS, *training.SETS, *models.SETS, *jobs.SETS])
     parser.add_argument("rows", nargs="*", default=["all"], help=f"as for segfold bench, or {sets}")
     parser.add_argument("--program", type=Path, default=Path("build/bin/segfold-bench"))
     parser.add_argument("--out", type=Path, default=Path("build/bench"))
@@ -120,6 +123,8 @@ def main() -> None:
             rows.append(training.measure(name))
         elif name in models.ROWS:
             rows.append(models.measure(name))
+        elif name in jobs.ROWS:
+            rows.append(jobs.measure(name))
         else:
             rows.append(measure(name, args, frameworks, threads))
         print(f"{report.speedup(rows[-1]):.1f} times as fast as {rows[-1]['peer']}", flush=True)

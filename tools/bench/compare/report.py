@@ -114,6 +114,7 @@ def tables(rows: list[Result]) -> str:
         special = {
             "tiny": tiny_table,
             "fused": fused_table,
+            "jobs": race_table,
             "model": model_table,
             "training": race_table,
             "keys": race_table,
