@@ -14,6 +14,7 @@ import torch
 import torch_geometric
 from cases import WIDTH, Model, assert_same, forbid_pygs_code, random_edges, step
 from segfold import pyg
+from torch.autograd import forward_ad
 from torch.testing import assert_close
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
@@ -140,6 +141,38 @@ def test_batched_gradients():
     (found,) = torch.vmap(lambda seed: torch.autograd.grad(out, x, seed, retain_graph=True))(seeds)
     assert_close(found, wanted)
     assert_close(torch.autograd.grad(out, x, seeds, is_grads_batched=True)[0], wanted)
+
+
+def test_forward_mode():
+    """With tangents for the parameters too, which pass the steps that are otherwise in place."""
+    x, edge_index = graph()
+    tangent = torch.randn_like(x)
+
+    def pushed(model):
+        def call(parameters, x):
+            return torch.func.functional_call(model, parameters, (x, edge_index))
+
+        parameters = {name: each.detach() for name, each in model.named_parameters()}
+        with forward_ad.dual_level():
+            dual = forward_ad.unpack_dual(model(forward_ad.make_dual(x, tangent), edge_index))
+        return dual.tangent, torch.func.jvp(call, (parameters, x), (parameters, tangent))
+
+    assert_close(*map(pushed, models()), rtol=2e-4, atol=2e-4)
+
+
+def test_hessians():
+    (x, edge_index), weights = graph(4, 9), torch.rand(9) + 0.1
+    edge_index[:, 0], edge_index[1, 1:] = 1, (edge_index[0, 1:] + 1) % 4  # one loop
+
+    def hessians(model):
+        def loss(x, weights):
+            first, second = model.layers
+            return second(first(x, edge_index, weights), edge_index).sin().sum()
+
+        vectorized = torch.autograd.functional.hessian(loss, (x, weights), vectorize=True)
+        return vectorized, torch.func.hessian(loss, (0, 1))(x, weights)
+
+    assert_close(*map(hessians, models(["GCNConv", "SAGEConv"])), rtol=2e-4, atol=2e-4)
 
 
 def test_onnx_export_has_pygs_code():
