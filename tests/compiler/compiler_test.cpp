@@ -188,25 +188,26 @@ TEST(Twins, DifferInNothingThatChangesCode) {
   EXPECT_EQ(kernels.all().size(), 3);
 }
 
-TEST(Store, CompilesOnlyWhatItLacks) {
+TEST(Store, CompilesOnlyWhatItLacksAndLinksOnlyWhatIsAskedFor) {
   namespace fs = std::filesystem;
-  const fs::path folder = "store_test", store = folder / "store";
-  fs::remove_all(folder);
-  // Returns the objects that this added or wrote again.
-  const auto build = [&](const std::vector<float>& shifts) {
+  fs::remove_all("store");
+  // How many kernels have been compiled in all, and how many the linked object holds.
+  const auto build = [](const std::vector<float>& shifts) {
     LoweredTable table{"table", Halide::get_host_target()};
     for (const float shift : shifts) table.kernels.add(affine({0, 1}, shift));
-    write_through_store(table, store, folder);
-    int written = 0;
-    for (const fs::path& entry : fs::directory_iterator(store)) {
-      written += fs::is_empty(entry / "host.o") ? 0 : 1;
-      fs::resize_file(entry / "host.o", 0);
-    }
-    return written;
+    write_through_store(table, "store", ".");
+    int compiled = 0;
+    for (const fs::path& file : fs::recursive_directory_iterator("store"))
+      compiled += occurrences(file.filename(), "affine_");
+    // NOLINTNEXTLINE(bugprone-command-processor)
+    EXPECT_EQ(std::system("ld -r -o table.o @table.objects && nm table.o > table.names"), 0);
+    const std::vector<char> names = Halide::Internal::read_entire_file("table.names");
+    return std::pair(compiled, occurrences({names.begin(), names.end()}, "_argv"));
   };
-  EXPECT_EQ(build({1, 2, 1}), 2);
-  EXPECT_EQ(build({2, 1}), 0);
-  EXPECT_EQ(build({3, 1}), 1);
+  EXPECT_EQ(build({1, 2, 1}), std::pair(2, 2));
+  EXPECT_EQ(build({2, 1}), std::pair(2, 2));
+  EXPECT_EQ(build({3, 1}), std::pair(3, 2));
+  EXPECT_EQ(build({}), std::pair(3, 0));
 }
 
 }  // namespace
