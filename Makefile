@@ -1,6 +1,6 @@
 # Short names for CMake's commands, and the set-up that they need on a fresh machine.
 #
-#   make             build everything into build/
+#   make             build the libraries, the command, the Python package and the examples into build/
 #   make demo        answer five questions about New York's flights, and run attention on WordNet
 #   make test        install what the tests need, PyTorch included, and run them
 #   make test-large  run the tests past 2^31 elements, which need many GB of memory
@@ -38,41 +38,45 @@ CXX_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' '*.hpp' '*.cu' $(RELEASED))
 # These include the headers of named kernels, which configuring does not make.
 NEEDS_KERNELS := ':!tests/gpu/ptx/named_test.cpp' ':!examples/named' ':!examples/wordnet' ':!tools/kernel_build/bench' $(RELEASED)
 # Sources that are compiled together are checked together.
-UNITS = $(shell sed -n 's/.*"file": "\(.*[.]cxx\)".*/\1/p' build/compile_commands.json)
+UNITS = $(shell sed -n '/nanobind-static/d; s/.*"file": "\(.*_cxx[.]cxx\)".*/\1/p' build/compile_commands.json)
 IN_UNITS = $(patsubst $(CURDIR)/%,%,$(abspath $(shell sed -n 's/.include "\(.*\)"/\1/p' $(UNITS))))
 
 .PHONY: all demo test test-large arm64 sanitize fuzz gpu-check bench bench-sweep wheel package \
-        format lint tune configure packages test-packages
+        format lint tune configure kernels packages test-packages
 # The targets share build folders, and Ninja does the work in parallel.
 .NOTPARALLEL:
 
 all: configure
-	$(BUILD)
+	$(BUILD) --target runtime/all runtime/python/all tools/all examples/all
 
 demo: configure
 	@cmake/install-packages.sh wordnet-base
 	$(BUILD) --target demo
 
-test: test-packages all
+# PyTorch is downloaded while the compiler works.
+test: configure
+	@cmake/install-packages.sh $(TEST_PACKAGES)
+	$(MAKE) --no-print-directory test-packages & $(BUILD); built=$$?; wait $$! && exit $$built
 	$(CTEST) --test-dir build --label-exclude large
 
-test-large: all
+test-large: configure
+	$(BUILD)
 	$(CTEST) --test-dir build --label-regex large --parallel 1
 
 arm64: configure
 	@cmake/install-packages.sh $(TEST_PACKAGES)
-	$(BUILD) --target segfold-kernels
+	$(BUILD) --target segfold-kernels segfold-formulas
 	$(BIN)/cmake --preset arm64
 	$(BIN)/cmake --build build/arm64 --parallel $(JOBS)
 	$(CTEST) --test-dir build/arm64
 
-sanitize: all
+sanitize: kernels
 	$(BIN)/cmake --preset sanitize
 	$(BIN)/cmake --build build/sanitize --parallel $(JOBS) --target segfold_contract_test \
 	    segfold_cpp_header_test tuning_file_test tuning_search_test fuzz_call fuzz_formula fuzz_npy
 	$(CTEST) --test-dir build/sanitize --label-regex cpu --label-exclude large
 
-fuzz: all
+fuzz: kernels
 	@cmake/install-packages.sh $(FUZZ_PACKAGES)
 	CC=clang CXX=clang++ $(BIN)/cmake --preset sanitize -B build/fuzz \
 	    -DSEGFOLD_FUZZ_SECONDS=$(FUZZ_SECONDS)
@@ -122,6 +126,9 @@ configure: packages .venv/requirements.installed build/build.ninja
 build/build.ninja:
 	$(BIN)/cmake --preset default
 
+kernels: configure
+	$(BUILD) --target segfold_testing_registry
+
 packages:
 	@cmake/install-packages.sh $(PACKAGES)
 
@@ -133,6 +140,7 @@ $(BIN)/pip: | packages
 	    { echo 'Building needs Python 3.11 or later: make PYTHON=python3.11' >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
+# Python compiles a module when it is first imported, and most never are.
 .venv/%.installed: %.txt $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --requirement $<
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile --requirement $<
 	@touch $@

@@ -74,6 +74,10 @@ function(segfold_add_kernel name)
     message(FATAL_ERROR "segfold_add_kernel: ${name} needs an OPERATOR and a TYPE, or a FORMULA and a TYPE")
   endif()
 
+  if(TARGET segfold_runtime_cuda AND flags MATCHES "cuda")
+    list(APPEND depends segfold_runtime_cuda)
+  endif()
+
   # A cross build's compiler makes the kernel's runtime. A reducer is run here, by CXX or c++.
   if(CMAKE_CROSSCOMPILING)
     if(NOT "TARGET" IN_LIST ARGN)

@@ -10,4 +10,4 @@ add_custom_command(
 add_custom_target(flights_data ALL DEPENDS "${folder}/extracted")
 
 add_executable(flights main.cpp)
-target_link_libraries(flights PRIVATE Segfold::segfold segfold_tools)
+target_link_libraries(flights PRIVATE segfold_tools Segfold::segfold)

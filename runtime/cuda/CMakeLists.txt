@@ -34,5 +34,6 @@ set_target_properties(segfold_cuda PROPERTIES
   VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(segfold_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(segfold_cuda PRIVATE segfold_internal PUBLIC ${CMAKE_DL_LIBS} rt pthread)
+segfold_compile_together(segfold_cuda)
 target_sources(segfold_cuda INTERFACE ${sealed_sort})
 add_dependencies(segfold_cuda segfold_sealed_sort)

@@ -5,6 +5,7 @@ if(NOT SEGFOLD_ONNX)
 endif()
 
 add_library(segfold_onnx MODULE kernel.cpp library.cpp)
+segfold_compile_together(segfold_onnx)
 target_include_directories(segfold_onnx SYSTEM PRIVATE "${PROJECT_SOURCE_DIR}/third_party/onnxruntime")
 # A wheel has no libsegfold, and its extension needs Python, so there the library stands alone.
 set(parts segfold)

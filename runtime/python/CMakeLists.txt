@@ -13,8 +13,11 @@ nanobind_add_module(segfold_python NOMINSIZE NB_SUPPRESS_WARNINGS ${linkage}
   programs.cpp runners.cpp shutdown.cpp stock.cpp stock_twin.cpp xla.cpp)
 segfold_find_python_package(folder jaxlib)
 target_include_directories(segfold_python SYSTEM PRIVATE "${folder}/jaxlib/include")
-set_source_files_properties(runners.cpp PROPERTIES
-  COMPILE_DEFINITIONS SEGFOLD_HALIDE_VERSION="${Halide_VERSION}")
+target_compile_definitions(segfold_python PRIVATE SEGFOLD_HALIDE_VERSION="${Halide_VERSION}")
+segfold_compile_together(segfold_python)
+if(TARGET nanobind-static)
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
 
 # The library is linked in and bound to itself, so no other Segfold in the process can replace it.
 get_target_property(parts segfold LINK_LIBRARIES)

@@ -1,8 +1,7 @@
 # The command and the examples, run as their users run them.
 set(environment
   "SEGFOLD_BIN=$<TARGET_FILE_DIR:segfold_cli>"
-  "SEGFOLD_FLIGHTS=${PROJECT_BINARY_DIR}/flights"
-  PYTHONDONTWRITEBYTECODE=1)
+  "SEGFOLD_FLIGHTS=${PROJECT_BINARY_DIR}/flights")
 if("cuda" IN_LIST SEGFOLD_BACKENDS)
   list(APPEND environment "SEGFOLD_DRIVER=$<TARGET_FILE:segfold_recording_driver>")
 endif()

@@ -4,7 +4,7 @@ if(SEGFOLD_SANITIZE OR NOT TARGET segfold-formula-compiler)
 endif()
 
 add_library(segfold_formula_driver_objects OBJECT front.cpp run.cpp)
-target_compile_options(segfold_formula_driver_objects PRIVATE -O0)
+segfold_compile_together(segfold_formula_driver_objects -O0)
 target_link_libraries(segfold_formula_driver_objects PUBLIC segfold_jit segfold_test_support)
 add_dependencies(segfold_formula_driver_objects segfold-formula-compiler)
 
@@ -16,7 +16,7 @@ target_link_options(segfold_formula_driver PRIVATE LINKER:--no-undefined)
 function(segfold_add_formula_test name label driver)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" UNDER)
   add_test(NAME ${name}
-    COMMAND ${arg_UNDER} "${Python_EXECUTABLE}" -B -m pytest -q -p no:cacheprovider
+    COMMAND ${arg_UNDER} "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider
             --basetemp "${CMAKE_CURRENT_BINARY_DIR}/${name}" ${arg_UNPARSED_ARGUMENTS}
     WORKING_DIRECTORY "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   set(environment
@@ -54,7 +54,7 @@ if(TARGET segfold_python)
   segfold_add_formula_client_test(formula.clients formula ${driver}
     test_clients.py test_jobs.py test_torch.py)
   add_test(NAME formula.manual
-    COMMAND "${Python_EXECUTABLE}" -B -m doctest "${PROJECT_SOURCE_DIR}/docs/formulas.md")
+    COMMAND "${Python_EXECUTABLE}" -m doctest "${PROJECT_SOURCE_DIR}/docs/formulas.md")
   set_tests_properties(formula.manual PROPERTIES LABELS formula ENVIRONMENT
     "PYTHONPATH=${PROJECT_BINARY_DIR}/python;SEGFOLD_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache")
 endif()

@@ -14,7 +14,7 @@ target_link_libraries(fuzz_call PRIVATE segfold segfold_internal)
 add_executable(fuzz_formula formula.cpp)
 target_link_libraries(fuzz_formula PRIVATE segfold_formula)
 add_executable(fuzz_npy npy.cpp)
-target_link_libraries(fuzz_npy PRIVATE segfold_tools)
+target_link_libraries(fuzz_npy PRIVATE segfold_tools segfold)
 
 if(SEGFOLD_FUZZ_SECONDS)
   add_custom_target(fuzz)

@@ -8,5 +8,5 @@ foreach(suite prefix released subproject)
     COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider test_${suite}.py
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
   set_tests_properties(install.${suite} PROPERTIES LABELS install ENVIRONMENT
-    "SEGFOLD_BUILD=${PROJECT_BINARY_DIR};CMAKE=${CMAKE_COMMAND};NINJA=${CMAKE_MAKE_PROGRAM};PYTHONDONTWRITEBYTECODE=1")
+    "SEGFOLD_BUILD=${PROJECT_BINARY_DIR};CMAKE=${CMAKE_COMMAND};NINJA=${CMAKE_MAKE_PROGRAM}")
 endforeach()

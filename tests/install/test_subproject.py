@@ -1,5 +1,6 @@
 """Segfold as a part of another build, with one operator and one type."""
 
+import os
 import sys
 
 from project import CMAKE, SOURCE, Project, run
@@ -7,7 +8,17 @@ from project import CMAKE, SOURCE, Project, run
 
 def test_fetch_content_with_a_small_choice(tmp_path):
     project = Project(SOURCE / "tests/install/subproject", tmp_path)
-    project.configure(FETCHCONTENT_SOURCE_DIR_SEGFOLD=SOURCE, Python_EXECUTABLE=sys.executable)
+    launcher = [
+        sys.executable,
+        SOURCE / "tests/install/reuse_objects.py",
+        os.environ["SEGFOLD_BUILD"],
+    ]
+    project.configure(
+        FETCHCONTENT_SOURCE_DIR_SEGFOLD=SOURCE,
+        Python_EXECUTABLE=sys.executable,
+        CMAKE_BUILD_TYPE="Release",
+        CMAKE_CXX_COMPILER_LAUNCHER=";".join(map(str, launcher)),
+    )
     project.build()
     assert run(project.binary / "app").splitlines() == [
         "2 0 3",

@@ -21,8 +21,7 @@ set(environment
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0
   OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache"
-  "SEGFOLD_BIN=$<TARGET_FILE_DIR:segfold_cli>" "SEGFOLD_MPIEXEC=${MPIEXEC_EXECUTABLE}"
-  PYTHONDONTWRITEBYTECODE=1)
+  "SEGFOLD_BIN=$<TARGET_FILE_DIR:segfold_cli>" "SEGFOLD_MPIEXEC=${MPIEXEC_EXECUTABLE}")
 
 function(segfold_add_mpi_test name label)
   add_test(NAME mpi.${name} COMMAND ${ARGN} WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")

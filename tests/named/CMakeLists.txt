@@ -19,8 +19,7 @@ set(environment
   "SEGFOLD_DLPACK=${SEGFOLD_DLPACK_INCLUDE}"
   "SEGFOLD_OPENCL_DEVICE=$<TARGET_OBJECTS:segfold_opencl>"
   "SEGFOLD_CUDA_TOOLS=${CUDAToolkit_BIN_DIR}"
-  "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl"
-  PYTHONDONTWRITEBYTECODE=1)
+  "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl")
 foreach(suite command flags formulas hosts kernels reducers targets)
   add_test(NAME named.${suite}
     COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider

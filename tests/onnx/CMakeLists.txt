@@ -13,7 +13,7 @@ add_test(NAME onnx.python
   COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider
           --basetemp "${CMAKE_CURRENT_BINARY_DIR}/files"
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python" PYTHONDONTWRITEBYTECODE=1
+set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python"
   OMP_NUM_THREADS=1 "CXX=${CMAKE_CXX_COMPILER}"
   "SEGFOLD_ONNX_EXAMPLE=$<TARGET_OBJECTS:segfold_onnx_example>")
 set_tests_properties(onnx.python PROPERTIES ENVIRONMENT "${environment}" LABELS python)

@@ -14,9 +14,9 @@ function(segfold_add_python_test name)
     set(kernels "${PROJECT_BINARY_DIR}/kernels")
   endif()
   list(GET SEGFOLD_CPU 0 cpu)
-  set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python" PYTHONDONTWRITEBYTECODE=1
+  set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python"
     "SEGFOLD_FLIGHTS=${PROJECT_BINARY_DIR}/flights" "SEGFOLD_KERNELS=${kernels}"
-    "SEGFOLD_CPU=${cpu}")
+    "SEGFOLD_CPU=${cpu}" "SEGFOLD_BUILD=${PROJECT_BINARY_DIR}")
   set_tests_properties(python.${name} PROPERTIES ENVIRONMENT "${environment}" LABELS python)
 endfunction()
 

@@ -18,12 +18,16 @@ PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    # The packaging is under test here, so the library is built the quickest way.
+    launcher = [
+        sys.executable,
+        HERE.parent / "install/reuse_objects.py",
+        os.environ["SEGFOLD_BUILD"],
+    ]
     defines = {
         "SEGFOLD_KERNELS_FROM": os.environ["SEGFOLD_KERNELS"],
         "SEGFOLD_CPU": os.environ["SEGFOLD_CPU"],
         "SEGFOLD_CUDA": "OFF",
-        "CMAKE_CXX_FLAGS_RELEASE": "-O0",
+        "CMAKE_CXX_COMPILER_LAUNCHER": ";".join(map(str, launcher)),
     }
     settings = [f"--config-settings=cmake.define.{name}={value}" for name, value in defines.items()]
     flags = ["--no-build-isolation", "--no-deps", "--no-index", "--wheel-dir", folder]

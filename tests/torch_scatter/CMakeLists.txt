@@ -8,4 +8,4 @@ add_test(NAME torch_scatter.python
           --basetemp "${CMAKE_CURRENT_BINARY_DIR}/files"
   WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
 set_tests_properties(torch_scatter.python PROPERTIES LABELS python ENVIRONMENT
-  "PYTHONPATH=${PROJECT_BINARY_DIR}/python;PYTHONDONTWRITEBYTECODE=1;OMP_NUM_THREADS=1")
+  "PYTHONPATH=${PROJECT_BINARY_DIR}/python;OMP_NUM_THREADS=1")

@@ -31,8 +31,7 @@ set(environment
   "SEGFOLD_DLPACK=${SEGFOLD_DLPACK_INCLUDE}"
   "SEGFOLD_OPENCL_DEVICE=$<TARGET_OBJECTS:segfold_opencl>"
   "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl"
-  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/named"
-  PYTHONDONTWRITEBYTECODE=1)
+  "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/named")
 foreach(suite command own)
   add_test(NAME tune.${suite}
     COMMAND "${Python_EXECUTABLE}" -m pytest -q -p no:cacheprovider

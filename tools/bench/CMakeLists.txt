@@ -1,6 +1,6 @@
 # The rows and the floor, which the tuner and the GPU check use too.
 add_library(segfold_workloads STATIC floor.cpp inputs.cpp real.cpp rows.cpp)
-target_link_libraries(segfold_workloads PUBLIC segfold_tools Threads::Threads)
+target_link_libraries(segfold_workloads PUBLIC segfold_tools segfold Threads::Threads)
 segfold_compile_together(segfold_workloads)
 
 find_package(nlohmann_json REQUIRED)

@@ -6,7 +6,8 @@ segfold_add_registry(segfold_support_registry BACKENDS ${SEGFOLD_BACKENDS})
 add_executable(segfold_cli list.cpp main.cpp print.cpp run.cpp)
 set_target_properties(segfold_cli PROPERTIES OUTPUT_NAME segfold)
 target_link_libraries(segfold_cli PRIVATE
-  segfold_formula_tools segfold_core $<TARGET_NAME_IF_EXISTS:segfold_cuda> segfold_support_registry)
+  segfold_formula_tools segfold segfold_core $<TARGET_NAME_IF_EXISTS:segfold_cuda>
+  segfold_support_registry)
 
 # Optimising CLI11 takes longer than compiling the rest of the command, and gains nothing.
 segfold_compile_together(segfold_cli -O0)

@@ -3,5 +3,5 @@ add_library(segfold_formula_tools STATIC call.cpp compile.cpp job.cpp source.cpp
 target_link_libraries(segfold_formula_tools
   PUBLIC segfold_child segfold_jit segfold_tools segfold_tuning)
 # Their own time does not count.
-target_compile_options(segfold_formula_tools PRIVATE -O0)
-set_source_files_properties(call.cpp PROPERTIES COMPILE_OPTIONS -O2)  # it reads every id
+segfold_compile_together(segfold_formula_tools -O0)
+set_source_files_properties(call.cpp PROPERTIES COMPILE_OPTIONS -O1)  # it reads every id

@@ -37,20 +37,19 @@ add_executable(segfold-build
   build.cpp c_text.cpp calls.cpp choose.cpp formula.cpp formula_interface.cpp formula_spec.cpp
   interface.cpp known.cpp library.cpp main.cpp name.cpp reducer.cpp shapes.cpp spec.cpp targets.cpp
   toolchain.cpp)
+# It runs no stock kernel, so a change to one does not make the named kernels again.
+segfold_add_registry(segfold_empty_registry)
 target_link_libraries(segfold-build PRIVATE
-  segfold_stock_compiler segfold_formula_tools segfold_runtime)
+  segfold_stock_compiler segfold_formula_tools segfold_api segfold_runtime segfold_empty_registry)
 segfold_reuse_halide_header(segfold-build)
-set_target_properties(segfold-build PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-set_source_files_properties(build.cpp formula.cpp formula_interface.cpp interface.cpp library.cpp
-  reducer.cpp targets.cpp PROPERTIES UNITY_GROUP halide)
+set_target_properties(segfold-build PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 list(JOIN SEGFOLD_CORE_FOLDERS " " folders)
-set_property(SOURCE toolchain.cpp PROPERTY COMPILE_DEFINITIONS RUNTIME_FOLDERS="${folders} named")
-add_dependencies(segfold-build ${runtimes})
+target_compile_definitions(segfold-build PRIVATE RUNTIME_FOLDERS="${folders} named")
 set_target_properties(segfold-build PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${kit}" SEGFOLD_RUNTIMES "${runtimes}")
 
 set_property(GLOBAL PROPERTY SEGFOLD_BUILD_COMMAND "${launcher}")
-set_property(GLOBAL PROPERTY SEGFOLD_BUILD_DEPENDS segfold-build ${runtimes})
+set_property(GLOBAL PROPERTY SEGFOLD_BUILD_DEPENDS segfold-build segfold_runtime)
 
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(bench EXCLUDE_FROM_ALL)

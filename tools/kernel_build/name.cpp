@@ -25,7 +25,7 @@ constexpr std::string_view kKeywords =
     " xor_eq ";
 
 // What a compiler links unasked or for one flag, what a kernel links, and what Segfold works with.
-constexpr std::string_view kLibraries =
+constexpr std::string_view kLibraryNames =
     " asan atomic c cuda cudart dl gcc gcc_eh gcc_s gcov gomp lsan m mpi omp pthread rt"
     " segfold_mpi tsan ubsan ";
 
@@ -80,7 +80,7 @@ void check_name(const std::string& name, const Toolchain& toolchain) {
   if (dlsym(RTLD_DEFAULT, name.c_str()) != nullptr) {
     fail("--name: '{}' would replace a symbol of the C library, or of Segfold", name);
   }
-  if (is_in(kLibraries, name)) fail("--name: lib{0}.a would hide the library -l{0}", name);
+  if (is_in(kLibraryNames, name)) fail("--name: lib{0}.a would hide the library -l{0}", name);
   if (is_in(kOtherHeaders, name)) fail("--name: {}.h would hide a standard header", name);
   try_in_a_program(name, toolchain);
 }

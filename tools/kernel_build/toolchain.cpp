@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <iterator>
+#include <map>
 #include <memory>
 #include <sstream>
 
@@ -152,10 +153,13 @@ fs::path Toolchain::runtime(bool cuda, const fs::path& cache) const {
 
   std::string recipe;
   for (const std::string& word : command_) recipe += word + '\n';
-  std::vector<fs::path> sources;
+  // A folder is compiled at once, as in the library. A kernel takes only some of named/.
+  std::map<fs::path, std::string> units;
   for (const fs::path& file : runtime_files()) {
     recipe += load(file);
-    if (file.extension() == ".cpp") sources.push_back(file);
+    if (file.extension() != ".cpp") continue;
+    units[file.parent_path().filename() == "named" ? file : file.parent_path()] +=
+        fmt::format("#include \"{}\"\n", file.lexically_relative(kit()).string());
   }
   fs::path archive = cache / fmt::format("runtime-{:016x}.a", std::hash<std::string>()(recipe));
 
@@ -167,8 +171,11 @@ fs::path Toolchain::runtime(bool cuda, const fs::path& cache) const {
   if (fs::exists(archive)) return archive;
 
   const TemporaryFolder folder;
-  std::vector<fs::path> objects(sources.size());
-  for (size_t i = 0; i < sources.size(); ++i) objects[i] = folder / fmt::format("runtime{}.o", i);
+  std::vector<fs::path> sources, objects;
+  for (const auto& [place, text] : units) {
+    save(sources.emplace_back(folder / fmt::format("runtime{}.cpp", objects.size())), text);
+    objects.push_back(folder / fmt::format("runtime{}.o", objects.size()));
+  }
   in_processes(sources.size(), [&](size_t i) {
     run(command_ + Command{"-fvisibility=hidden", "-Wno-psabi", "-isystem", halide_include(), "-c",
                            sources[i], "-o", objects[i]},

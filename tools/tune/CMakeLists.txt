@@ -5,11 +5,11 @@ add_library(segfold_tuner OBJECT
   operator_space.cpp operator_subject.cpp report.cpp rig.cpp store.cpp synthetic.cpp tuner.cpp worker.cpp)
 target_compile_options(segfold_tuner PRIVATE -O0)
 set_target_properties(segfold_tuner PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The parts that stand alone.
 add_library(segfold_search STATIC race.cpp search.cpp)
 target_link_libraries(segfold_search PUBLIC segfold_table segfold_child)
+segfold_compile_together(segfold_search -O1)
 target_link_libraries(segfold_tuner
   PUBLIC segfold_search segfold_formula_tools segfold_workloads segfold_reference)
 

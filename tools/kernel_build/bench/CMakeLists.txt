@@ -20,7 +20,7 @@ target_link_libraries(named-bench-with PRIVATE unsorted_64)
 add_executable(named-bench-without size.c)
 
 add_executable(named-bench-times main.cpp)
-target_link_libraries(named-bench-times PRIVATE segfold_tools sorted_3 sorted_6 sorted_50 sorted_64
+target_link_libraries(named-bench-times PRIVATE segfold_tools segfold sorted_3 sorted_6 sorted_50 sorted_64
   sorted_3_half sorted_akg sorted_8_short unsorted_3 unsorted_8 unsorted_64 any_12 equal_int buckets)
 
 add_custom_target(named-bench
