@@ -113,14 +113,15 @@ def interpreted(case):
 
 
 def check_interpreted(found, expected):
-    """As check(), where both sides are Results, of whatever float type."""
-    return check(
-        {name: found[name].values.astype(float) for name in expected},
-        {
-            name: Result("float64", x.values, x.errors + found[name].errors)
-            for name, x in expected.items()
-        },
-    )
+    """As check(), where both sides are Results. A printed text rounds to no input's type."""
+    arrays, wanted = {}, {}
+    for name, x in expected.items():
+        values, errors = found[name].values, x.errors + found[name].errors
+        with np.errstate(all="ignore"):
+            arrays[name] = values.astype(x.type)
+            errors = errors + np.nan_to_num(abs(arrays[name].astype(float) - values))
+        wanted[name] = Result(x.type, x.values, errors)
+    return check(arrays, wanted)
 
 
 def differences(function, inputs, directions):

@@ -63,10 +63,11 @@ def subscripts_of(node):
 
 
 def walk(nodes):
-    for node in nodes:
-        yield node
+    waiting = list(nodes)[::-1]
+    while waiting:
+        yield (node := waiting.pop())
         if number_of(node) is None:
-            yield from walk(subscripts_of(node) if is_name(node) else call_of(node)[1])
+            waiting += reversed(subscripts_of(node) if is_name(node) else call_of(node)[1])
 
 
 def range_of(subscript):
@@ -210,8 +211,9 @@ class Formula:
     def types(self, inputs):
         """Every tensor's. It raises TypeError for a formula that has none."""
         machine = Machine(self, {name: inputs[name] for name in self.inputs})
-        for statement in self.defined.values():
-            machine.prepare(statement)
+        with np.errstate(all="ignore"):
+            for statement in self.defined.values():
+                machine.prepare(statement)
         return machine.types
 
     def run(self, inputs, extents=None, moving=()):

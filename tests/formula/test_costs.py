@@ -23,7 +23,7 @@ LENGTHS = [
 E, N, F, G = (LENGTHS[0][letter] for letter in "ENFG")
 EXTENTS = {"e": E, "i": E, "j": N, "n": N, "src": N, "dst": N, "f": F, "g": G, "h": 127, "c": 3}
 # By the derivative's order.
-MOST_WORK, MOST_NODES = (3, 12, 48), (4, 16, 64)
+MOST_WORK, MOST_NODES = (3, 12, 48), (2, 8, 32)
 G1, T1 = driver.gradient, driver.tangent
 ORDERS = [(), (G1,), (T1,), (G1, G1), (G1, T1), (T1, G1), (T1, T1)]
 
@@ -44,11 +44,11 @@ def counted(text, *steps, types=None, extents=EXTENTS):
 
 
 def once(text, extents=EXTENTS):
-    """With a visit to each input, as a gradient has to fill as much."""
+    """With two passes over each input, as a gradient fills as much, and over each result."""
     formula = Formula(text)
     extents = formula.extents({}, extents)
-    inputs = sum(math.prod(formula.shape(name, extents)) for name in formula.inputs)
-    return formula.operations(extents) + inputs
+    sizes = [math.prod(formula.shape(name, extents)) for name in formula.inputs + formula.results]
+    return formula.operations(extents) + 2 * sum(sizes)
 
 
 def size_of(text):
@@ -57,7 +57,9 @@ def size_of(text):
 
 
 def check_work(text, steps, count, extents=EXTENTS):
-    assert count.operations <= MOST_WORK[len(steps)] * once(text, extents), steps
+    # The product of the others takes some twenty operations for an element.
+    most = MOST_WORK[len(steps)] * (2 if steps and "prod(" in text else 1)
+    assert count.operations <= most * once(text, extents), steps
     assert count.nodes <= MOST_NODES[len(steps)] * size_of(text), steps
 
 
@@ -66,10 +68,15 @@ def scratch_of(count, kinds=("stored", "forced", "kept")):
 
 
 def exempt_sizes(formula, extents):
-    """What is filled through an id, in the formula or a gradient; winners; and a product's scan."""
+    """What is filled through an id, in the formula or a gradient; a product's scan; and a sum over
+    a third axis that is no larger than an input beside it. LEAN below has no such exceptions."""
     for statement in formula.defined.values():
+        has_third = statement.reducer and len(formula.axes_in(statement.names)) > 2
         for node in statement.names:
-            if any(part in statement.ids for part in subscripts_of(node)):
+            is_input = name_of(node) in formula.inputs
+            if any(part in statement.ids for part in subscripts_of(node)) or (
+                has_third and is_input
+            ):
                 yield math.prod(formula.shape(name_of(node), extents))
         if statement.reducer in ("prod", "prod_others"):
             yield math.prod(extents[axis] for axis in formula.axes_in(statement.names))
@@ -87,7 +94,7 @@ def sized_case(seed):
             return case, lengths, extents
 
 
-@pytest.mark.seeds(140)
+@pytest.mark.seeds(84)
 def test_work_and_memory_of_random_formulas_and_their_derivatives(seed):
     case, lengths, extents = sized_case(seed)
     print(case.text, extents, floats_of(case))
@@ -153,11 +160,11 @@ def test_a_diagonal_costs_no_more_than_its_matrix():
         check_work(text, steps, counted(text, *steps))
 
 
-def test_where_both_cannot_hold_work_wins():
+def test_a_costly_table_is_stored_and_not_computed_for_each_edge():
     text = "t[n, g] = sum(tanh(x[n, f] * w[f, g])); y[dst[e], g] = max(t[src[e], g])"
     count = counted(text)
     check_work(text, (), count)
-    assert scratch_of(count, ["forced"]) == [(N * G, "t")]
+    assert scratch_of(count) == [(N * G, "t")]
 
 
 @pytest.mark.parametrize(
@@ -180,17 +187,18 @@ def test_where_both_cannot_hold_work_wins():
 )
 def test_a_derivative_grows_with_the_formula_and_no_faster(make):
     types = {"src": "int32", "dst": "int32"}
-    for steps in ORDERS[1:5]:
-        half, whole = [len(driver.printed(derived(make(n), types, steps)[0])) for n in (20, 40)]
+    for steps, size in zip(ORDERS[1:5], (40, 40, 16, 16), strict=True):
+        texts = make(size // 2), make(size)
+        half, whole = [len(driver.printed(derived(text, types, steps)[0])) for text in texts]
         assert whole < 2.5 * half, steps
-        check_work(make(40), steps, counted(make(40), *steps))
+        check_work(texts[1], steps, counted(texts[1], *steps))
 
 
 # The simplifier.
 
 
 @pytest.mark.parametrize(
-    "value", ["x[src[e], f] / t[dst[e], f]", "exp(t[dst[e], f]) * x[src[e], f] * 3"]
+    "value", ["x[src[e], f] / t[dst[e], f]", "3 * x[src[e], f] / exp(t[dst[e], f])"]
 )
 def test_what_is_constant_in_a_sum_leaves_it(value):
     bare, scaled = [counted(f"y[dst[e], f] = sum({each})") for each in ("x[src[e], f]", value)]

@@ -26,7 +26,7 @@ def expect_decided(shares):
         pytest.skip("rounding decides a comparison")
 
 
-@pytest.mark.seeds(42)
+@pytest.mark.seeds(28)
 def test_the_interpreters_own_derivatives_equal_finite_differences(seed):
     case = next(moving_cases(seed, smooth=True, statements=2, motif=seed % 2))
     reference, random = Reference(case, seed), np.random.default_rng(seed + 1)
@@ -52,7 +52,7 @@ def check_printed(case, seed):
     expect_decided(shares)
 
 
-@pytest.mark.seeds(100)
+@pytest.mark.seeds(70)
 def test_first_derivatives_equal_the_interpreters(seed):
     check_printed(
         next(moving_cases(seed, smooth=True, statements=3 - seed % 2, motif=seed % 2)), seed

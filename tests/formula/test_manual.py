@@ -92,6 +92,27 @@ def test_a_recipe(backend, name):
         assert_allclose(found, EXPECTED[result], rtol=1e-5, atol=1e-5, err_msg=result)
 
 
+# What each holds beside its results. Nothing has rows by features, or is of all pairs.
+SCRATCH = {
+    "bound": ["int32[]", "int32[11]"],
+    "gcn": ["degree, int32[9]", "float32[60]"],
+    "attended": ["top, float32[9, 2]", "p, float32[60, 2]", "total, float32[9, 2]"],
+    "context": ["each row's segment, int32[30]"],
+    "normal": ["centre, float32[5, 6]", "spread, float32[5, 6]"],
+    "moved": ["nearest, int32[30]"],
+}
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_what_a_recipe_stores(name):
+    text = RECIPES[name]
+    extents = {key: n for key, n in EXTENTS.items() if key in Formula(text).inputs}
+    explained = driver.explain("cpu", text, globals(), extents)
+    held = re.findall(r"^  (?:stores|keeps) (?:part\d+, )?(.*?\])(?!, a result),", explained, re.M)
+    assert held == SCRATCH.get(name, []), explained
+    assert re.search(r"^scratch: \d+ bytes$", explained, re.M)
+
+
 def test_the_forces(backend):
     inputs = {"pos": pos, "first": first, "second": second, "d_energy": np.float32(-1)}
     forces = driver.run(backend, driver.gradient(RECIPES["energy"], ["pos"]), inputs)["d_pos"]

@@ -233,10 +233,10 @@ def test_a_formula_imports_no_framework():
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint16", "int32", "uint32", "int64", "uint64"])
-def test_segments_copy_their_ids_and_pad_those_out_of_range(dtype):
+def test_segments_copy_their_ids_and_can_drop_those_out_of_range(dtype):
     ids = DST.astype(dtype)
     ids[:2] = np.iinfo(dtype).max, 2**32 + 1 if ids.itemsize == 8 else NODES
-    segments = Segments(ids, NODES)
+    segments = Segments(ids, NODES, drop_large_ids=True)
     ids[:] = 0
     assert_allclose(CONV(**INPUTS | {"dst": segments}), layers.conv(dst=np.r_[-1, -1, DST[2:]]))
     assert Segments(DST.astype(dtype)).num_segments == NODES
@@ -287,8 +287,9 @@ def test_the_unsorted_operators_take_segments(reducer, ids, row):
     ids, reduce = np.array(ids), getattr(segfold, f"unsorted_segment_{reducer}")
     data = np.random.default_rng(0).integers(1, 9, ids.shape + row) * np.ones((), "float32")
     data = np.asarray(data)
-    wanted = reduce(data, ids, 5, empty_value=-7)
-    assert_array_equal(reduce(data, Segments(ids, 5), empty_value=-7), wanted, strict=True)
+    wanted = reduce(data, ids, 5, empty_value=-7, drop_large_ids=True)
+    segments = Segments(ids, 5, drop_large_ids=True)
+    assert_array_equal(reduce(data, segments, empty_value=-7), wanted, strict=True)
 
 
 ROWS = np.array([[1, np.nan], [2, 3], [-4, 5]])

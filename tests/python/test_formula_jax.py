@@ -82,13 +82,16 @@ def test_traced_offsets():
     assert_allclose(traced(W, offsets), SOFTMAX(s=W, dst=ids))
 
 
-def test_without_x64_a_number_adapts_and_int64_is_refused():
+def test_without_x64_a_number_adapts_and_a_total_must_fit():
     scale = segfold.Formula("y[i] = k * w[i]")
     with jax.enable_x64(False):
         w = jnp.arange(3.0)
         assert jax.grad(lambda w: scale(w=w, k=2).sum())(w).tolist() == [2, 2, 2]
-        with pytest.raises(TypeError, match=r"would be int64.*jax_enable_x64"):
-            jax.jit(segfold.Formula("n = sum(w[i] > 0)"))(w=w)
+        total = jax.jit(segfold.Formula("n = sum(w[i])"))
+        found = total(w=np.int16([30000, 30000]))
+        assert (found.dtype, found.item()) == ("int32", 60000)
+        with pytest.raises(Exception, match="jax_enable_x64"):
+            total(w=np.int32([2**30, 2**30])).block_until_ready()
 
 
 def test_subnormals_survive_xlas_threads():

@@ -1,5 +1,6 @@
 """Formulas under PyTorch's autograd, transforms and tracers."""
 
+import re
 import subprocess
 import sys
 
@@ -74,8 +75,7 @@ def test_only_inputs_and_what_the_gradient_reads_are_kept():
 def test_only_the_wanted_gradients_are_computed():
     x, w = leaves()
     step = make_fx(lambda x, w: torch.autograd.grad(conv(x, w).sum(), x))(x, w.detach())
-    assert "d_x[" in step.code
-    assert "d_w[" not in step.code
+    assert re.findall(r"gradient ([\w ]+) /", step.code) == ["x"]
 
 
 def test_a_plain_call_is_direct():
@@ -134,7 +134,9 @@ def test_every_way_to_a_hessian_agrees():
     def loss(s):
         return SOFTMAX(s=s, dst=dst).square().sum()
 
-    wanted = hessian(lambda s: (s.exp() / ((DST[:, None] == DST) * s.exp()).sum(1)).square().sum(), s)
+    wanted = hessian(
+        lambda s: (s.exp() / ((DST[:, None] == DST) * s.exp()).sum(1)).square().sum(), s
+    )
     assert_close(func.hessian(loss)(s), wanted)
     assert_close(func.jacrev(func.jacfwd(loss))(s), wanted)
     for strategy in ("reverse-mode", "forward-mode"):
