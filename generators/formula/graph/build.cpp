@@ -209,7 +209,7 @@ class Builder {
     const Mask absences = is_within ? x.present : graph_.take_along(x.present, group.over);
     const Mask counts = without(joined(joined(keyed, absences), asked), graph_.valid_keys(group));
     group.operands.insert(group.operands.end(), counts.begin(), counts.end());
-    const Id value = graph_.add(group);
+    const Id value = written.reducer == Reducer::var ? variance(group) : graph_.add(group);
     if (is_within) return {graph_.masked(value, asked), joined(x.present, keyed)};
 
     if (!contains(std::array{Reducer::sum, Reducer::prod, Reducer::min, Reducer::max},
@@ -218,6 +218,21 @@ class Builder {
     if (const Mask each = graph_.take_along(x.sound, group.over); !each.empty())
       x.sound.push_back(graph_.reduce(group, Reducer::all, graph_.all(each), counts));
     return {value, x.present, x.sound};
+  }
+
+  // A float could round integers by more than they differ, so their least is first taken from each.
+  Id variance(Value group) {
+    const Value& x = graph_[group.operands[0]];
+    if (!x.is(Function::promote) || is_float(graph_[x.operands[0]].type)) return graph_.add(group);
+    Id whole = x.operands[0];
+    if (core::info(graph_[whole].type).bytes == 8) {
+      const Id least = graph_.read(graph_.reduce(group, Reducer::min, whole, group.mask()),
+                                   Graph::places_by_key(group));
+      whole = graph_.cast(graph_.call(Function::subtract, {whole, least}), Type::u64);
+    }
+    group.operands[0] = graph_.cast(whole, Type::f64);
+    const Type result = std::exchange(group.type, Type::f64);
+    return graph_.convert(graph_.add(group), result);
   }
 
   const Program& program_;
