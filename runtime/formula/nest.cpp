@@ -1,7 +1,5 @@
 #include "runtime/formula/nest.hpp"
 
-#include <ranges>
-
 namespace segfold::core {
 namespace {
 
@@ -92,17 +90,17 @@ void NestPlan::run_by_segments(const Bound& bound, Groups groups) const {
   const auto start = [&](int64_t segment) {
     return std::clamp<int64_t>(groups.offsets[segment], 0, rows_);
   };
-  const auto first_from = [&](int64_t row) {
-    const auto all = std::views::iota(int64_t{0}, segments());
-    return std::ranges::partition_point(all,
-                                        [&](int64_t segment) { return start(segment) < row; }) -
-           all.begin();
+  // The first segment that starts at this row or later.
+  const auto first_from = [&](int64_t row) -> int64_t {
+    return row == 0 ? 0
+                    : std::lower_bound(groups.offsets, groups.offsets + segments(), row) -
+                          groups.offsets;
   };
   const auto is_cut = [&](const StagePlan& plan) { return plan.has_tails(groups); };
   const bool has_tails = std::ranges::any_of(plans_, is_cut);
   parallel_for(has_tails ? pieces(rows_, chunk) : 0, slots_, [&](int64_t tail, int slot) {
     const int64_t first = tail * chunk;
-    const auto next = static_cast<int64_t>(first_from(first + 1));
+    const int64_t next = first_from(first + 1);
     if (next == 0 || tail < start(next - 1) / chunk + 2 || start(next) <= first) return;
     run_block(bound, groups, {first, std::min(chunk, rows_ - first)}, slot,
               [&](size_t s, const Bound& own) {
@@ -111,9 +109,8 @@ void NestPlan::run_by_segments(const Bound& bound, Groups groups) const {
   });
   const int64_t blocks = pieces(rows_, step_);
   parallel_for(blocks, slots_, [&](int64_t block, int slot) {
-    const auto begin = static_cast<int64_t>(first_from(block * step_));
-    const int64_t end =
-        block + 1 == blocks ? segments() : static_cast<int64_t>(first_from((block + 1) * step_));
+    const int64_t begin = first_from(block * step_);
+    const int64_t end = block + 1 == blocks ? segments() : first_from((block + 1) * step_);
     if (begin >= end) return;
     const int64_t first = start(begin);
     const int64_t last = std::min(start(end), (start(end - 1) / chunk + 2) * chunk);

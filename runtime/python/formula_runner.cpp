@@ -58,6 +58,12 @@ FormulaRunner::~FormulaRunner() {
   }
 }
 
+formula::Program FormulaRunner::written() const {
+  formula::Program program = program_;
+  program.steps.clear();
+  return program;
+}
+
 FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string* reason) const {
   const DLDevice device = core::device_of(*call.results[0], "the result");
   Choice choice{.device = {device.device_type, device.device_id},
@@ -71,9 +77,9 @@ FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string*
   choice.constants = jit::constants_of(program_, call.sizes);
   if (tuned_.empty()) return choice;
 
-  // The entries are of the user's formula, which may since have been made to return more.
+  // The entries are of the formula as it was written.
   const tuning::Problem& tuned = tuned_[0].problem;
-  const core::Recipe outline = formula::outline(formula::with_types(program_, choice.types));
+  const core::Recipe outline = formula::outline(formula::with_types(written(), choice.types));
   tuning::Query query{tuning::problem_of(tuned.formula, outline, call.sizes),
                       tuning::device_name(device), tuning::hardware_name(device), choice.threads};
   std::erase_if(query.problem.tensors,
@@ -82,6 +88,11 @@ FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string*
       tuning::find(tuned_, query, reason, tuning::readable_by(gen::parse_formula_knobs));
   if (entry == nullptr) return choice;
   choice.knobs = entry->knobs;
+  const auto is_derivative = [](const formula::Step& step) {
+    return step.kind != formula::Step::Kind::saving;
+  };
+  if (std::ranges::any_of(program_.steps, is_derivative))
+    choice.knobs = to_string(gen::parse_formula_knobs(choice.knobs).for_derivatives());
   if (reason != nullptr) *reason += " the knobs: " + choice.knobs;
   return choice;
 }
@@ -91,9 +102,7 @@ const FormulaRunner::Kernels& FormulaRunner::kernels_for(const Choice& choice,
   for (const Kernels* kernels = latest_; kernels != nullptr; kernels = kernels->earlier) {
     if (kernels->choice == choice) return *kernels;
   }
-  formula::Program written = program_;
-  written.steps.clear();
-  const jit::Request request{.text = formula::print(written),
+  const jit::Request request{.text = formula::print(written()),
                              .origin = formula::Origin::printed,  // the limits were checked
                              .steps = program_.derivation,
                              .types = choice.types,

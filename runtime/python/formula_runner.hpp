@@ -24,6 +24,7 @@ class FormulaRunner final : public Runner {
   struct Choice;
   struct Kernels;
 
+  [[nodiscard]] formula::Program written() const;
   [[nodiscard]] Choice choose(const Invocation& call, std::string* reason) const;
   const Kernels& kernels_for(const Choice& choice, std::string& warning) const;
   [[nodiscard]] std::vector<core::GivenGroups> groups_of(const Invocation& call) const;

@@ -80,6 +80,17 @@ def test_a_gradient_that_reads_half_results_and_positions(random):
     assert_allclose(d_x, np.exp(x) + np.array([2, 0, 2, 8]), rtol=2e-3)
 
 
+def test_a_gradient_adds_in_the_order_that_its_formula_was_tuned_to(random):
+    Path("best.fold").write_text("total[ids[i]] = sum(x[i])\nbest = max(total[s])")
+    kernel = Kernel("best.fold --type float32 --extents ids=2 --gradient x --variant chunk=16")
+    ids = np.arange(1800, dtype="int32") % 2
+    x, best = (random.random(1800) + ids).astype("float32"), np.zeros((), "float32")
+    kernel(ids, x, best)
+    kernel.name, d_x = "k_backward", np.zeros_like(x)
+    kernel(ids, x, best, np.ones((), "float32"), d_x)
+    assert_array_equal(d_x, ids)
+
+
 def test_ids_that_come_grouped_and_wrong_calls(graph):
     targets = "x86-64-linux,x86-64-linux-avx2,x86-64-linux-avx512"
     kernel = Kernel(f"conv.fold --type float32 --grouped dst --threads ? --target {targets}")

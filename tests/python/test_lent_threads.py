@@ -58,6 +58,7 @@ import torch, segfold
 def started(data, ids):
     before = threads()
     segfold.unsorted_segment_sum(data, ids, 50)
+    segfold.Formula("y[ids[i], f] = sum(2 * x[i, f])")(x=data, ids=ids)
     return threads() - before
 
 def in_a_worker(_):

@@ -10,7 +10,7 @@
 namespace segfold::build {
 namespace {
 
-// Of the forward function. `segfold tune` does not measure gradients, which keep the defaults.
+// Of the forward function. `segfold tune` does not measure gradients.
 FormulaProduct choose_knobs(const Flags& flags, const FormulaSpec& spec, core::Backend backend) {
   if (flags.variant) {
     return {.knobs = gen::parse_formula_knobs(*flags.variant), .chosen_by = "--variant"};
@@ -89,6 +89,7 @@ void build_formula(const Flags& flags) {
   Library library(flags, targets.front());
   std::vector<FormulaProduct> products(spec.functions.size());
   products[0] = choose_knobs(flags, spec, targets.front().backend);
+  if (products.size() > 1) products[1].knobs = products[0].knobs.for_derivatives();
   const gen::UserReducers reducers =
       load_reducers(spec, [&](const std::string&, const fs::path& file, const auto& types) {
         return library.add_reducer(file, types);

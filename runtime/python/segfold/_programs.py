@@ -79,10 +79,7 @@ class Program(Operation):
         return operation_of, (self.key,)
 
     def then(self, *steps: str) -> "Program":
-        """The tuning is of the formula's own stages, so no derivative has it."""
-        is_own = all(step.startswith(("number", "saving")) for step in steps)
-        tuned = self.tuned if is_own else ""
-        make = functools.partial(program_of, self.text, self.options, tuned, *self.steps, *steps)
+        make = functools.partial(program_of, self.text, self.options, self.tuned, *self.steps, *steps)
         program: Program = self._once(steps, make)
         return program
 
