@@ -91,3 +91,11 @@ def test_nothing_left_of_complex_numbers_is_nan_unless_a_fill_is_given():
     z = np.array([1j, complex(1, math.nan)])
     assert np.isnan(segfold.segment_mean(z, [0, 1], skip_nan=True)).tolist() == [False, True]
     assert segfold.segment_mean(z, [0, 1], skip_nan=True, empty_value=0).tolist() == [1j, 0]
+
+
+@pytest.mark.parametrize(("kind", "base"), [("int64", 18 * 10**17), ("int32", 2**31 - 91)])
+def test_a_formulas_variance_of_large_integers(kind, base):
+    formula = segfold.Formula("spread[k[i]] = var(x[i]); y[s] = spread[s] * unit")
+    x = np.array([base + 30, 7, base, base + 90, base + 60], kind)
+    y = formula(k=np.int32([0, 1, 0, 0, 0]), x=x, unit=np.float32(1))
+    assert_array_equal(y, np.float32([1125, 0]), strict=True)

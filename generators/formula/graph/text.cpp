@@ -59,9 +59,9 @@ class Writer {
       if (known_.contains(id) || value.operands.empty()) continue;
       for (const Id operand : value.operands)
         depths[id] = std::max(depths[id], depths[operand] + 1);
-      const bool is_expression = value.kind == Kind::read || value.kind == Kind::valid ||
-                                 (value.kind == Kind::call && depths[id] < kLongestLine &&
-                                  (count == 1 || is_trifle(value)));
+      const bool is_expression =
+          value.kind == Kind::read || value.kind == Kind::valid ||
+          (value.kind == Kind::call && depths[id] < kLongestLine && count == 1);
       if (is_expression) continue;
       const auto result = std::ranges::find(results, id, &Named::value);
       const bool is_result = result != results.end() && is_subset(result->axes, value.axes) &&
@@ -118,11 +118,6 @@ class Writer {
     for (const int axis : graph_.axes_for(tensor->shape))
       line.operands.push_back(std::ssize(line.operands) == dimension ? subscript : axis_node(axis));
     return {.value = line};
-  }
-
-  // A conversion does not show.
-  [[nodiscard]] bool is_trifle(const Value& call) const {
-    return call.is(Function::promote) && graph_[call.operands[0]].kind == Kind::number;
   }
 
   // A bare name in a subscript would be an axis, so an id needs one. It came from a constant
