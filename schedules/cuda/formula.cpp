@@ -36,6 +36,11 @@ class GpuStageSchedule final : public StageSchedule {
         .never_partition_all()
         .gpu_blocks(block)
         .gpu_threads(thread);
+    // Of an inner reduction too, which it does not always see.
+    for (Nested& nested : kernel.nested) {
+      for (const Halide::Var& around : nested.partial.args())
+        nested.partial.bound_extent(around, 1);
+    }
     if (!kernel.fold) return {.rounds_products = true};
     kernel.fold->partial.compute_at(kernel.output, one).store_in(Halide::MemoryType::Register);
     kernel.fold->partial.update().never_partition_all();
