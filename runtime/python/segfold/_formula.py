@@ -80,10 +80,12 @@ class Formula:
         Results are in the inputs' framework, on their device and current stream.
         """
         program, arrays = self._call(inputs)
+        # torch.compile may have made any of them a symbol.
+        sizes = [OPEN if size == OPEN else size for size in self._sizes]
         if lacks_64_bits(arrays) and any("int64" in kind for kind in program.result_types(arrays)):
-            results = narrowed("formula", lambda: apply(program, arrays, self._sizes))
+            results = narrowed("formula", lambda: apply(program, arrays, sizes))
         else:
-            results = apply(program, arrays, self._sizes)
+            results = apply(program, arrays, sizes)
         return results[0] if len(results) == 1 else tuple(results)
 
     def explain(self, /, **inputs: Array | Segments | float) -> str:
@@ -137,7 +139,7 @@ class Formula:
                 if value._is_from_offsets and len(tensor.shape) == 1:
                     value = value._for_rows(self._length(tensor.shape[0], inputs), tensor.name)
                 value, group = value._ids, [value._order, value._offsets]
-            elif not hasattr(value, "dtype") or (getattr(value, "weak_type", 0) and not value.ndim):
+            elif not hasattr(value, "dtype") or _is_weak(value):
                 numbers.append(len(arrays))
             arrays.append(value)
             if tensor.range >= 0:
@@ -188,6 +190,11 @@ class Formula:
                 literal = "1e300" if 0 < size <= _TINY or _HUGE <= size < math.inf else "1.0"
             steps.append(f"number {program.array_names[k]} {literal}")
         return with_numbers(program, *steps)
+
+
+def _is_weak(array: Any) -> bool:
+    """Whether jax.jit has made it of a Python number."""
+    return getattr(array, "weak_type", False) and array.ndim == 0
 
 
 def _last_up_to(starts: tuple[int, ...], value: int) -> int:

@@ -157,7 +157,8 @@ def imported(module_name: str) -> Framework | None:
 def tracing_of(kit: Framework) -> Any:
     """The one way up from the core. That module imports its framework, so it is loaded late."""
     package = sys.modules["segfold"]  # torch.compile would not see sys.modules change
-    if not hasattr(package, kit.tracing):
+    # torch.compile may trace a call twice, and must then go the same way.
+    if kit.is_symbolic(0) or not hasattr(package, kit.tracing):
         load(kit.tracing)
     return getattr(package, kit.tracing)
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from segfold import _native
-from segfold._frameworks import imported, tracing_of
+from segfold._frameworks import imported, toolkit, tracing_of
 from segfold._options import Array
 
 Arrays = Sequence[Array | None]  # None for an optional one that is absent
@@ -118,10 +118,7 @@ def apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[Array]
 
 def lacks_64_bits(arrays: Arrays) -> bool:
     """Whether the results will be JAX's, and its 64-bit types are turned off."""
-    kit = imported("jax")
-    if kit is None or not any(isinstance(array, kit.module.Array) for array in arrays):
-        return False
-    return not kit.has_64_bits()
+    return any(hasattr(array, "weak_type") and not toolkit(array).has_64_bits() for array in arrays)
 
 
 def narrowed(subject: str, compute: Callable[[], Sequence[Array]]) -> Sequence[Array]:

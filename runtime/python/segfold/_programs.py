@@ -79,7 +79,9 @@ class Program(Operation):
         return operation_of, (self.key,)
 
     def then(self, *steps: str) -> "Program":
-        make = functools.partial(program_of, self.text, self.options, self.tuned, *self.steps, *steps)
+        make = functools.partial(
+            program_of, self.text, self.options, self.tuned, *self.steps, *steps
+        )
         program: Program = self._once(steps, make)
         return program
 
