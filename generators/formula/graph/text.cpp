@@ -236,7 +236,7 @@ class Writer {
           std::move(id);
     }
     statement.value = expression(value.operands[0], true);
-    const auto require = [&](Node condition) {
+    const auto require = [&](const Node& condition) {
       reduction.where =
           reduction.where ? call(Function::bit_and, *reduction.where, condition) : condition;
     };

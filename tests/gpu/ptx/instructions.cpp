@@ -114,6 +114,8 @@ Steps float_steps() {
       {"sqrt.rn", pure([](T a) { return result(std::sqrt(a)); })},
       {"neg", pure([](T a) { return result(-a); })},
       {"abs", pure([](T a) { return result(std::abs(a)); })},
+      {"min", pure([](T a, T b) { return result(std::fmin(a, b)); })},
+      {"max", pure([](T a, T b) { return result(std::fmax(a, b)); })},
       {"copysign", pure([](T a, T b) { return std::copysign(b, a); })},
       {"setp.ne", pure([](T a, T b) { return a < b || a > b; })},
       {"setp.neu", pure([](T a, T b) { return a != b; })},
