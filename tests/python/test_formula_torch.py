@@ -174,6 +174,16 @@ def test_a_number_that_changes_does_not_compile_a_step_again(dynamic):
     assert frames[-1] == frames[0 if dynamic else 1]
 
 
+def test_a_first_call_may_be_in_a_graph_that_is_traced_twice():
+    """A float makes PyTorch trace again, and by then Segfold has imported more."""
+    script = (
+        "import torch, segfold; f = segfold.Formula('y[i] = k * w[i]');"
+        "step = torch.compile(lambda w, k: f(w=w, k=k), fullgraph=True, dynamic=True,"
+        " backend='aot_eager'); assert step(torch.ones(2).double(), 0.5).sum() == 1"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_offsets_in_a_graph():
     def total(w, offsets):
         return SOFTMAX(s=w, dst=Segments.from_offsets(offsets))
