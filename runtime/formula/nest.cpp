@@ -41,8 +41,8 @@ NestPlan::NestPlan(const Planner& planner, const Recipe& recipe, const Recipe::N
     extents.give(nest.block, capacity_, "its nest");
   }
   for (const Recipe::Stage& stage : stages) {
-    const StagePlan& plan =
-        plans_.emplace_back(planner, stage, extents, capacity_ < rows_ || slots_ > 1 ? slots_ : 0);
+    const StagePlan& plan = plans_.emplace_back(planner, nest, stage, extents,
+                                                capacity_ < rows_ || slots_ > 1 ? slots_ : 0);
     rooms_.push_back(rooms_.back() + plan.room_bytes());
   }
 }

@@ -42,13 +42,14 @@ int threads_for(const Planner& planner, double operations) {
   return planner.threads_for(static_cast<int64_t>(std::min(2 * operations, 0x1p60)), 128);
 }
 
-StagePlan::StagePlan(const Planner& planner, const Recipe::Stage& stage, const Extents& extents,
-                     int slots)
+StagePlan::StagePlan(const Planner& planner, const Recipe::Nest& nest, const Recipe::Stage& stage,
+                     const Extents& extents, int slots)
     : stage_(stage),
       on_gpu_(planner.on_gpu()),
       items_(extents.product(stage.items)),
       width_(extents.product(stage.columns)),
-      rows_(extents.product(stage.rows)) {
+      rows_(extents.product(stage.rows)),
+      listed_(extents.product(nest.block >= 0 ? nest.rows : stage.rows)) {
   const bool over_segments = stage.kind == Recipe::Kind::segments;
   const double elements =
       static_cast<double>(over_segments ? rows_ + items_ : items_ * std::max<int64_t>(rows_, 1)) *
@@ -127,11 +128,12 @@ void StagePlan::launch(const Arguments& arguments, int kernel, const Planes* hea
   for (const int32_t extent : bound.extents) launch.add(Scalar<int32_t>(extent));
   launch.add(Scalar<int32_t>(bound.first_row));
   for (const int tensor : stage_.reads) launch.add(bound.tensors[tensor]);
-  const bool indexed = groups.index != nullptr && (rows_ > 0 || stage_.kind == Recipe::Kind::map);
-  const int64_t offsets = groups.offsets != nullptr ? items_ + 1 : 0;
+  const bool indexed = groups.index != nullptr && listed_ > 0;
+  const int64_t segments = stage_.kind == Recipe::Kind::segments ? items_ : 0;
+  const int64_t offsets = groups.offsets != nullptr ? segments + 1 : 0;
   launch.add_all(parameters::Stage<Given>{
       .offsets = {groups.offsets, offsets},
-      .order = {indexed ? groups.index : groups.offsets, indexed ? rows_ : offsets},
+      .order = {indexed ? groups.index : groups.offsets, indexed ? listed_ : offsets},
       .indexed = indexed,
       .tails = tail_count,
       .base = base});

@@ -23,7 +23,8 @@ int threads_for(const Planner& planner, double operations);
 class StagePlan {
  public:
   // With `slots`, it is run in parts, that many at once.
-  StagePlan(const Planner& planner, const Recipe::Stage& stage, const Extents& extents, int slots);
+  StagePlan(const Planner& planner, const Recipe::Nest& nest, const Recipe::Stage& stage,
+            const Extents& extents, int slots);
 
   [[nodiscard]] int64_t items() const { return items_; }
   [[nodiscard]] int64_t room_bytes() const {
@@ -66,7 +67,8 @@ class StagePlan {
   const Recipe::Stage& stage_;
   bool on_gpu_;
   int64_t items_, width_, rows_;
-  int64_t cost_;  // of one element or row, in simple operations
+  int64_t listed_;  // the rows in its groups
+  int64_t cost_;    // of one element or row, in simple operations
   int threads_, slots_;
   bool owns_tails_ = false;  // each slot has its own
   int64_t chunks_ = 0;       // of the rows, or 0 if no segment can have a tail
