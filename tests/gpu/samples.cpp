@@ -51,7 +51,7 @@ void add_formula_problems(std::vector<Problem>& problems, Random& random, int64_
     if (reducer == Reducer::sizes) problem.inputs.erase(problem.inputs.begin());
     if (reducer == Reducer::sum) problem.weights = random.integers(kF32, shape({count}), 1, 3);
     if (reference::is_backward(op)) {
-      Staged forward(*find_device(kDLCPU), problem);
+      Staged forward(*find_device(kDLCPU), problem.dropping());
       EXPECT_EQ(forward.run(), SEGFOLD_OK) << segfold_last_error();
       problem.result = forward.fetch()[0];
       problem.upstream = random.integers(kF32, problem.result->shape(), -9, 9);
@@ -88,6 +88,7 @@ std::vector<Problem> sample_problems(int64_t rows, int64_t most_unsorted) {
   }
   add_formula_problems(problems, random, unsorted_rows);
   problems.push_back({SEGFOLD_UNIQUE, {random.integers(kI16, {unsorted_rows}, -99, 99)}});
+  for (Problem& problem : problems) problem = problem.dropping();
   return problems;
 }
 
