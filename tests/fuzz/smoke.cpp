@@ -16,6 +16,7 @@ int main(int argc, char** argv) {
   segfold::fuzz::require(!paths.empty(), "there are seeds");
 
   std::mt19937 random(1);
+  std::set<std::vector<uint8_t>> tried;
   for (const std::filesystem::path& path : paths) {
     std::ifstream file(path, std::ios::binary);
     const std::vector<uint8_t> seed(std::istreambuf_iterator<char>(file), {});
@@ -25,7 +26,7 @@ int main(int argc, char** argv) {
         input[random() % input.size()] = static_cast<uint8_t>(random());
       }
       if (run % 8 == 7) input.resize(random() % input.size());
-      LLVMFuzzerTestOneInput(input.data(), input.size());
+      if (tried.insert(input).second) LLVMFuzzerTestOneInput(input.data(), input.size());
     }
   }
 }
