@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "schedules/cuda/device_mutator.hpp"
+
 namespace segfold::gen {
 namespace {
 
@@ -106,14 +108,8 @@ class UnrollSteps : public ir::IRMutator {
   int unroll_;
 };
 
-class AtomicsAsAdditions : public ir::IRMutator {
-  using IRMutator::visit;
-
-  ir::Stmt visit(const ir::For* loop) override {
-    const ir::ScopedValue<bool> device(on_cuda_,
-                                       on_cuda_ || loop->device_api == Halide::DeviceAPI::CUDA);
-    return IRMutator::visit(loop);
-  }
+class AtomicsAsAdditions : public DeviceMutator<Halide::DeviceAPI::CUDA> {
+  using DeviceMutator::visit;
 
   ir::Stmt visit(const ir::Atomic* atomic) override {
     ir::Stmt body = atomic->body;
@@ -141,13 +137,11 @@ class AtomicsAsAdditions : public ir::IRMutator {
     // Few rows lower their slot, so a plain load spares most atomics, even on a hot id. A stale
     // value is too high, which costs only an atomic. Oclgrind would report that load as a race, and
     // so would racecheck in shared memory, where an atomic is cheap.
-    if (on_cuda_ && least != nullptr && store->param.defined()) {
+    if (on_device() && least != nullptr && store->param.defined()) {
       update = ir::IfThenElse::make(value < held, update);
     }
     return ir::LetStmt::make(name, offered, update);
   }
-
-  bool on_cuda_ = false;
 };
 
 }  // namespace
