@@ -18,6 +18,7 @@
 #include "runtime/exec/borrowing.hpp"
 #include "runtime/exec/cores.hpp"
 #include "runtime/exec/error.hpp"
+#include "runtime/exec/openmp.hpp"
 
 namespace segfold::core {
 namespace {
@@ -172,7 +173,7 @@ Pool& pool() {
 
 thread_local const segfold_pool* borrowed = nullptr;
 
-void run_borrowed(Job& job) {
+void run_borrowed(Job& job, const segfold_pool& host) {
   job.taken_slots = 0;
   const auto work = [](void* erased) {
     Job& job = *static_cast<Job*>(erased);
@@ -183,32 +184,35 @@ void run_borrowed(Job& job) {
   };
   // While the host waits, it may run other work on this thread, which has borrowed nothing.
   const segfold_pool* lent = std::exchange(borrowed, nullptr);
-  lent->run(lent->context, job.slots, work, &job);
+  host.run(host.context, job.slots, work, &job);
   job.work(0);
   borrowed = lent;
 }
 
-// 0 if it names none.
+// Each is 0 if it names none.
+int segfold_variable() {
+  const char* text = std::getenv("SEGFOLD_THREADS");
+  if (text == nullptr || *text == '\0') return 0;
+  const char* end = text + std::strlen(text);
+  int threads = -1;
+  if (std::from_chars(text, end, threads).ptr != end || threads < 0 || threads > kMaxThreads) {
+    fail(SEGFOLD_INVALID_ARGUMENT, "SEGFOLD_THREADS must be a number from 0 to ", kMaxThreads,
+         ", but is '", text, "'");
+  }
+  return threads;
+}
+
 int threads_from_environment() {
-  if (const char* text = std::getenv("SEGFOLD_THREADS"); text != nullptr && *text != '\0') {
-    const char* end = text + std::strlen(text);
-    int threads = -1;
-    if (std::from_chars(text, end, threads).ptr != end || threads < 0 || threads > kMaxThreads) {
-      fail(SEGFOLD_INVALID_ARGUMENT, "SEGFOLD_THREADS must be a number from 0 to ", kMaxThreads,
-           ", but is '", text, "'");
-    }
-    if (threads > 0) return threads;
-  }
+  if (const int threads = segfold_variable()) return threads;
   // A list, whose first number is for the outermost level. Faults in it are for OpenMP to report.
-  if (const char* text = std::getenv("OMP_NUM_THREADS")) {
-    const long threads = std::strtol(text, nullptr, 10);
-    if (threads > 0) return static_cast<int>(std::min<long>(threads, kMaxThreads));
-  }
-  return 0;
+  const char* text = std::getenv("OMP_NUM_THREADS");
+  const long threads = text != nullptr ? std::strtol(text, nullptr, 10) : 0;
+  return static_cast<int>(std::clamp<long>(threads, 0, kMaxThreads));
 }
 
 std::atomic<int> chosen_threads{0};
 std::atomic<bool> were_set{false};
+bool joins_openmp = true;
 
 }  // namespace
 
@@ -233,6 +237,13 @@ void set_default_threads(int threads) {
 
 bool threads_were_chosen() { return were_set || threads_from_environment() > 0; }
 
+int threads_beside(int host) {
+  const int threads = default_threads();
+  return were_set || segfold_variable() > 0 ? threads : std::min(host, threads);
+}
+
+void leave_openmp_alone() { joins_openmp = false; }
+
 const segfold_pool* Borrowing::replace(const segfold_pool* pool) {
   return std::exchange(borrowed, pool);
 }
@@ -240,7 +251,12 @@ const segfold_pool* Borrowing::replace(const segfold_pool* pool) {
 void run_on_pool(int64_t tasks, int threads, Task task) {
   Job job{
       .task = task, .tasks = tasks, .slots = static_cast<int>(std::min<int64_t>(threads, tasks))};
-  borrowed != nullptr ? run_borrowed(job) : pool().run(job);
+  if (borrowed != nullptr) return run_borrowed(job, *borrowed);
+  const Team team = joins_openmp ? openmp_team() : Team{};
+  // A team of one keeps a call to one thread, unless Segfold itself was asked for more.
+  const bool joins =
+      team.size > 1 || (team.size == 1 && threads <= default_threads() && threads_beside(1) == 1);
+  joins ? run_borrowed(job, team.pool) : pool().run(job);
 }
 
 }  // namespace segfold::core

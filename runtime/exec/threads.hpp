@@ -1,4 +1,5 @@
-// The pool that CPU tasks run on. It serves several callers at once, and starts afresh after fork.
+// The threads that CPU tasks run on: those that a host lends, or else the program's OpenMP team, or
+// else Segfold's own pool. That serves several callers at once, and starts afresh after fork.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +15,11 @@ int default_threads();
 void set_default_threads(int threads);
 // False while the default is merely the number of cores.
 bool threads_were_chosen();
+// The default within a host's own limit, which gives way to a count that was set for Segfold.
+int threads_beside(int host);
+
+// From now on, OpenMP's team serves only calls to which it is lent.
+void leave_openmp_alone();
 
 // A borrowed callable of (task, slot), which must not throw.
 struct Task {

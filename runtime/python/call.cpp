@@ -1,7 +1,7 @@
 #include "runtime/python/call.hpp"
 
-#include "runtime/python/openmp.hpp"
 #include "runtime/python/shutdown.hpp"
+#include "runtime/python/torch_threads.hpp"
 #include "runtime/schema/types.hpp"
 
 namespace segfold::python {

@@ -5,7 +5,6 @@
 #include "runtime/python/arguments.hpp"
 #include "runtime/python/bindings.hpp"
 #include "runtime/python/call.hpp"
-#include "runtime/python/openmp.hpp"
 #include "runtime/python/shutdown.hpp"
 
 namespace segfold::python {
@@ -49,6 +48,10 @@ void load_tuning(Tuning* self, nb::handle path) {
   new (self) Tuning(std::move(read));
 }
 
+void set_threads(nb::handle threads) {
+  check(segfold_set_threads(read_int32("set_threads", "threads", threads)));
+}
+
 // Waits for a CUDA stream, on behalf of a framework that has no way to.
 void wait_for(int ordinal, uintptr_t stream) {
   const nb::gil_scoped_release released;
@@ -67,6 +70,8 @@ void wait_for(int ordinal, uintptr_t stream) {
 NB_MODULE(_native, module) {
   using namespace segfold::python;
   prepare_for_shutdown();
+  // Whoever forks after calls on NumPy's arrays does not expect PyTorch's threads to have started.
+  segfold::core::leave_openmp_alone();
   module.attr("version") = segfold_version();
   module.def("run_plain", run_plain, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
              nb::call_guard<InCall>());

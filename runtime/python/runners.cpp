@@ -9,8 +9,8 @@
 #include "runtime/python/borrowed.hpp"
 #include "runtime/python/formula_runner.hpp"
 #include "runtime/python/interrupt.hpp"
-#include "runtime/python/openmp.hpp"
 #include "runtime/python/shutdown.hpp"
+#include "runtime/python/torch_threads.hpp"
 
 namespace segfold::python {
 namespace {

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import ctypes.util
 import os
 import subprocess
 import sys
@@ -103,3 +104,33 @@ def test_a_bound_caller_does_not_bind_the_pool(host):
         SEGFOLD_THREADS="2",
     )
     assert pool == [CORES]
+
+
+@pytest.fixture(params=["gomp", "omp"])
+def with_openmp(request):
+    """A first line, after which the program is as one that was linked with it."""
+    library = ctypes.util.find_library(request.param) or pytest.skip("it is not installed")
+    return f"openmp = ctypes.CDLL({library!r}, ctypes.RTLD_GLOBAL); plugin = load()"
+
+
+def test_a_kernel_runs_on_the_programs_team(host, with_openmp):
+    counts = host(
+        with_openmp,
+        "counts = []",
+        "def count(): call(plugin); counts.append(len(os.listdir('/proc/self/task')))",
+        "openmp.omp_set_num_threads(1); count()",
+        "openmp.omp_set_num_threads(3); count()",
+        "tasks, inside = os.listdir('/proc/self/task'), []",
+        "work = ctypes.CFUNCTYPE(None)(lambda: inside.append(plugin.count_equal() >> 22))",
+        "openmp.GOMP_parallel(work, None, 0, 0)",
+        "if os.fork() == 0: count(); os._exit(counts[-1])",
+        "in_child = os.waitstatus_to_exitcode(os.wait()[1])",
+        "[counts, inside, os.listdir('/proc/self/task') == tasks, in_child]",
+        OMP_NUM_THREADS="5",
+    )
+    assert counts == [[1, 3], [1, 1, 1], True, 5]
+
+
+def test_a_team_of_one_gives_way_to_segfolds_own_count(host, with_openmp):
+    lines = with_openmp, "call(plugin)", "len(cores_of_pool())"
+    assert host(*lines, OMP_NUM_THREADS="1", SEGFOLD_THREADS="3") == 2

@@ -1,4 +1,4 @@
-// PyTorch's threads, which spin on their cores for some milliseconds after each of its operators.
+// What a call takes from PyTorch, if the program has imported it: its threads, or their limit.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -8,14 +8,12 @@
 namespace segfold::python {
 
 struct Threads {
-  segfold_pool pool{};  // for PyTorch's tensors, its OpenMP threads
+  segfold_pool pool{};  // for PyTorch's tensors, its OpenMP team
   int32_t count = 0;    // for a call that names none; 0 is the library's default
 };
 
 // `exchange` is null for NumPy's arrays. They too keep to one thread where PyTorch does, as in a
 // DataLoader's worker, unless the user has set Segfold's own count.
 Threads threads_for(nanobind::handle exchange);
-
-void set_threads(nanobind::handle threads);
 
 }  // namespace segfold::python
