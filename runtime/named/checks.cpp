@@ -24,21 +24,6 @@ void check_shape(const Pattern& pattern, const DLTensor& tensor, const char* nam
        given.shape);
 }
 
-}  // namespace
-
-std::string to_string(const Pattern& pattern) {
-  std::string text = pattern.rank == kFree ? "[..." : "[";
-  for (int axis = 0; axis < pattern.rank; ++axis) {
-    text += axis > 0 ? ", " : "";
-    text += pattern.extents[axis] == kFree ? "?" : std::to_string(pattern.extents[axis]);
-  }
-  return text + "]";
-}
-
-void fail_on_this_processor() {
-  fail(SEGFOLD_NOT_BUILT, "it is not built for this processor: add x86-64-linux to its TARGET");
-}
-
 void check_type(const DLTensor* tensor, uint32_t types, const char* name) {
   if (tensor == nullptr) fail(SEGFOLD_INVALID_ARGUMENT, name, " is null");
   core::type_of(*tensor, name, types);
@@ -51,6 +36,17 @@ void check_device(const DLTensor& tensor, DLDeviceType device, const char* name)
        ", which the kernel was built for, but has device type ", +tensor.device.device_type);
 }
 
+}  // namespace
+
+std::string to_string(const Pattern& pattern) {
+  std::string text = pattern.rank == kFree ? "[..." : "[";
+  for (int axis = 0; axis < pattern.rank; ++axis) {
+    text += axis > 0 ? ", " : "";
+    text += pattern.extents[axis] == kFree ? "?" : std::to_string(pattern.extents[axis]);
+  }
+  return text + "]";
+}
+
 core::Signature check_call(const Description& kernel, const segfold_call& call) {
   for (int slot = 0; slot < core::kTensors; ++slot) {
     if (kernel.types[slot] == 0) continue;
@@ -61,6 +57,28 @@ core::Signature check_call(const Description& kernel, const segfold_call& call) 
     if (slot < core::kInputs) check_shape(kernel.shapes[slot], *tensor, name);
   }
   return core::read_signature(kernel.op, call);
+}
+
+core::Extents check_call(const Description& kernel, const core::Recipe& signature,
+                         const Arguments& arguments) {
+  core::Extents extents(signature);
+  for (int i = 0; i < std::ssize(signature.extents); ++i) {
+    if (const auto given = arguments.extents[i]) extents.give(i, *given, "its parameter");
+  }
+  for (int i = 0; i < std::ssize(signature.tensors); ++i) {
+    const auto& [given, order, offsets] = arguments.tensors[i];
+    const core::Recipe::Tensor& wanted = signature.tensors[i];
+    const char* name = wanted.name.c_str();
+    check_type(given, core::info(wanted.type).bit(), name);
+    check_device(*given, kernel.device, name);
+    core::Tensor tensor;
+    core::read_tensor(*given, wanted.type, name, tensor);
+    extents.read(i, std::span(tensor.shape.extents).first(tensor.shape.rank));
+    if (order != nullptr && offsets == nullptr) {
+      fail(SEGFOLD_INVALID_ARGUMENT, name, " has an order, but its offsets are null");
+    }
+  }
+  return extents;
 }
 
 }  // namespace segfold::named

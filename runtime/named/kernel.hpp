@@ -2,6 +2,9 @@
 // call. Their generated source includes only this, so it stays light enough to compile in a blink.
 #pragma once
 
+#include <optional>
+#include <string_view>
+
 #include "runtime/schema/operators.hpp"
 #include "segfold/segfold.h"
 
@@ -31,11 +34,18 @@ struct FixedIds {
   int64_t ids_at = 0;    // where the ids themselves follow; 0 unless a variant scatters
 };
 
+// Of one function: NAME, or NAME_backward.
 struct Description {
-  const char* subject;  // starts every message
-  core::Operator op;
+  const char* subject;  // starts every message, and names a formula in the registry
   core::Registry registry;
   DLDeviceType device;
+
+  // A formula's: a serialized recipe with no stages, whose tensors are the function's. The code
+  // takes those that it names: a gradient seldom reads them all, but all are checked.
+  std::string_view signature;
+
+  // Or else an operator's.
+  core::Operator op;
   std::array<uint32_t, core::kTensors> types;  // a bit for each type that the tensor may have
   std::array<Pattern, core::kInputs> shapes;
   FixedIds ids;
@@ -49,19 +59,28 @@ struct Kernel {
   State* state = nullptr;  // made by the first call, and never destroyed
 };
 
-// One call, with the fixed settings filled in. Where the ids are fixed, inputs[1] is left null.
+// One call, with the fixed settings filled in.
 struct Arguments {
-  segfold_call call;
+  struct Tensor {
+    const DLTensor *values, *order, *offsets;
+  };
+
+  segfold_call call;  // where the ids are fixed, inputs[1] is left null
   segfold_options options;
+  // A formula's: one for each tensor, and for each extent, of its signature.
+  Tensor* tensors;
+  std::optional<int64_t>* extents;
 };
 
-segfold_status run(Kernel& kernel, const Arguments& arguments) noexcept;
+// Which of a function's three forms was called, and its last parameters.
+struct Task {
+  enum { eager, sizing, in_workspace } kind;
+  size_t* needed;  // sizing also loads all that a GPU will need, so that a run can be captured
+  void* workspace;
+  size_t bytes;
+};
 
-// It also loads all that a GPU will need, so that run_with_workspace can be captured in a graph.
-segfold_status workspace_size(Kernel& kernel, const Arguments& arguments, size_t* bytes) noexcept;
-
-segfold_status run_with_workspace(Kernel& kernel, const Arguments& arguments, void* workspace,
-                                  size_t bytes) noexcept;
+segfold_status call(Kernel& kernel, const Arguments& arguments, const Task& task) noexcept;
 
 const char* last_error() noexcept;
 

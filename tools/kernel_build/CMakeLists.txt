@@ -17,8 +17,7 @@ configure_file(launcher.sh.in "${launcher}" @ONLY)
 
 # What every libNAME.a starts from. Its members are the static library's own, so a program that
 # links several of them, or that too, takes each member once.
-add_library(segfold_named OBJECT
-  ../../runtime/named/checks.cpp ../../runtime/named/formula.cpp ../../runtime/named/kernel.cpp)
+add_library(segfold_named OBJECT ../../runtime/named/checks.cpp ../../runtime/named/kernel.cpp)
 target_link_libraries(segfold_named PRIVATE segfold_internal)
 set_target_properties(segfold_named PROPERTIES
   CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
@@ -34,9 +33,8 @@ if(TARGET segfold_cuda)
 endif()
 
 add_executable(segfold-build
-  build.cpp c_text.cpp calls.cpp choose.cpp formula.cpp formula_interface.cpp formula_spec.cpp
-  interface.cpp known.cpp library.cpp main.cpp name.cpp reducer.cpp shapes.cpp spec.cpp targets.cpp
-  toolchain.cpp)
+  build.cpp c_text.cpp calls.cpp choose.cpp interface.cpp known.cpp library.cpp main.cpp name.cpp
+  programs.cpp reducer.cpp shapes.cpp spec.cpp targets.cpp toolchain.cpp)
 # It runs no stock kernel, so a change to one does not make the named kernels again.
 segfold_add_registry(segfold_empty_registry)
 target_link_libraries(segfold-build PRIVATE

@@ -2,12 +2,14 @@
 
 #include <span>
 
+#include "generators/compiler/formula.hpp"
 #include "generators/compiler/stock.hpp"
 #include "runtime/internal.hpp"
+#include "runtime/jit/request.hpp"
 #include "runtime/schema/names.hpp"
+#include "schedules/table/formula_space.hpp"
 #include "tools/common/fail.hpp"
-#include "tools/formula/source.hpp"
-#include "tools/kernel_build/formula.hpp"
+#include "tools/kernel_build/c_text.hpp"
 #include "tools/kernel_build/interface.hpp"
 #include "tools/kernel_build/known.hpp"
 #include "tools/kernel_build/reducer.hpp"
@@ -53,6 +55,43 @@ Outline outline_in(const gen::Context& context) {
   };
 }
 
+gen::FormulaKnobs formula_knobs(std::string_view schedule) {
+  return gen::parse_formula_knobs(schedule.substr(schedule.find(':') + 1));
+}
+
+// load(name, file, the types of the values that the formula gives it)
+gen::UserReducers load_reducers(const Spec& spec, const auto& load) {
+  gen::UserReducers reducers;
+  for (const auto& [name, file] : spec.source ? spec.source->reducers : tools::Assignments()) {
+    std::set<core::Type> types;
+    for (const formula::Statement& statement : spec.formulas[0].program.statements) {
+      if (statement.reduction && statement.reduction->user_name == name) {
+        types.insert(statement.value.type);
+      }
+    }
+    reducers[name] = load(name, file, types);
+  }
+  return reducers;
+}
+
+// A table of one variant, which the registry knows by the formula's name.
+gen::LoweredTable lower_named(const gen::FormulaJob& job, const std::string& name,
+                              core::Recipe& recipe) {
+  gen::LoweredTable table{job.symbol, job.target};
+  recipe = gen::lower_formula(job, table.kernels);
+  std::string kernels, bytes;
+  for (const auto& kernel : std::exchange(recipe.kernels, {})) kernels += kernel.name + "_kernel, ";
+  for (const unsigned char byte : core::serialize(recipe)) bytes += fmt::format("\\{:03o}", byte);
+  table.definitions = fmt::format(R"(static const Kernel kernels[] = {{{}{{}}}};
+static const StockFormula formula = {{"{}", "{}", {}, kernels}};
+)",
+                                  kernels, name, bytes, bytes.size() / 4);
+  table.variants = {fmt::format(
+      R"({{"{0}.formula", "", Backend::{0}, Family::formula, Strategy::formula, ~0U, {{}}, {{}}, {{}}, {{}}, {{}}, {{}}, &formula}})",
+      core::name_of(job.backend))};
+  return table;
+}
+
 class Builder {
  public:
   explicit Builder(const Flags& flags)
@@ -63,89 +102,109 @@ class Builder {
 
   void build() {
     if (!spec_.reducer.empty()) custom_ = library_.add_reducer(flags_.reducers[0], {spec_.type});
-    for (const Target& target : targets_) spec_.takes_steps ? add_steps(target) : choose(target);
-    if (spec_.has_fixed_ids) product_.grouped = group_fixed_ids(spec_, product_.parts);
-    for (std::string& table : library_.compile()) {
-      product_.tables.push_back({library_.symbol(product_.tables.size()), std::move(table)});
+    reducers_ = load_reducers(spec_, [&](const auto&, const fs::path& file, const auto& types) {
+      return library_.add_reducer(file, types);
+    });
+    for (const Target& target : targets_) {
+      product_.parts.push_back({target.halide.to_string(), target.backend});
+      spec_.source ? add_formulas(target) : spec_.takes_steps ? add_steps(target) : choose(target);
     }
-    publish_operator(library_, spec_, product_);
+    // These move bits and serve any call, so the least target's will do for all.
+    const Rows support = add_support(targets_.back());
+    if (spec_.has_fixed_ids) product_.grouped = group_fixed_ids(spec_, product_.parts);
+    product_.modules = library_.compile();
+    size_workspace(support);
+    publish(library_, spec_, product_);
   }
 
  private:
-  Rows rows_for(const Chooser& chooser, core::Backend backend) {
-    if (flags_.variant) {
-      product_.chosen_by = "--variant";
-      return {chooser.parse(*flags_.variant)};
+  // That of --variant or --tuning, if any. `read` throws std::invalid_argument for a bad one.
+  Flag schedule_for(const Target& target, const std::function<void(std::string_view)>& read) {
+    std::string reason = flags_.variant ? "--variant" : "";
+    Flag schedule = flags_.tuning ? tuned_schedule(flags_, spec_, target.backend, read, reason)
+                                  : flags_.variant;
+    product_.chosen_by = schedule ? reason : spec_.source ? "the defaults" : "the kernel table";
+    return schedule;
+  }
+
+  [[nodiscard]] gen::Context context_of(const Target& target) const {
+    const bool is_fitted = !spec_.source && !spec_.takes_steps;
+    return {target.halide, is_fitted ? fixed_of(spec_) : gen::Fixed(), custom_};
+  }
+
+  // `segfold tune` measures only the first.
+  void add_formulas(const Target& target) {
+    gen::FormulaKnobs knobs = formula_knobs(schedule_for(target, formula_knobs).value_or("-"));
+    for (const Formula& each : spec_.formulas) {
+      const size_t module = library_.add_module([&, knobs](const auto& symbol, auto& recipe) {
+        return lower_named({symbol, each.program, target.backend, target.halide, knobs, reducers_},
+                           each.name, recipe);
+      });
+      product_.parts.back().formulas.push_back({knobs, module});
+      knobs = knobs.for_derivatives();
     }
-    if (!flags_.tuning) return chooser.by_default();
-    std::string reason;
-    if (const auto row = tuned_row(flags_, spec_, chooser, backend, reason)) {
-      product_.chosen_by = reason;
-      return chooser.preferring(*row);
-    }
-    return chooser.by_default();
   }
 
   void choose(const Target& target) {
-    const gen::Context context{target.halide, fixed_of(spec_), custom_};
+    const gen::Context context = context_of(target);
     const Chooser chooser(spec_, target.backend, outline_in(context));
-    Rows rows = rows_for(chooser, target.backend);
-    product_.parts.push_back({target.halide.to_string(), target.backend, rows});
+    const Flag schedule =
+        schedule_for(target, [&](std::string_view text) { std::ignore = chooser.parse(text); });
+    Rows& rows = product_.parts.back().rows;
+    rows = !schedule        ? chooser.by_default()
+           : flags_.variant ? Rows{chooser.parse(*schedule)}
+                            : chooser.preferring(chooser.parse(*schedule));
 
     const std::span<const gen::VariantSpec> all = rows;
     const size_t first = all.size() > kRowsInOneJob ? all.size() / 2 : all.size();
     add_job(all.first(first), context);
     add_job(all.subspan(first), context);
-
-    // The support kernels move bits and serve any call, so the least target's will do for all.
-    if (&target != &targets_.back()) return;
-    Rows support = chooser.support();
-    std::erase_if(support, [&](const gen::VariantSpec& row) {
-      return row.family == spec_.op->family && row.type == spec_.type;  // group_segments has it
-    });
-    add_job(support, context);
-    rows.insert(rows.end(), support.begin(), support.end());
-    size_workspace(rows, context);
   }
 
   // The library's own kernels for the operator and type, which serve any call.
   void add_steps(const Target& target) {
-    const gen::Context context{target.halide, {}, custom_};
     const core::Route route = spec_.route(spec_.numbers["skip_nan"] == 1);
     const uint32_t working = core::info(route.working).bit();
-    Rows rows;
+    Rows& rows = product_.parts.back().rows;
     if (!route.by_formula && spec_.op->family != core::Family::ids)
       rows = gen::read_table(gen::stock_table(), {target.backend, spec_.op->family, working});
-    product_.parts.push_back({target.halide.to_string(), target.backend, rows});
-    add_job(rows, context);
-    const gen::StockJob job{.backend = target.backend,
-                            .target = target.halide,
-                            .operators = {spec_.op},
-                            .types = core::info(spec_.type).bit(),
-                            .result = route.result,
-                            .stages = false};
-    library_.add_module([job](const std::string& symbol) {
-      gen::StockJob named = job;
-      named.symbol = symbol;
-      return gen::compile_stock(named);
+    add_job(rows, context_of(target));
+    library_.add_module([&, route](const std::string& symbol, auto&) {
+      return gen::lower(gen::StockJob{.symbol = symbol,
+                                      .backend = target.backend,
+                                      .target = target.halide,
+                                      .operators = {spec_.op},
+                                      .types = core::info(spec_.type).bit(),
+                                      .result = route.result,
+                                      .stages = false});
     });
-    if (&target == &targets_.back())
-      add_job(support_rows(target.backend, core::kAllTypes, core::kIndexTypes), context);
+  }
+
+  Rows add_support(const Target& target) {
+    Rows rows = support_rows(spec_, target.backend);
+    std::erase_if(rows, [&](const gen::VariantSpec& row) {  // group_segments has it
+      return !spec_.takes_steps && row.family == spec_.op->family && row.type == spec_.type;
+    });
+    add_job(rows, context_of(target));
+    return rows;
   }
 
   void add_job(std::span<const gen::VariantSpec> rows, const gen::Context& context) {
     if (rows.empty()) return;
-    library_.add_module([all = Rows(rows.begin(), rows.end()), context](const std::string& symbol) {
-      return gen::compile({symbol, all, context});
+    library_.add_module([all = Rows(rows.begin(), rows.end()), context](const auto& symbol, auto&) {
+      return gen::lower(gen::Job{symbol, all, context});
     });
   }
 
-  void size_workspace(const Rows& rows, const gen::Context& context) {
-    if (!has_fixed_shapes(spec_) || core::is_gpu(product_.backend()) || targets_.size() > 1) return;
+  void size_workspace(const Rows& support) {
+    if (spec_.source || spec_.takes_steps || !has_fixed_shapes(spec_)) return;
+    if (core::is_gpu(product_.backend()) || targets_.size() > 1) return;
+    Rows rows = product_.parts[0].rows;
+    rows.insert(rows.end(), support.begin(), support.end());
     const int threads = spec_.options().threads;
     product_.workspace_threads = threads > 0 ? threads : core::default_threads();
-    product_.workspace_bytes =
-        workspace_bytes(spec_, rows, outline_in(context), product_.workspace_threads);
+    product_.workspace_bytes = workspace_bytes(spec_, rows, outline_in(context_of(targets_[0])),
+                                               product_.workspace_threads);
   }
 
   const Flags& flags_;
@@ -153,16 +212,31 @@ class Builder {
   std::vector<Target> targets_;
   Library library_;
   gen::MakeReducer custom_ = nullptr;
+  gen::UserReducers reducers_;
   Product product_;
 };
+
+void write_part(const Flags& flags) {
+  const Spec spec = read_spec(flags);
+  const Target target = read_targets(flags).front();
+  const fs::path part = fs::absolute(*flags.part);
+  if (!spec.source) return void(keep_reducer(flags.reducers.at(0), part, {spec.type}));
+  const gen::UserReducers reducers =
+      load_reducers(spec, [&](const std::string& name, const fs::path& file, const auto& types) {
+        return keep_reducer(file, part.parent_path() / (inert(name) + ".reducer"), types);
+      });
+  const auto [module, recipe] =
+      gen::compile_formula({"formula", spec.formulas[0].program, target.backend, target.halide,
+                            formula_knobs(flags.variant.value_or("-")), reducers});
+  const TemporaryFolder work;
+  module.compile({{Halide::OutputFileType::object, (work / "formula.o").string()}});
+  save(part, jit::encode(jit::Compiled{recipe, load(work / "formula.o")}));
+}
 
 }  // namespace
 
 void build_kernel(const Flags& flags) try {
-  if (tools::names_a_formula(flags.op)) return build_formula(flags);
-  if (!flags.part) return Builder(flags).build();
-  const Spec spec = read_spec(flags);
-  keep_reducer(flags.reducers.at(0), *flags.part, {spec.type});
+  flags.part ? write_part(flags) : Builder(flags).build();
 } catch (const Halide::Error& error) {
   tools::fail("Halide cannot compile {}: {}", flags.name, error.what());
 }

@@ -13,23 +13,16 @@ namespace {
 
 constexpr std::string_view kLibraries = "-lstdc++ -lm -lpthread -ldl -lrt";
 
+std::string_view device_name(core::Backend backend) {
+  return core::is_gpu(backend) ? core::name_of(backend) : "cpu";
+}
+
 // A user's name could be a keyword or a macro where the header is read.
-std::string declared(const Parameter& parameter) {
-  if (parameter.variable.empty()) return parameter.c_type + ' ' + parameter.name;
-  return fmt::format("{} /* {} */", parameter.c_type, inert(parameter.name));
-}
-
-std::string defined(const Parameter& parameter) {
-  return parameter.c_type + ' ' +
-         (parameter.variable.empty() ? parameter.name : parameter.variable);
-}
-
-std::string parameter_list(const EntryPoint& function, std::string (*spell)(const Parameter&)) {
-  std::string list;
-  for (const Parameter& parameter : function.parameters) {
-    list += (list.empty() ? "" : ", ") + spell(parameter);
-  }
-  return list;
+std::string parameter_list(const EntryPoint& function) {
+  std::vector<std::string> list;
+  for (const auto& [name, c_type, about, is_users] : function.parameters)
+    list.push_back(c_type + ' ' + (is_users ? fmt::format("/* {} */", inert(name)) : name));
+  return fmt::to_string(fmt::join(list, ", "));
 }
 
 std::string declarations(const EntryPoint& function) {
@@ -57,7 +50,7 @@ segfold_status {0}_with_workspace({2},
 /* The message of this thread's latest failure. It lasts until the thread's next failure. */
 const char* {0}_last_error(void);
 )text",
-                     function.name, about, parameter_list(function, declared),
+                     function.name, about, parameter_list(function),
                      function.sizes_smaller_calls ? "with no larger extent" : "and extents");
 }
 
@@ -74,10 +67,6 @@ std::string inert(std::string_view name) {
                                              : fmt::format("%{:02X}", c);
   }
   return text;
-}
-
-std::string_view device_name(core::Backend backend) {
-  return core::is_gpu(backend) ? core::name_of(backend) : "cpu";
 }
 
 std::string header_text(std::span<const EntryPoint> functions, std::string_view what,
@@ -104,12 +93,12 @@ extern "C" {{
                      functions.front().name, what, device_name(backend), kLibraries, all);
 }
 
-std::string registry_source(std::span<const Table> tables, core::Backend backend) {
+std::string registry_source(std::span<const Module> modules, core::Backend backend) {
   std::string text = "#include \"runtime/named/kernel.hpp\"\n";
   std::string addresses;
-  for (const Table& table : tables) {
-    text += fmt::format("namespace {}_scope {{\n{}}}\n", table.symbol, table.source);
-    addresses += fmt::format("&{0}_scope::{0}, ", table.symbol);
+  for (const Module& module : modules) {
+    text += fmt::format("namespace {}_scope {{\n{}}}\n", module.symbol, module.table);
+    addresses += fmt::format("&{0}_scope::{0}, ", module.symbol);
   }
   const bool cuda = backend == core::Backend::cuda;
   const bool opencl = backend == core::Backend::opencl;
@@ -120,29 +109,40 @@ constexpr core::Registry kRegistry = {{kTables, {}, {}, {}}};
 constexpr DLDeviceType kDevice = kDL{};
 }}
 )text",
-                            addresses, tables.size(), cuda ? "core::cuda_gpu" : "nullptr",
+                            addresses, modules.size(), cuda ? "core::cuda_gpu" : "nullptr",
                             opencl ? "core::opencl_gpu" : "nullptr",
                             cuda     ? "CUDA"
                             : opencl ? "OpenCL"
                                      : "CPU");
 }
 
-std::string function_source(const EntryPoint& function, std::string_view kernel,
-                            std::string_view body) {
-  return fmt::format(R"text(extern "C" {{
-segfold_status {0}({1}) {{
-{3}  return segfold::named::run({2}, arguments);
+std::string function_source(const EntryPoint& function, std::string_view scope,
+                            std::string_view description, std::string_view body) {
+  std::vector<std::string> list, names;
+  for (const Parameter& parameter : function.parameters) {
+    names.push_back(fmt::format("p{}", names.size()));
+    list.push_back(parameter.c_type + ' ' + names.back());
+  }
+  return fmt::format(R"text(namespace {1} {{
+using namespace sgf_glue;
+{2}static named::Kernel kernel = {{&kDescription}};
+static segfold_status call({3}, const named::Task& task) {{
+{5}  return named::call(kernel, arguments, task);
 }}
-segfold_status {0}_workspace_size({1}, size_t* bytes) {{
-{3}  return segfold::named::workspace_size({2}, arguments, bytes);
 }}
-segfold_status {0}_with_workspace({1}, void* workspace, size_t bytes) {{
-{3}  return segfold::named::run_with_workspace({2}, arguments, workspace, bytes);
+extern "C" {{
+segfold_status {0}({3}) {{ return {1}::call({4}, {{segfold::named::Task::eager}}); }}
+segfold_status {0}_workspace_size({3}, size_t* bytes) {{
+  return {1}::call({4}, {{segfold::named::Task::sizing, bytes}});
+}}
+segfold_status {0}_with_workspace({3}, void* workspace, size_t bytes) {{
+  return {1}::call({4}, {{segfold::named::Task::in_workspace, nullptr, workspace, bytes}});
 }}
 const char* {0}_last_error() {{ return segfold::named::last_error(); }}
 }}
 )text",
-                     function.name, parameter_list(function, defined), kernel, body);
+                     function.name, scope, description, fmt::to_string(fmt::join(list, ", ")),
+                     fmt::to_string(fmt::join(names, ", ")), body);
 }
 
 Json describe(const EntryPoint& function) {
@@ -151,21 +151,24 @@ Json describe(const EntryPoint& function) {
     parameters.push_back(
         {{"name", parameter.name}, {"c_type", parameter.c_type}, {"about", parameter.about}});
   }
-  return {{"name", function.name},
-          {"signature",
-           fmt::format("segfold_status {}({})", function.name, parameter_list(function, declared))},
-          {"parameters", parameters},
-          {"workspace", {{"function", function.name + "_workspace_size"}}}};
+  return {
+      {"name", function.name},
+      {"signature", fmt::format("segfold_status {}({})", function.name, parameter_list(function))},
+      {"parameters", parameters},
+      {"workspace", {{"function", function.name + "_workspace_size"}}}};
 }
 
-std::string manifest_text(const EntryPoint& function, core::Backend backend,
-                          const std::vector<std::string>& targets, const Json& particulars) {
-  Json manifest = {{"format", "segfold-kernel"}, {"version", 1}, {"segfold", segfold_version()}};
-  manifest.update(describe(function));
-  manifest["device"] = device_name(backend);
-  manifest["target"] = fmt::to_string(fmt::join(targets, ","));
-  manifest["link"] = fmt::format("-l{} {}", function.name, kLibraries);
-  manifest.update(particulars, true);
+std::string manifest_text(const std::string& name, const Product& product,
+                          const Json& particulars) {
+  std::vector<std::string> targets;
+  for (const Part& part : product.parts) targets.push_back(part.target);
+  Json manifest = {{"format", "segfold-kernel"},
+                   {"version", 1},
+                   {"segfold", segfold_version()},
+                   {"device", device_name(product.backend())},
+                   {"target", fmt::to_string(fmt::join(targets, ","))},
+                   {"link", fmt::format("-l{} {}", name, kLibraries)}};
+  manifest.update(particulars);
   return manifest.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

@@ -123,16 +123,20 @@ Rows Chooser::preferring(const VariantSpec& first) const {
   return rows;
 }
 
-Rows Chooser::support() const {
-  uint32_t packed = 0;
-  for (const uint32_t types : spec_.types) packed |= types;
-  const bool has_ids = spec_.op->has_segments();
-  return support_rows(backend_, packed, has_ids ? spec_.types[spec_.op->key_slot()] : 0);
-}
-
-Rows support_rows(core::Backend backend, uint32_t packed, uint32_t ids) {
+Rows support_rows(const Spec& spec, core::Backend backend) {
+  uint32_t packed = spec.takes_steps ? core::kAllTypes : 0;
+  uint32_t ids = spec.takes_steps ? core::kIndexTypes : 0;
+  for (const uint32_t types : spec.types) packed |= types;
+  if (spec.op->has_segments()) ids |= spec.types[spec.op->key_slot()];
+  for (const Formula& each : spec.formulas) {
+    ids |= core::info(core::Type::i32).bit();  // as orders and offsets are
+    for (const formula::Tensor& tensor : each.program.tensors) {
+      packed |= core::info(tensor.type).bit();
+      if (tensor.range >= 0) ids |= core::info(tensor.type).bit();
+    }
+  }
   // Unaligned elements are packed as bytes.
-  Rows rows = stock_rows(backend, Family::pack, packed | core::info(core::Type::i8).bit());
+  Rows rows = stock_rows(backend, Family::pack, packed | ids | core::info(core::Type::i8).bit());
   if (ids == 0) return rows;
   std::ranges::move(stock_rows(backend, Family::ids, ids | core::info(core::Type::i32).bit()),
                     std::back_inserter(rows));

@@ -15,8 +15,8 @@ using Rows = std::vector<gen::VariantSpec>;
 // A row's core::Variant, with the sizes of its states and without kernels or conditions.
 using Outline = std::function<core::Variant(const gen::VariantSpec& row)>;
 
-// The pack and ids rows for tensors and ids of these types, which are given as bits.
-Rows support_rows(core::Backend backend, uint32_t packed, uint32_t ids);
+// The pack and ids rows that the kernel's tensors need.
+Rows support_rows(const Spec& spec, core::Backend backend);
 
 class Chooser {
  public:
@@ -31,9 +31,6 @@ class Chooser {
 
   // `first`, and then the default rows if it cannot serve every call.
   [[nodiscard]] Rows preferring(const gen::VariantSpec& first) const;
-
-  // The ids and pack rows that the kernel's tensors need.
-  [[nodiscard]] Rows support() const;
 
  private:
   [[nodiscard]] Holds serves(const gen::VariantSpec& row, const Calls& calls) const;

@@ -1,11 +1,16 @@
+// Nothing that a user wrote in a formula enters the source but as the bytes of a recipe, nor the
+// header but through inert().
 #include "tools/kernel_build/interface.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <bit>
+#include <set>
 
 #include "runtime/schema/names.hpp"
+#include "schedules/table/formula_space.hpp"
+#include "tools/kernel_build/c_text.hpp"
 #include "tools/kernel_build/shapes.hpp"
 
 namespace segfold::build {
@@ -19,6 +24,7 @@ struct Setting {
   std::string about;
   std::optional<std::string> constant{};  // C++
   Json shown{};                           // the constant, for people; null if it is the default
+  bool is_users = false;                  // the name, which then appears only in comments
 };
 
 void add_tensors(const Spec& spec, std::vector<Setting>& settings) {
@@ -34,6 +40,40 @@ void add_tensors(const Spec& spec, std::vector<Setting>& settings) {
                         "const DLTensor*",
                         fmt::format("{} {}{}", core::type_names(spec.types[slot]),
                                     named::to_string(shape), input ? "" : ", written")});
+  }
+}
+
+// Its tensors, and then each extent that neither a flag nor a tensor gives.
+void add_tensors(const Spec& spec, const core::Recipe& signature, std::vector<Setting>& settings) {
+  const auto add = [&](const std::string& name, const std::string& field, const std::string& about,
+                       const char* c_type = "const DLTensor*") {
+    settings.push_back({name, field, c_type, about, {}, {}, true});
+  };
+  const formula::Program& program = spec.formulas[0].program;
+  std::set<int> shown;
+  for (int i = 0; i < std::ssize(signature.tensors); ++i) {
+    const core::Recipe::Tensor& tensor = signature.tensors[i];
+    std::vector<std::string> extents;
+    for (const int extent : tensor.shape) {
+      const std::string name = inert(tools::extent_name(program, extent));
+      const int64_t given = spec.source->given[extent];
+      extents.push_back(given >= 0 ? std::to_string(given) : name.empty() ? "?" : name);
+      shown.insert(extent);
+    }
+    const std::string field = fmt::format("tensors[{}].", i);
+    add(tensor.name, field + "values",
+        fmt::format("{} [{}]{}", core::info(tensor.type).name, fmt::join(extents, ", "),
+                    i < signature.inputs ? "" : ", written"));
+    if (i >= std::ssize(spec.grouped) || !spec.grouped[i]) continue;
+    add(tensor.name + "_order", field + "order",
+        "from group_segments; null if the ids are sorted, or not grouped");
+    add(tensor.name + "_offsets", field + "offsets",
+        "from group_segments; null to group the ids in this call");
+  }
+  for (int extent = 0; extent < std::ssize(program.extents); ++extent) {
+    if (spec.source->given[extent] >= 0 || shown.contains(extent)) continue;
+    add(tools::extent_name(program, extent) + "_extent", fmt::format("extents[{}]", extent),
+        "no tensor shows it, so the caller says", "int64_t");
   }
 }
 
@@ -54,7 +94,7 @@ void add_axes(const Spec& spec, std::vector<Setting>& settings) {
   Setting axes{"axes", "call.axes", "const int32_t*", "negative ones count from the end"};
   Setting count{"num_axes", "call.num_axes", "int32_t", "0 reduces every axis"};
   if (spec.axes) {
-    axes.constant = "sgf_glue::kAxes";
+    axes.constant = "kAxes";
     axes.shown = spec.axes->empty() ? Json("all") : Json(*spec.axes);
     count.constant = std::to_string(spec.axes->size());
   }
@@ -76,9 +116,10 @@ Setting empty_value(const std::optional<segfold_scalar>& scalar) {
 }
 
 // The parameters among them are in the order of the kernel's signature.
-std::vector<Setting> settings_of(const Spec& spec, const Product& product) {
+std::vector<Setting> settings_of(const Spec& spec, const Product& product, size_t function) {
   std::vector<Setting> settings;
   add_tensors(spec, settings);
+  if (spec.source) add_tensors(spec, spec.formulas[function].signature, settings);
   for (const core::Option& option : core::kOptions) {
     if (!spec.op->takes(option)) continue;
     if (option.is_number()) settings.push_back(number(option, spec.numbers[option]));
@@ -92,113 +133,138 @@ std::vector<Setting> settings_of(const Spec& spec, const Product& product) {
   return settings;
 }
 
-EntryPoint entry_point(const Spec& spec, const std::vector<Setting>& settings) {
-  EntryPoint function{.name = spec.name, .sizes_smaller_calls = true};
-  if (spec.has_fixed_ids) {
-    function.notes.emplace_back("The ids were fixed, and grouped, when it was built.");
+// One of the kernel's functions, and the C++ that makes its named::Arguments.
+struct Function {
+  Function(const Spec& spec, const Product& product, size_t number) {
+    entry = {.name = spec.source ? spec.formulas[number].name : spec.name,
+             .sizes_smaller_calls = !spec.source};
+    if (spec.has_fixed_ids)
+      entry.notes.emplace_back("The ids were fixed, and grouped, when it was built.");
+    const core::Recipe signature = spec.source ? spec.formulas[number].signature : core::Recipe();
+    body = fmt::format(R"text(  named::Arguments::Tensor tensors[{} + 1] = {{}};
+  std::optional<int64_t> extents[{} + 1];
+  named::Arguments arguments = {{
+      {{sizeof arguments.call}}, {{sizeof arguments.options}}, tensors, extents}};
+)text",
+                       signature.tensors.size(), signature.extents.size());
+    for (const Setting& setting : settings_of(spec, product, number)) add(setting);
   }
-  for (const Setting& setting : settings) {
+
+  void add(const Setting& setting) {
+    const std::string variable = fmt::format("p{}", entry.parameters.size());
+    body +=
+        fmt::format("  arguments.{} = {};\n", setting.field, setting.constant.value_or(variable));
     if (!setting.constant) {
-      function.parameters.push_back({setting.name, setting.c_type, setting.about});
+      entry.parameters.push_back({setting.name, setting.c_type, setting.about, setting.is_users});
     } else if (!setting.shown.is_null()) {
-      function.notes.push_back(
-          fmt::format("{} is fixed at {}.", setting.name, setting.shown.dump()));
+      fixed[setting.name] = setting.shown;
+      entry.notes.push_back(fmt::format("{} is fixed at {}.", setting.name, setting.shown.dump()));
     }
   }
-  return function;
+
+  EntryPoint entry;
+  std::string body;
+  Json fixed = Json::object();
+};
+
+// Each of these two defines a function's kDescription. Its symbols start with `scope`.
+std::string describe_formula(const Library& library, const std::string& scope,
+                             const Formula& formula) {
+  const std::string bytes = core::serialize(formula.signature);
+  return library.embed("char", scope + "_signature", bytes) +
+         fmt::format(R"text(constexpr named::Description kDescription = {{
+    "{}", kRegistry, kDevice, {{{}_signature, {}}}}};
+)text",
+                     formula.name, scope, bytes.size());
 }
 
-Json fixed_options(const std::vector<Setting>& settings) {
-  Json options = Json::object();
-  for (const Setting& setting : settings) {
-    if (!setting.shown.is_null()) options[setting.name] = setting.shown;
-  }
-  return options;
-}
-
-std::string fixed_ids_source(const Library& library, const Spec& spec, const Grouped& grouped) {
-  if (grouped.words.empty()) return "constexpr named::FixedIds kIds;\n";
-  const std::string name = symbol_prefix(spec.name) + "_words";
-  const std::string_view bytes(reinterpret_cast<const char*>(grouped.words.data()),
-                               grouped.words.size() * sizeof(int32_t));
-  return library.embed("int32_t", name, bytes) +
-         fmt::format("constexpr named::FixedIds kIds = {{{}, {}, {}, {}}};\n", name,
-                     grouped.words.size(), grouped.order_at, grouped.ids_at);
-}
-
-std::string description_source(const Library& library, const Spec& spec, const Product& product) {
-  std::string shapes;
+std::string describe_operator(const Library& library, const std::string& scope, const Spec& spec,
+                              const Grouped& grouped) {
+  std::string source, shapes, ids;
   for (const Pattern& shape : spec.shapes) {
     shapes += fmt::format("{{{}, {{{}}}}}, ", shape.rank, fmt::join(shape.extents, ", "));
   }
-  const core::Operator& op = *spec.op;
-  return fmt::format(
-      R"text(namespace sgf_glue {{
-{ids}constexpr int32_t kAxes[{rank} + 1] = {{{axes}}};
+  if (const auto& [words, order_at, ids_at] = grouped; !words.empty()) {
+    source = library.embed("int32_t", scope + "_words",
+                           {reinterpret_cast<const char*>(words.data()), 4 * words.size()});
+    ids = fmt::format("{}_words, {}, {}, {}", scope, words.size(), order_at, ids_at);
+  }
+  return source +
+         fmt::format(R"text(constexpr int32_t kAxes[SEGFOLD_MAX_RANK] = {{{0}}};
 constexpr named::Description kDescription = {{
-    "{name} ({op})", *core::find_operator("{op}", core::{list}),
-    kRegistry, kDevice, {{{types}}}, {{{{{shapes}}}}}, kIds}};
-static named::Kernel kernel = {{&kDescription}};
-}}
+    "{1} ({2})", kRegistry, kDevice, {{}}, *core::find_operator("{2}", core::{3}),
+    {{{4}}}, {{{{{5}}}}}, {{{6}}}}};
 )text",
-      fmt::arg("ids", fixed_ids_source(library, spec, product.grouped)),
-      fmt::arg("rank", SEGFOLD_MAX_RANK), fmt::arg("name", spec.name),
-      fmt::arg("axes", fmt::to_string(fmt::join(spec.axes.value_or(std::vector<int32_t>{}), ", "))),
-      fmt::arg("op", op.name),
-      fmt::arg("list", op.family == core::Family::custom ? "kCustomOperators" : "kOperators"),
-      fmt::arg("types", fmt::to_string(fmt::join(spec.types, ", "))), fmt::arg("shapes", shapes));
+                     fmt::join(spec.axes.value_or(std::vector<int32_t>{}), ", "), spec.name,
+                     spec.op->name,
+                     spec.op->family == core::Family::custom ? "kCustomOperators" : "kOperators",
+                     fmt::join(spec.types, ", "), shapes, ids);
 }
 
-std::string arguments_source(const std::vector<Setting>& settings) {
-  std::string text =
-      "  segfold::named::Arguments arguments = {{sizeof arguments.call}, {sizeof "
-      "arguments.options}};\n";
-  for (const Setting& setting : settings) {
-    text += fmt::format("  arguments.{} = {};\n", setting.field,
-                        setting.constant.value_or(setting.name));
+Json schedule_of(const Product& product, size_t function) {
+  Json schedule = Json::array();
+  for (const Part& part : product.parts) {
+    for (const gen::VariantSpec& row : part.rows) {
+      schedule.push_back({{"target", part.target},
+                          {"variant", row.name},
+                          {"strategy", core::name_of(row.strategy)},
+                          {"knobs", gen::to_stored(row.knobs)},
+                          {"when", gen::to_string(row.when)}});
+    }
+    if (part.formulas.empty()) continue;
+    const auto& [knobs, module] = part.formulas[function];
+    Json stages = Json::array();
+    for (const auto& stage : product.modules[module].recipe.stages) stages.push_back(stage.text);
+    schedule.push_back(
+        {{"target", part.target}, {"knobs", gen::to_string(knobs)}, {"stages", stages}});
   }
-  return text;
+  return schedule;
 }
 
-Json schedule_of(const Part& part) {
-  Json rows = Json::array();
-  for (const gen::VariantSpec& row : part.rows) {
-    rows.push_back({{"target", part.target},
-                    {"variant", row.name},
-                    {"strategy", core::name_of(row.strategy)},
-                    {"knobs", gen::to_stored(row.knobs)},
-                    {"when", gen::to_string(row.when)}});
+// What the manifest says of a function, besides its parameters.
+Json particulars_of(const Spec& spec, const Product& product, size_t function) {
+  Json fields;
+  if (spec.source) {
+    fields = {{"formula", spec.formulas[function].text}, {"extents", Json::object()}};
+    for (int extent = 0; const int64_t given : spec.source->given) {
+      if (given >= 0) fields["extents"][tools::extent_name(spec.source->program, extent)] = given;
+      ++extent;
+    }
+  } else {
+    fields = {{"operator", spec.op->name},
+              {"type", core::info(spec.type).name},
+              {"fixed_ids", spec.has_fixed_ids}};
   }
-  return rows;
+  fields["schedule"] = schedule_of(product, function);
+  fields["chosen_by"] = function == 0 ? product.chosen_by : "the defaults";
+  if (const auto bytes = product.workspace_bytes)
+    fields["workspace"] = {{"bytes", *bytes}, {"threads", product.workspace_threads}};
+  return fields;
 }
 
 }  // namespace
 
-void publish_operator(Library& library, const Spec& spec, const Product& product) {
-  const std::vector<Setting> settings = settings_of(spec, product);
-  const EntryPoint function = entry_point(spec, settings);
-  std::vector<std::string> targets;
-  Json schedule = Json::array();
-  for (const Part& part : product.parts) {
-    targets.push_back(part.target);
-    for (const Json& row : schedule_of(part)) schedule.push_back(row);
+void publish(Library& library, const Spec& spec, const Product& product) {
+  std::string source = registry_source(product.modules, product.backend());
+  std::vector<EntryPoint> entries;
+  Json manifest;
+  for (size_t i = 0; i < (spec.source ? spec.formulas.size() : 1); ++i) {
+    const Function function(spec, product, i);
+    const std::string scope = fmt::format("{}_f{}", symbol_prefix(spec.name), i);
+    source +=
+        function_source(function.entry, scope,
+                        spec.source ? describe_formula(library, scope, spec.formulas[i])
+                                    : describe_operator(library, scope, spec, product.grouped),
+                        function.body);
+    entries.push_back(function.entry);
+
+    Json& part = i == 0 ? manifest : manifest["backward"];
+    part = describe(function.entry);
+    part["fixed"] = function.fixed;
+    part.update(particulars_of(spec, product, i), true);
   }
-  Json particulars = {{"operator", spec.op->name},
-                      {"type", core::info(spec.type).name},
-                      {"fixed", fixed_options(settings)},
-                      {"fixed_ids", spec.has_fixed_ids},
-                      {"schedule", schedule},
-                      {"chosen_by", product.chosen_by}};
-  if (product.workspace_bytes) {
-    particulars["workspace"] = {{"bytes", *product.workspace_bytes},
-                                {"threads", product.workspace_threads}};
-  }
-  const core::Backend backend = product.backend();
-  library.publish(registry_source(product.tables, backend) +
-                      description_source(library, spec, product) +
-                      function_source(function, "sgf_glue::kernel", arguments_source(settings)),
-                  header_text({&function, 1}, spec.op->name, backend),
-                  manifest_text(function, backend, targets, particulars));
+  library.publish(source, header_text(entries, spec.op->name, product.backend()),
+                  manifest_text(spec.name, product, manifest));
 }
 
 }  // namespace segfold::build

@@ -1,4 +1,4 @@
-// The text of an operator's named kernel: its C header, the source behind that, and its manifest.
+// The text of a named kernel: its C header, the source behind that, and its manifest.
 #pragma once
 
 #include "tools/kernel_build/library.hpp"
@@ -6,6 +6,6 @@
 
 namespace segfold::build {
 
-void publish_operator(Library& library, const Spec& spec, const Product& product);
+void publish(Library& library, const Spec& spec, const Product& product);
 
 }  // namespace segfold::build

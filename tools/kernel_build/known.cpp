@@ -42,6 +42,23 @@ tuning::Problem problem_like(const tuning::Problem& tuned, const Spec& spec) {
   return problem;
 }
 
+// What the kernel leaves free must not keep an entry from matching, so that is changed in them.
+tuning::Problem problem_among(std::vector<tuning::Entry>& entries, const Spec& spec) {
+  if (const auto& source = spec.source)
+    return tuning::problem_of(print(source->program), spec.formulas[0].signature, source->given);
+  tuning::Problem problem = problem_like({}, spec);
+  for (tuning::Entry& entry : entries) {
+    const tuning::Problem open = problem_like(entry.problem, spec);
+    if (open.axes == entry.problem.axes) entry.problem.axes = problem.axes;
+    for (int slot = 0; slot < core::kInputs; ++slot) {
+      auto& input = entry.problem.inputs[slot];
+      if (!input || !spec.has(slot) || input->type != open.inputs[slot]->type) continue;
+      input->type = problem.inputs[slot]->type;
+    }
+  }
+  return problem;
+}
+
 }  // namespace
 
 Grouped group_fixed_ids(const Spec& spec, const std::vector<Part>& parts) {
@@ -98,19 +115,21 @@ size_t workspace_bytes(const Spec& spec, const Rows& rows, const Outline& outlin
   return core::workspace_size(operation, sample.raw());
 }
 
-const tuning::Entry* find_tuning(const Flags& flags, std::span<const tuning::Entry> entries,
-                                 tuning::Query query, core::Backend backend,
-                                 const std::function<void(const tuning::Entry&)>& read,
-                                 std::string& reason) {
+Flag tuned_schedule(const Flags& flags, const Spec& spec, core::Backend backend,
+                    const std::function<void(std::string_view)>& read, std::string& reason) {
   const DLDevice device{backend == core::Backend::cuda     ? kDLCUDA
                         : backend == core::Backend::opencl ? kDLOpenCL
                                                            : kDLCPU,
                         0};
-  query.device = tuning::device_name(device);
-  query.hardware = tuning::hardware_name(device);
+  std::vector<tuning::Entry> entries = tuning::read_file(*flags.tuning);
+  tuning::Query query{problem_among(entries, spec), tuning::device_name(device),
+                      tuning::hardware_name(device), spec.options().threads};
+  const auto schedule_of = [](const tuning::Entry& entry) {
+    return entry.strategy + ':' + entry.knobs;
+  };
   const auto usable = [&](const tuning::Entry& entry, std::string* why_not) {
     try {
-      read(entry);
+      read(schedule_of(entry));
       return true;
     } catch (const std::invalid_argument& error) {
       if (why_not != nullptr) *why_not = error.what();
@@ -121,33 +140,10 @@ const tuning::Entry* find_tuning(const Flags& flags, std::span<const tuning::Ent
     query.hardware = {};
   }
   const tuning::Entry* entry = tuning::find(entries, query, &reason, usable);
-  if (entry == nullptr) {
-    fmt::print(stderr, "segfold: warning: no entry of {} matches, so {} gets the defaults\n{}{}",
-               *flags.tuning, flags.name, reason, reason.empty() ? "" : "\n");
-  }
-  return entry;
-}
-
-std::optional<gen::VariantSpec> tuned_row(const Flags& flags, const Spec& spec,
-                                          const Chooser& chooser, core::Backend backend,
-                                          std::string& reason) {
-  std::vector<tuning::Entry> entries = tuning::read_file(*flags.tuning);
-  // What the kernel leaves free must not keep an entry from matching.
-  tuning::Query query{.problem = problem_like({}, spec), .threads = spec.options().threads};
-  for (tuning::Entry& entry : entries) {
-    const tuning::Problem open = problem_like(entry.problem, spec);
-    if (open.axes == entry.problem.axes) entry.problem.axes = query.problem.axes;
-    for (int slot = 0; slot < core::kInputs; ++slot) {
-      auto& input = entry.problem.inputs[slot];
-      if (!input || !spec.has(slot) || input->type != open.inputs[slot]->type) continue;
-      input->type = query.problem.inputs[slot]->type;
-    }
-  }
-  const auto row_of = [&](const tuning::Entry& entry) {
-    return chooser.parse(entry.strategy + ':' + (entry.knobs.empty() ? "-" : entry.knobs));
-  };
-  const tuning::Entry* entry = find_tuning(flags, entries, query, backend, row_of, reason);
-  return entry != nullptr ? std::optional(row_of(*entry)) : std::nullopt;
+  if (entry != nullptr) return schedule_of(*entry);
+  fmt::print(stderr, "segfold: warning: no entry of {} matches, so {} gets the defaults\n{}{}",
+             *flags.tuning, flags.name, reason, reason.empty() ? "" : "\n");
+  return std::nullopt;
 }
 
 }  // namespace segfold::build

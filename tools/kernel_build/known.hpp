@@ -1,8 +1,6 @@
 // Work that is done at build time because its inputs are known then.
 #pragma once
 
-#include <span>
-
 #include "tools/kernel_build/product.hpp"
 
 namespace segfold::build {
@@ -13,18 +11,11 @@ Grouped group_fixed_ids(const Spec& spec, const std::vector<Part>& parts);
 // What NAME_workspace_size will say for dense tensors of the fixed shapes, on a CPU.
 size_t workspace_bytes(const Spec& spec, const Rows& rows, const Outline& outline, int threads);
 
-// The nearest entry of the file of --tuning whose schedule `read` accepts; it throws
-// std::invalid_argument for any other. With --target, entries of other machines count where this
-// one has none. `reason` gets a line for that entry, and for each that is skipped. If there is
-// none, it warns.
-const tuning::Entry* find_tuning(const Flags& flags, std::span<const tuning::Entry> entries,
-                                 tuning::Query query, core::Backend backend,
-                                 const std::function<void(const tuning::Entry&)>& read,
-                                 std::string& reason);
-
-// The winner of that entry for an operator.
-std::optional<gen::VariantSpec> tuned_row(const Flags& flags, const Spec& spec,
-                                          const Chooser& chooser, core::Backend backend,
-                                          std::string& reason);
+// The winner, as "STRATEGY:KNOBS", of the nearest entry of the file of --tuning that `read`
+// accepts; it throws std::invalid_argument for any other. With --target, entries of other machines
+// count where this one has none. `reason` gets a line for that entry, and for each that is skipped.
+// If there is none, it warns.
+Flag tuned_schedule(const Flags& flags, const Spec& spec, core::Backend backend,
+                    const std::function<void(std::string_view)>& read, std::string& reason);
 
 }  // namespace segfold::build

@@ -38,13 +38,15 @@ gen::MakeReducer Library::add_reducer(const fs::path& source, const std::set<cor
   return load_reducer(library, types);
 }
 
-void Library::add_module(std::function<gen::Compiled(const std::string&)> make) {
-  modules_.push_back(std::move(make));
+size_t Library::add_module(Lower lower) {
+  modules_.push_back(std::move(lower));
+  return modules_.size() - 1;
 }
 
 // Leaves its results in files, as it runs in a process of its own.
 void Library::compile(size_t module) const try {
-  const gen::Compiled compiled = modules_[module](symbol(module));
+  core::Recipe recipe;
+  const gen::Compiled compiled = gen::compile(modules_[module](symbol(module), recipe));
   const std::string stem = work_ / symbol(module);
   std::map<Halide::OutputFileType, std::string> outputs;
   outputs[Halide::OutputFileType::object] = stem + ".o";
@@ -52,6 +54,7 @@ void Library::compile(size_t module) const try {
   if (wants("assembly")) outputs[Halide::OutputFileType::assembly] = stem + ".s";
   compiled.module.compile(outputs);
   save(stem + ".table", compiled.table);
+  save(stem + ".recipe", core::serialize(recipe));
   for (size_t i = 0; wants("ptx") && i < compiled.gpu_sources.size(); ++i) {
     save(fmt::format("{}.{}.ptx", stem, i), compiled.gpu_sources[i]);
   }
@@ -59,14 +62,15 @@ void Library::compile(size_t module) const try {
   tools::fail("{}", error.what());
 }
 
-std::vector<std::string> Library::compile() {
+std::vector<Module> Library::compile() {
   runtime_ = toolchain_.runtime(cuda_, output_ / ".segfold");
   in_processes(modules_.size(), [&](size_t module) { compile(module); });
-  std::vector<std::string> tables;
+  std::vector<Module> made;
   int listings = 0;
   for (size_t module = 0; module < modules_.size(); ++module) {
     const std::string stem = work_ / symbol(module);
-    tables.push_back(load(stem + ".table"));
+    made.push_back(
+        {symbol(module), load(stem + ".table"), core::deserialize(load(stem + ".recipe"))});
     if (wants("stmt")) files_[flags_.name + ".stmt"] += load(stem + ".stmt");
     if (wants("assembly")) files_[flags_.name + ".s"] += load(stem + ".s");
     for (int i = 0; fs::exists(fmt::format("{}.{}.ptx", stem, i)); ++i, ++listings) {
@@ -74,7 +78,7 @@ std::vector<std::string> Library::compile() {
       files_[flags_.name + number + ".ptx"] = load(fmt::format("{}.{}.ptx", stem, i));
     }
   }
-  return tables;
+  return made;
 }
 
 // The assembler reads a million words at once; a compiler would take seconds over them.

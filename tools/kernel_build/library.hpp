@@ -5,6 +5,7 @@
 #include <set>
 
 #include "generators/compiler/compiler.hpp"
+#include "tools/kernel_build/product.hpp"
 #include "tools/kernel_build/targets.hpp"
 #include "tools/kernel_build/toolchain.hpp"
 
@@ -18,11 +19,12 @@ class Library {
   // Compiles, loads and checks a user's reducer, and lists its headers in any --depfile.
   gen::MakeReducer add_reducer(const fs::path& source, const std::set<core::Type>& types);
 
-  // Queues a module. `make` is given the symbol for it.
-  void add_module(std::function<gen::Compiled(const std::string& symbol)> make);
+  // Queues a module, and returns its number. `lower` is given its symbol, and may set its recipe.
+  using Lower = std::function<gen::LoweredTable(const std::string& symbol, core::Recipe& recipe)>;
+  size_t add_module(Lower lower);
 
-  // Compiles the modules side by side, and returns the `table` of each.
-  std::vector<std::string> compile();
+  // Compiles the modules side by side.
+  std::vector<Module> compile();
 
   // C++ that defines `const TYPE NAME[]` as these bytes. The name must start with symbol_prefix().
   [[nodiscard]] std::string embed(std::string_view type, const std::string& name,
@@ -31,9 +33,8 @@ class Library {
   // Compiles the source, and only then replaces the files of an earlier build.
   void publish(const std::string& source, const std::string& header, const std::string& manifest);
 
-  [[nodiscard]] std::string symbol(size_t module) const;
-
  private:
+  [[nodiscard]] std::string symbol(size_t module) const;
   [[nodiscard]] bool wants(const char* listing) const;
   void compile(size_t module) const;
 
@@ -46,7 +47,7 @@ class Library {
   fs::path runtime_;
   int reducers_ = 0;
   std::string dependencies_;
-  std::vector<std::function<gen::Compiled(const std::string&)>> modules_;
+  std::vector<Lower> modules_;
   std::map<std::string, std::string> files_;
 };
 

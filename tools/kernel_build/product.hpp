@@ -4,16 +4,29 @@
 #include <string>
 #include <vector>
 
-#include "tools/kernel_build/c_text.hpp"
+#include "schedules/table/formula_knobs.hpp"
 #include "tools/kernel_build/choose.hpp"
 
 namespace segfold::build {
 
+// One object file.
+struct Module {
+  std::string symbol;
+  std::string table;    // as gen::Compiled has it
+  core::Recipe recipe;  // if it is one of Spec::formulas
+};
+
 // The kernels for one Halide target.
 struct Part {
+  struct Formula {
+    gen::FormulaKnobs knobs;
+    size_t module;
+  };
+
   std::string target;
   core::Backend backend;
-  Rows rows;
+  Rows rows = {};
+  std::vector<Formula> formulas = {};  // one for each of the Spec's
 };
 
 // The contents of named::FixedIds.
@@ -25,7 +38,7 @@ struct Grouped {
 
 struct Product {
   std::vector<Part> parts;
-  std::vector<Table> tables;
+  std::vector<Module> modules;
   Grouped grouped;
   std::string chosen_by = "the kernel table";
   std::optional<size_t> workspace_bytes;  // where it is known now, for this many threads:

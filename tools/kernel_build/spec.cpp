@@ -8,6 +8,7 @@
 #include "tools/common/fail.hpp"
 #include "tools/common/npy.hpp"
 #include "tools/common/request.hpp"
+#include "tools/kernel_build/programs.hpp"
 #include "tools/kernel_build/shapes.hpp"
 
 namespace segfold::build {
@@ -17,7 +18,13 @@ using core::Type;
 using tools::fail;
 using tools::parse_number;
 
+constexpr core::Operator kFormula = {
+    "a formula",
+    {.options = core::taking({"drop_large_ids"}), .plan = core::Plan::formula},
+    core::Family::formula};
+
 const core::Operator& find_operator(const Flags& flags) {
+  if (tools::names_a_formula(flags.op)) return kFormula;
   if (const core::Operator* op = core::find_operator(flags.op, core::kCustomOperators)) {
     if (flags.reducers.empty()) {
       fail("{0} needs --reducer; or name one of ours, as in {0}_sum", op->name);
@@ -33,24 +40,31 @@ const core::Operator& find_operator(const Flags& flags) {
 
 // --num-segments also fixes the length of offsets.
 bool takes_flag(const core::Operator& op, core::OptionId option) {
+  if (option == "nondeterministic") return &op != &kFormula;
   if (option == "axes" && op.takes("axis")) return true;
   return op.takes(option) || (option == "num_segments" && op.keys() == core::Role::offsets);
 }
 
 void check_flags_apply(const core::Operator& op, const Flags& flags) {
-  const auto check = [&](std::string_view flag, bool given, bool taken) {
-    if (given && !taken) fail("{} does not take {}", op.name, flag);
+  const bool is_formula = &op == &kFormula;
+  const auto check = [&](std::string_view flag, bool given, bool taken, const char* instead = "") {
+    if (given && !taken) fail("{} does not take {}{}", op.name, flag, is_formula ? instead : "");
   };
+  const char* const use_extents = "; fix an axis or a range with --extents NAME=COUNT";
+  check("--shape", !flags.shapes.empty(), !is_formula, use_extents);
   for (const core::Option& option : core::kOptions) {
-    check(tools::flag_of(option), flags.options[option].has_value(), takes_flag(op, option));
+    check(tools::flag_of(option), flags.options[option].has_value(), takes_flag(op, option),
+          core::OptionId(option) == "num_segments" ? use_extents : "");
   }
-  check("--id-type", flags.id_type.has_value(), op.has_segments() && op.key_slot() > 0);
+  check("--id-type", flags.id_type.has_value(), op.has_segments() && op.key_slot() > 0,
+        "; name the id, as in --type float32,ids=int64");
   check("--weights", flags.weights.has_value(), op.has(core::kWeights));
-  check("--ids", flags.ids.has_value(), op.reduces_segments() && op.keys() != core::Role::offsets);
+  check("--ids", flags.ids.has_value(), op.reduces_segments() && op.keys() != core::Role::offsets,
+        "; with --grouped, a caller groups its ids once");
   check("--indices", flags.indices, op.has(core::kIndices));
-  check("--extents", !flags.extents.empty(), false);
-  check("--gradient", !flags.gradient.empty(), false);
-  check("--grouped", !flags.grouped.empty(), false);
+  check("--extents", !flags.extents.empty(), is_formula);
+  check("--gradient", !flags.gradient.empty(), is_formula);
+  check("--grouped", !flags.grouped.empty(), is_formula);
   check("--out-type", flags.out_type.has_value(),
         op.takes_out_type() ||
             (op.has(core::kUpstream) && op.tensor(core::kUpstream).types != core::kAsFirst));
@@ -117,6 +131,18 @@ std::optional<Int> parse_count(std::string_view flag, std::string_view text) {
   const std::optional<Int> value = parse_number<Int>(text);
   if (!value || *value < 0) fail("{}: expected a count or ?, but was given '{}'", flag, text);
   return value;
+}
+
+std::optional<int64_t> parse_option(const core::Option& option, const Flag& text) {
+  const std::string flag = tools::flag_of(option);
+  if (text == "?") return std::nullopt;
+  if (option.kind == core::Option::Kind::int32)
+    return parse_count<int32_t>(flag, text.value_or("0"));
+  if (option.kind == core::Option::Kind::int64)
+    return parse_count<int64_t>(flag, text.value_or("0"));
+  if (!text || text == "false" || text == "0" || text == "OFF") return 0;
+  if (text == "true" || text == "1" || text == "ON") return 1;
+  fail("{}: expected true, false or ?, but was given '{}'", flag, *text);
 }
 
 std::optional<segfold_scalar> parse_empty_value(const Flag& text, Type type) {
@@ -203,6 +229,29 @@ void read_shapes(const Flags& flags, Spec& spec) {
   complete_shapes(spec);
 }
 
+void read_operator(const Flags& flags, Spec& spec) {
+  const core::Operator& op = *spec.op;
+  spec.type = parse_type(flags.type);
+  if (!flags.reducers.empty()) spec.reducer = std::filesystem::path(flags.reducers[0]).filename();
+  for (int slot = 0; slot < core::kTensors; ++slot)
+    spec.types[slot] = tensor_types(op, slot, spec.type, flags);
+  if (op.has_segments() && !flags.options["num_segments"]) spec.numbers["num_segments"].reset();
+  spec.axes = parse_axes(flags.options["axes"]);
+  if (op.takes("axis")) read_row_axis(flags.options["axes"], spec);
+  const core::Route route = spec.route(spec.numbers["skip_nan"] != 0);
+  spec.takes_steps = route.by_formula || route.converts || spec.numbers["axis"] != 0 ||
+                     spec.numbers["batch_dims"] != 0;
+  spec.empty_value = parse_empty_value(flags.options["empty_value"], route.result);
+  read_shapes(flags, spec);
+
+  if (spec.takes_steps) {
+    check_steps_apply(flags, spec);
+  } else {
+    const SampleCall refuses_bad_shapes(spec, 1);
+  }
+  core::meaning_of(op, route.result, spec.options());
+}
+
 }  // namespace
 
 Type parse_type(const std::string& text) {
@@ -210,18 +259,6 @@ Type parse_type(const std::string& text) {
   if (!type)
     fail("--type: expected {}, but was given '{}'", core::type_names(core::kAllTypes), text);
   return *type;
-}
-
-std::optional<int64_t> parse_option(const core::Option& option, const Flag& text) {
-  const std::string flag = tools::flag_of(option);
-  if (text == "?") return std::nullopt;
-  if (option.kind == core::Option::Kind::int32)
-    return parse_count<int32_t>(flag, text.value_or("0"));
-  if (option.kind == core::Option::Kind::int64)
-    return parse_count<int64_t>(flag, text.value_or("0"));
-  if (!text || text == "false" || text == "0" || text == "OFF") return 0;
-  if (text == "true" || text == "1" || text == "ON") return 1;
-  fail("{}: expected true, false or ?, but was given '{}'", flag, *text);
 }
 
 core::Route Spec::route(bool skip_nan) const {
@@ -241,30 +278,12 @@ segfold_options Spec::options() const {
 }
 
 Spec read_spec(const Flags& flags) {
-  const core::Operator& op = find_operator(flags);
-  check_flags_apply(op, flags);
-  Spec spec{.name = flags.name, .op = &op, .type = parse_type(flags.type)};
-  if (!flags.reducers.empty()) spec.reducer = std::filesystem::path(flags.reducers[0]).filename();
-  for (int slot = 0; slot < core::kTensors; ++slot)
-    spec.types[slot] = tensor_types(op, slot, spec.type, flags);
+  Spec spec{.name = flags.name, .op = &find_operator(flags)};
+  check_flags_apply(*spec.op, flags);
   for (const core::Option& option : core::kOptions) {
     spec.numbers[option] = option.is_number() ? parse_option(option, flags.options[option]) : 0;
   }
-  if (op.has_segments() && !flags.options["num_segments"]) spec.numbers["num_segments"].reset();
-  spec.axes = parse_axes(flags.options["axes"]);
-  if (op.takes("axis")) read_row_axis(flags.options["axes"], spec);
-  const core::Route route = spec.route(spec.numbers["skip_nan"] != 0);
-  spec.takes_steps = route.by_formula || route.converts || spec.numbers["axis"] != 0 ||
-                     spec.numbers["batch_dims"] != 0;
-  spec.empty_value = parse_empty_value(flags.options["empty_value"], route.result);
-  read_shapes(flags, spec);
-
-  if (spec.takes_steps) {
-    check_steps_apply(flags, spec);
-  } else {
-    const SampleCall refuses_bad_shapes(spec, 1);
-  }
-  core::meaning_of(op, route.result, spec.options());
+  spec.op == &kFormula ? read_formula(flags, spec) : read_operator(flags, spec);
   core::check_thread_count(spec.options().threads);
   return spec;
 }

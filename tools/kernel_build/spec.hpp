@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "runtime/internal.hpp"
+#include "tools/formula/source.hpp"
 #include "tools/kernel_build/flags.hpp"
 
 namespace segfold::build {
@@ -14,10 +15,20 @@ namespace segfold::build {
 using named::kFree;
 using named::Pattern;
 
+// What is compiled for NAME, or for NAME_backward.
+struct Formula {
+  std::string name;
+  std::string text;          // as it prints
+  formula::Program program;  // typed, and with the extents that are fixed
+  // Its tensors are the function's parameters, of which the results are written. Its extents are
+  // the program's.
+  core::Recipe signature;
+};
+
 // An empty optional is left to run time, and becomes a parameter of the kernel's function.
 struct Spec {
   std::string name;
-  const core::Operator* op = nullptr;
+  const core::Operator* op = nullptr;  // a formula's has options, and no tensors
   core::Type type = core::Type::f32;
   std::string reducer;                           // the name of its file, if there is one
   std::array<uint32_t, core::kTensors> types{};  // as in named::Description
@@ -32,6 +43,10 @@ struct Spec {
   bool has_fixed_ids = false;
   std::vector<int64_t> fixed_ids;  // in row-major order
 
+  std::optional<tools::FormulaSource> source;  // if it is a formula
+  std::vector<Formula> formulas;
+  std::vector<bool> grouped;  // for each of its inputs, whether it takes an order and offsets
+
   [[nodiscard]] bool has(int slot) const { return types[slot] != 0; }
   [[nodiscard]] bool reads_through_index() const {
     return op->keys() == core::Role::ids || has(core::kIndices);
@@ -43,9 +58,6 @@ struct Spec {
 };
 
 core::Type parse_type(const std::string& text);
-
-// Nothing for "?".
-std::optional<int64_t> parse_option(const core::Option& option, const Flag& text);
 
 // Throws for anything that no call could satisfy, with the library's own message where it has one.
 Spec read_spec(const Flags& flags);

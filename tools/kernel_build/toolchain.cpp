@@ -153,12 +153,12 @@ fs::path Toolchain::runtime(bool cuda, const fs::path& cache) const {
 
   std::string recipe;
   for (const std::string& word : command_) recipe += word + '\n';
-  // A folder is compiled at once, as in the library. A kernel takes only some of named/.
+  // A folder is compiled at once, as in the library.
   std::map<fs::path, std::string> units;
   for (const fs::path& file : runtime_files()) {
     recipe += load(file);
     if (file.extension() != ".cpp") continue;
-    units[file.parent_path().filename() == "named" ? file : file.parent_path()] +=
+    units[file.parent_path()] +=
         fmt::format("#include \"{}\"\n", file.lexically_relative(kit()).string());
   }
   fs::path archive = cache / fmt::format("runtime-{:016x}.a", std::hash<std::string>()(recipe));

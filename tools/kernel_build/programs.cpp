@@ -1,15 +1,13 @@
-#include "tools/kernel_build/formula_spec.hpp"
+#include "tools/kernel_build/programs.hpp"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
 #include "generators/formula/stages.hpp"
-#include "runtime/internal.hpp"
 #include "runtime/jit/request.hpp"
 #include "schedules/table/text.hpp"
 #include "tools/common/fail.hpp"
-#include "tools/kernel_build/spec.hpp"
 
 namespace segfold::build {
 namespace {
@@ -18,29 +16,6 @@ using core::Recipe;
 using core::Type;
 using formula::Program;
 using tools::fail;
-
-void check_flags_apply(const Flags& flags) {
-  const auto refuse = [](std::string_view flag, bool given, std::string_view hint = "") {
-    if (given) fail("a formula does not take {}{}", flag, hint);
-  };
-  const std::string_view use_extents = "; fix an axis or a range with --extents NAME=COUNT";
-  refuse("--shape", !flags.shapes.empty(), use_extents);
-  refuse("--num-segments", flags.options["num_segments"].has_value(), use_extents);
-  refuse("--id-type", flags.id_type.has_value(), "; name the id, as in --type float32,ids=int64");
-  refuse("--out-type", flags.out_type.has_value());
-  refuse("--weights", flags.weights.has_value());
-  refuse("--indices", flags.indices);
-  refuse("--ids", flags.ids.has_value(), "; with --grouped, a caller groups its ids once");
-  for (const core::Option& option : core::kOptions) {
-    const core::OptionId id(option);
-    refuse(tools::flag_of(option),
-           flags.options[id] && id != "validate" && id != "threads" && id != "drop_large_ids");
-  }
-}
-
-std::optional<int64_t> option_of(const Flags& flags, core::OptionId option) {
-  return parse_option(core::kOptions[option.index], flags.options[option]);
-}
 
 // "float32,mask=bool". A name that is a result's goes to `results`.
 std::vector<Type> input_types(const tools::FormulaSource& source, const std::string& text,
@@ -90,8 +65,8 @@ void narrow(formula::Tensor& result, Type type) {
   result.type = type;
 }
 
-FormulaFunction forward_of(const tools::FormulaSource& source, const Flags& flags) {
-  FormulaFunction forward{flags.name, print(source.program)};
+Formula forward_of(const tools::FormulaSource& source, const Flags& flags) {
+  Formula forward{flags.name, print(source.program)};
   std::map<int, Type> results;
   const std::vector<Type> types = input_types(source, flags.type, results);
   Program& program = forward.program = source.naming_the_file([&] {
@@ -106,8 +81,7 @@ FormulaFunction forward_of(const tools::FormulaSource& source, const Flags& flag
 }
 
 // It takes every result, and a gradient for each that is a float, whether or not it needs them.
-FormulaFunction backward_of(const FormulaFunction& forward,
-                            const std::vector<std::string>& chosen) {
+Formula backward_of(const Formula& forward, const std::vector<std::string>& chosen) {
   const Recipe& first = forward.signature;
   const auto results = std::span(first.tensors).subspan(first.inputs, first.results);
   std::string seeds, saved;
@@ -121,8 +95,7 @@ FormulaFunction backward_of(const FormulaFunction& forward,
       forward.program, fmt::format("gradient {} /{} /{}", fmt::join(chosen, " "), seeds, saved));
   std::vector<Type> types;
   for (const int input : derived.inputs) types.push_back(derived.tensors[input].type);
-  FormulaFunction backward{forward.name + "_backward", print(derived), with_types(derived, types),
-                           first};
+  Formula backward{forward.name + "_backward", print(derived), with_types(derived, types), first};
   const Recipe own = formula::outline(backward.program);
   std::vector<Recipe::Tensor>& tensors = backward.signature.tensors;
   tensors.insert(tensors.end(),
@@ -135,36 +108,22 @@ FormulaFunction backward_of(const FormulaFunction& forward,
 
 }  // namespace
 
-FormulaSpec::FormulaSpec(const Flags& flags)
-    : source(flags.op, flags.reducers, flags.extents),
-      grouped(source.program.inputs.size()),
-      drop_large_ids(option_of(flags, "drop_large_ids")),
-      validate(option_of(flags, "validate")),
-      threads(option_of(flags, "threads")) {
-  check_flags_apply(flags);
-  core::check_thread_count(static_cast<int>(threads.value_or(0)));
+void read_formula(const Flags& flags, Spec& spec) {
+  const tools::FormulaSource& source = spec.source.emplace(flags.op, flags.reducers, flags.extents);
+  spec.grouped.resize(source.program.inputs.size());
   for (const std::string& name : flags.grouped) {
     const size_t input = source.input(name, "--grouped");
     if (source.program.tensors[source.program.inputs[input]].range < 0) {
       fail("--grouped: {} is not an id: it stands in no subscript", name);
     }
-    grouped[input] = true;
+    spec.grouped[input] = true;
   }
   for (const std::string& name : flags.gradient) std::ignore = source.input(name, "--gradient");
 
-  functions.push_back(forward_of(source, flags));
-  if (!flags.gradient.empty()) {
-    functions.push_back(
-        source.naming_the_file([&] { return backward_of(functions[0], flags.gradient); }));
-  }
-  for (int extent = 0; extent < std::ssize(source.given); ++extent) {
-    const auto shows = [&](const Recipe::Tensor& tensor) {
-      return std::ranges::count(tensor.shape, extent) > 0;
-    };
-    if (source.given[extent] < 0 && std::ranges::none_of(functions[0].signature.tensors, shows)) {
-      open.push_back(extent);
-    }
-  }
+  spec.formulas.push_back(forward_of(source, flags));
+  if (flags.gradient.empty()) return;
+  spec.formulas.push_back(
+      source.naming_the_file([&] { return backward_of(spec.formulas[0], flags.gradient); }));
 }
 
 }  // namespace segfold::build
