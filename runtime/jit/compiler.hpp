@@ -15,7 +15,6 @@ struct Toolchain {
   // error that says how to get Halide.
   std::function<std::filesystem::path()> halide;
   // Optional. It is called every kPollPeriod of waiting for a compiler, and may throw to end that.
-  // The compiler then takes no notice of Ctrl-C itself, as the program decides what that means.
   std::function<void()> check_interrupt;
 };
 

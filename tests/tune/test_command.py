@@ -153,7 +153,7 @@ def test_compiles_here_and_measures_without_halide():
 
 
 def test_a_missing_cxx_blames_no_candidate():
-    assert "absent-cxx: No such file" in tune(MIN, status=1, CXX="absent-cxx")
+    assert "cannot start absent-cxx" in tune(MIN, status=1, CXX="absent-cxx")
     assert not any(failure for *_, failure in trials())
 
 

@@ -11,5 +11,5 @@ segfold_compile_together(segfold_tools -O1)
 
 # Apart, for programs that do not link the library.
 add_library(segfold_child STATIC child.cpp)
-target_link_libraries(segfold_child PUBLIC segfold_internal fmt::fmt-header-only)
+target_link_libraries(segfold_child PUBLIC segfold_jit fmt::fmt-header-only)
 target_compile_options(segfold_child PRIVATE -O0)

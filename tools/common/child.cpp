@@ -14,23 +14,10 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/jit/spawn.hpp"
 #include "tools/common/fail.hpp"
 
 namespace segfold::tools {
-namespace {
-
-void become(const std::vector<std::string>& command, const Channel& channel) {
-  std::vector<char*> words(command.size() + 1);
-  std::ranges::transform(command, words.begin(),
-                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  dup2(channel.socket(), STDOUT_FILENO);
-  dup2(channel.socket(), STDERR_FILENO);
-  execvp(words[0], words.data());
-  channel.send(command[0] + ": " + std::generic_category().message(errno));
-  _exit(Child::kCannotRun);
-}
-
-}  // namespace
 
 void Channel::send(std::string text) const {
   std::ranges::replace(text, '\n', ' ');
@@ -52,18 +39,24 @@ std::optional<std::string> Channel::receive(double seconds) {
   return line;
 }
 
-Child::Child(const std::function<void(Channel&)>& body) {
-  const pid_t parent = getpid();
+Child::Child() {
   std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0) id_ = fork();
-  if (ends[1] == 0 || id_ < 0) {
-    fail("cannot start a process: {}", std::generic_category().message(errno));
-  }
-  setpgid(id_, 0);  // in both processes, as either may run first
-  close(ends[id_ == 0 ? 0 : 1]);
-  channel_ = Channel(ends[id_ == 0 ? 1 : 0]);
-  if (id_ != 0) return;
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  channel_ = Channel(ends[0]);
+  far_end_ = ends[1];
+}
 
+Child::Child(const std::function<void(Channel&)>& body) : Child() {
+  const pid_t parent = getpid();
+  id_ = fork();
+  if (id_ < 0) throw std::system_error(errno, std::generic_category(), "cannot start a process");
+  setpgid(id_, 0);  // in both processes, as either may run first
+  if (id_ != 0) {
+    close(far_end_);
+    return;
+  }
+  close(std::exchange(channel_, Channel(far_end_)).socket());
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const rlimit no_core_file{0, 0};
   setrlimit(RLIMIT_CORE, &no_core_file);
@@ -72,12 +65,14 @@ Child::Child(const std::function<void(Channel&)>& body) {
   _exit(0);
 }
 
-Child::Child(const std::vector<std::string>& command)
-    : Child([&](Channel& channel) { become(command, channel); }) {}
+Child::Child(const std::vector<std::string>& command) : Child() {
+  id_ = jit::spawn({command, {{STDIN_FILENO, far_end_, far_end_}}});
+  close(far_end_);
+}
 
 Child::~Child() {
   close(channel_.socket());
-  if (id_ == 0) return;
+  if (id_ <= 0) return;
   kill(-id_, SIGKILL);
   waitpid(id_, nullptr, 0);
 }

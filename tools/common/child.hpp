@@ -1,4 +1,4 @@
-// A forked process that may crash or hang without harm to its parent.
+// A process that may crash or hang without harm to its parent.
 #pragma once
 
 #include <sys/types.h>
@@ -31,11 +31,12 @@ class Channel {
 };
 
 // It has a process group of its own, so Ctrl-C is never mistaken for its crash; and it dies with
-// its parent, or with this object.
+// this object.
 class Child {
  public:
+  // A fork, which also dies with its parent.
   explicit Child(const std::function<void(Channel&)>& body);
-  // Runs a program, whose output is the conversation. It exits with kCannotRun if it cannot start.
+  // A program, whose output is the conversation.
   explicit Child(const std::vector<std::string>& command);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
@@ -54,11 +55,12 @@ class Child {
   // has been silent for that long.
   End finish(std::string& said, double seconds = std::numeric_limits<double>::infinity());
 
-  static constexpr int kCannotRun = 127;  // as the dynamic loader's, when a library is missing
-
  private:
+  Child();
+
   pid_t id_ = 0;
   Channel channel_;
+  int far_end_ = -1;  // of the channel, until the child has it
 };
 
 // Runs one of Segfold's programs, and returns what it printed. If it fails, throws that.

@@ -43,8 +43,9 @@ size_t Library::add_module(Lower lower) {
   return modules_.size() - 1;
 }
 
-// Leaves its results in files, as it runs in a process of its own.
-void Library::compile(size_t module) const try {
+// It has a process of its own, as threads would share Halide's counters of names, and two builds
+// would then differ. So it leaves its results in files, and sends any error.
+void Library::compile(size_t module, const tools::Channel& parent) const try {
   core::Recipe recipe;
   const gen::Compiled compiled = gen::compile(modules_[module](symbol(module), recipe));
   const std::string stem = work_ / symbol(module);
@@ -59,15 +60,27 @@ void Library::compile(size_t module) const try {
     save(fmt::format("{}.{}.ptx", stem, i), compiled.gpu_sources[i]);
   }
 } catch (const Halide::Error& error) {
-  tools::fail("{}", error.what());
+  parent.send(error.what());
+} catch (const std::exception& error) {
+  parent.send(error.what());
 }
 
 std::vector<Module> Library::compile() {
   runtime_ = toolchain_.runtime(cuda_, output_ / ".segfold");
-  in_processes(modules_.size(), [&](size_t module) { compile(module); });
+  std::list<tools::Child> running;
+  size_t started = 0;
   std::vector<Module> made;
   int listings = 0;
   for (size_t module = 0; module < modules_.size(); ++module) {
+    // More than the cores, so that short jobs need not wait for a long one.
+    for (; started < modules_.size() && std::ssize(running) < 2 * core::usable_cores(); ++started)
+      running.emplace_back([&](const tools::Channel& parent) { compile(started, parent); });
+    std::string said;
+    const tools::Child::End end = running.front().finish(said);
+    if (end.status != 0) said = "its compiler " + end.how;
+    if (!said.empty()) tools::fail("{} was not built: {}", flags_.name, said);
+    running.pop_front();
+
     const std::string stem = work_ / symbol(module);
     made.push_back(
         {symbol(module), load(stem + ".table"), core::deserialize(load(stem + ".recipe"))});

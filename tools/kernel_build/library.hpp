@@ -5,6 +5,7 @@
 #include <set>
 
 #include "generators/compiler/compiler.hpp"
+#include "tools/common/child.hpp"
 #include "tools/kernel_build/product.hpp"
 #include "tools/kernel_build/targets.hpp"
 #include "tools/kernel_build/toolchain.hpp"
@@ -36,7 +37,7 @@ class Library {
  private:
   [[nodiscard]] std::string symbol(size_t module) const;
   [[nodiscard]] bool wants(const char* listing) const;
-  void compile(size_t module) const;
+  void compile(size_t module, const tools::Channel& parent) const;
 
   const Flags& flags_;
   bool cuda_;

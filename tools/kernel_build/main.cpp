@@ -1,4 +1,6 @@
 // The program behind `segfold build` and segfold_add_kernel(). launcher.sh starts it.
+#include <sys/prctl.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
@@ -115,6 +117,7 @@ int main(int argc, char** argv) try {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : kUsageError;
   }
+  if (flags.part) prctl(PR_SET_PDEATHSIG, SIGKILL);
   segfold::build::build_kernel(flags);
   return 0;
 } catch (const std::exception& error) {

@@ -1,6 +1,5 @@
 #include "tools/kernel_build/toolchain.hpp"
 
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,7 +12,7 @@
 #include <memory>
 #include <sstream>
 
-#include "runtime/internal.hpp"
+#include "runtime/jit/spawn.hpp"
 #include "tools/common/fail.hpp"
 
 namespace segfold::build {
@@ -44,20 +43,18 @@ Command program(const std::string& text) {
   return fs::exists(text) || words(text).empty() ? Command{text} : words(text);
 }
 
-// No shell sees the words. The program's own messages go to standard error.
-void run(Command command, std::string_view purpose) {
-  std::vector<char*> argv;
-  for (std::string& word : command) argv.push_back(word.data());
-  argv.push_back(nullptr);
-  pid_t child = 0;
-  if (const int error = posix_spawnp(&child, argv[0], nullptr, nullptr, argv.data(), environ)) {
-    fail("cannot start {} to {}: {}", command[0], purpose, std::generic_category().message(error));
-  }
-  int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0) {
-    fail("{} failed to {}", command[0], purpose);
-  }
+// Side by side. The programs' own messages go to standard error.
+void run_all(const std::vector<Command>& commands, std::string_view purpose) {
+  std::vector<pid_t> children;
+  for (const Command& command : commands) children.push_back(jit::spawn({command}));
+  const auto fails = [](pid_t child) {
+    int status = 0;
+    return waitpid(child, &status, 0) != child || status != 0;
+  };
+  if (std::ranges::count_if(children, fails) > 0) fail("{} failed to {}", commands[0][0], purpose);
 }
+
+void run(const Command& command, std::string_view purpose) { run_all({command}, purpose); }
 
 // launcher.sh has found it.
 std::string halide_include() { return environment("Halide_ROOT", ".") + "/include"; }
@@ -81,38 +78,7 @@ std::vector<fs::path> runtime_files() {
   return files;
 }
 
-[[noreturn]] void be_child(const std::function<void(size_t)>& body, size_t index) {
-  try {
-    body(index);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "segfold: %s\n", error.what());
-    _exit(1);
-  }
-  _exit(0);
-}
-
 }  // namespace
-
-void in_processes(size_t count, const std::function<void(size_t)>& body) {
-  // One more than the cores, so that a last short job need not wait for a long one.
-  const size_t most = core::usable_cores() + 1;
-  size_t running = 0;
-  bool failed = false;
-  for (size_t next = 0; running > 0 || (next < count && !failed);) {
-    if (next < count && !failed && running < most) {
-      const pid_t child = fork();
-      if (child == 0) be_child(body, next);
-      ++next;
-      failed = child < 0;
-      running += failed ? 0 : 1;
-    } else {
-      int status = 0;
-      failed |= wait(&status) < 0 || status != 0;
-      --running;
-    }
-  }
-  if (failed) fail("the kernel was not built, because a step of compiling it failed");
-}
 
 void compile_reducer(const fs::path& source, const fs::path& library, const fs::path& depfile,
                      const fs::path& dependent) {
@@ -171,16 +137,16 @@ fs::path Toolchain::runtime(bool cuda, const fs::path& cache) const {
   if (fs::exists(archive)) return archive;
 
   const TemporaryFolder folder;
-  std::vector<fs::path> sources, objects;
+  std::vector<Command> commands;
+  std::vector<fs::path> objects;
   for (const auto& [place, text] : units) {
-    save(sources.emplace_back(folder / fmt::format("runtime{}.cpp", objects.size())), text);
-    objects.push_back(folder / fmt::format("runtime{}.o", objects.size()));
+    const std::string stem = folder / fmt::format("runtime{}", objects.size());
+    save(stem + ".cpp", text);
+    commands.push_back(command_ + Command{"-fvisibility=hidden", "-Wno-psabi", "-isystem",
+                                          halide_include(), "-c", stem + ".cpp", "-o",
+                                          objects.emplace_back(stem + ".o")});
   }
-  in_processes(sources.size(), [&](size_t i) {
-    run(command_ + Command{"-fvisibility=hidden", "-Wno-psabi", "-isystem", halide_include(), "-c",
-                           sources[i], "-o", objects[i]},
-        "compile the runtime");
-  });
+  run_all(commands, "compile the runtime");
   append_to_archive(folder / "runtime.a", objects);
   save(archive, load(folder / "runtime.a"));
   return archive;

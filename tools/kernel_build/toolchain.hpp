@@ -6,7 +6,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,11 +20,6 @@ namespace fs = std::filesystem;
 using tools::load;
 using tools::save;
 using tools::TemporaryFolder;
-
-// Runs body(0) to body(count - 1) on all cores, each in a child process, and throws if one fails.
-// Threads would share Halide's counters of names, and then two builds would not give the same
-// bytes.
-void in_processes(size_t count, const std::function<void(size_t)>& body);
 
 // Compiles a user's reducer for this machine, and lists in `depfile` the headers that `dependent`
 // then depends on.
