@@ -9,8 +9,20 @@ namespace segfold::formula {
 // Constant columns of more elements are treated as if they were not constant.
 inline constexpr int64_t kWidestConstant = 1 << 20;
 
+// The terms of a matrix product that are added in its own type.
+inline constexpr int64_t kLongestProduct = 2048;
+// The accumulators of a reduction inside an expression, on a CPU.
+inline constexpr int kNestedLanes = 8;
+
 // The direction in which a stage's reads lie side by side in memory.
 enum class Along : uint8_t { columns, items, rows, nested };
+
+// Those of a matrix product's result, in order. Only the term's right side varies along the
+// columns.
+struct ProductAxes {
+  Axes others, lines, columns;
+  bool shares = true;  // the lines all have the same right side
+};
 
 // It fills a tensor that is seen as items of columns.
 struct Stage {
@@ -23,7 +35,8 @@ struct Stage {
   // in their place.
   Axes nest_rows;
   int block = -1;
-  bool is_in_order = false;  // the nest's rows come by their segments
+  bool is_in_order = false;            // the nest's rows come by their segments
+  std::optional<ProductAxes> product;  // its recipe then has its chunk already
 };
 
 struct Staged {
@@ -32,7 +45,8 @@ struct Staged {
   core::Recipe recipe;  // with the same stages, but nothing yet about their kernels
 };
 
-Staged cut_into_stages(const Program& typed);
+// Only a CPU has a kernel for matrix products.
+Staged cut_into_stages(const Program& typed, bool on_cpu = true);
 
 // An axis of these that is last in something that the value reads, and that fills a vector.
 std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, const Axes& axes);

@@ -28,7 +28,8 @@ std::vector<int64_t> identity_of(const Value& value) {
                               static_cast<int>(value.function),
                               static_cast<int>(value.reducer),
                               value.index,
-                              value.ddof};
+                              value.ddof,
+                              value.is_tiled};
   if (const std::optional<Number>& number = value.number) {
     const auto* whole = std::get_if<int64_t>(&*number);
     key.push_back(-2 - static_cast<int64_t>(number->index()));

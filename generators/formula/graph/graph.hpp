@@ -49,6 +49,7 @@ struct Value {
   int index = -1;                // of a user's reducer: the statement that names it
   std::optional<Number> number;  // of a reduction: its result for no elements
   int64_t ddof = 0;
+  bool is_tiled = false;  // a sum that is a matrix product, or its term: see products.cpp
   std::vector<Id> operands;
   Axes over, into;
 
@@ -66,6 +67,10 @@ struct Value {
     return {operands.begin() + 1 + std::ssize(into), operands.end()};
   }
 };
+
+inline bool is_plain_sum(const Value& value) {
+  return value.kind == Value::Kind::reduce && value.reducer == Reducer::sum && !value.number;
+}
 
 // A tensor of the program as a value. It may be the same along some of its axes.
 struct Named {

@@ -1,6 +1,7 @@
 // From a typed program to its graph, and back to text.
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "generators/formula/graph/graph.hpp"
@@ -24,12 +25,22 @@ std::vector<bool> moved_by(Graph& graph, const std::vector<int>& inputs);
 // Replaces the results with those of a gradient or a tangent.
 void differentiate(Graph& graph, const Step& step);
 
+// Applies `rule` to all that the results need and that is not `done`, from the inputs up.
+void rewrite(Graph& graph, const std::set<Id>& done, const std::function<Id(Id)>& rule);
+
 // Rewrites what the results need. Each rewrite looks only beneath a value, and those in `done`
 // stay, so a value is computed in the same way in a formula and in all its derivatives.
 void simplify(Graph& graph, std::set<Id>& done);
 
 // Multiplies out small powers, and rewrites prod_others as values that have no derivative.
 void expand(Graph& graph);
+
+// Marks the sums that are matrix products. The term of each is then one side times the other, and
+// a side is 0 wherever a condition on a free axis leaves the term out.
+void tile_products(Graph& graph);
+
+// Whether a sum runs over rows and leaves only widths, as a weight's gradient does.
+bool is_weight_like(const Graph& graph, const Value& sum);
 
 // The program's statements, and then those that make the graph's results.
 Program written_out(Graph graph);

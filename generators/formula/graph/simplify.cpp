@@ -1,6 +1,4 @@
 // Small rewrites. Overflow aside, none changes which results are finite.
-#include <functional>
-
 #include "generators/formula/graph/passes.hpp"
 
 namespace segfold::formula {
@@ -13,30 +11,6 @@ using Kind = Value::Kind;
 constexpr int kDeepest = 16;
 
 bool is_whole(Type type) { return !is_float(type); }
-bool is_plain_sum(const Value& value) {
-  return value.kind == Kind::reduce && value.reducer == Reducer::sum && !value.number;
-}
-
-// Applies `rule` to all that the results need and that is not `done`, from the inputs up.
-void rewrite(Graph& graph, const std::set<Id>& done, const std::function<Id(Id)>& rule) {
-  std::map<Id, Id> made;
-  for (const Id id : graph.needed(graph.roots())) {
-    std::vector<Id> operands = graph[id].operands;
-    for (Id& operand : operands) operand = made.at(operand);
-    made[id] = done.contains(id) ? id : rule(graph.rebuilt(id, operands));
-    if (graph.names.contains(id) && !graph[made[id]].operands.empty())
-      graph.names.emplace(made[id], graph.names[id]);
-  }
-  const auto follow = [&](Named& named) {
-    if (made.contains(named.value)) named.value = made[named.value];
-  };
-  std::ranges::for_each(graph.results, follow);
-  for (auto& [tensor, named] : graph.defined) follow(named);
-  for (auto [id, named] : std::exchange(graph.saved, {})) {
-    follow(named);
-    graph.saved[named.value] = named;
-  }
-}
 
 // A product, as its factors that vary, times the others, over the others. One that is -1 is 1.
 struct Factors {
@@ -351,6 +325,26 @@ Id multiplied_out(Graph& graph, Id id) {
 }
 
 }  // namespace
+
+void rewrite(Graph& graph, const std::set<Id>& done, const std::function<Id(Id)>& rule) {
+  std::map<Id, Id> made;
+  for (const Id id : graph.needed(graph.roots())) {
+    std::vector<Id> operands = graph[id].operands;
+    for (Id& operand : operands) operand = made.at(operand);
+    made[id] = done.contains(id) ? id : rule(graph.rebuilt(id, operands));
+    if (graph.names.contains(id) && !graph[made[id]].operands.empty())
+      graph.names.emplace(made[id], graph.names[id]);
+  }
+  const auto follow = [&](Named& named) {
+    if (made.contains(named.value)) named.value = made[named.value];
+  };
+  std::ranges::for_each(graph.results, follow);
+  for (auto& [tensor, named] : graph.defined) follow(named);
+  for (auto [id, named] : std::exchange(graph.saved, {})) {
+    follow(named);
+    graph.saved[named.value] = named;
+  }
+}
 
 void simplify(Graph& graph, std::set<Id>& done) {
   rewrite(graph, done, Simplifier(graph));

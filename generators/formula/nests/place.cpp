@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "generators/formula/graph/passes.hpp"
 #include "generators/formula/tables.hpp"
 
 namespace segfold::formula {
@@ -16,6 +17,7 @@ constexpr double kLanes = 8;    // of a vector; also what a load through an id c
 constexpr double kStore = 60;   // an element, written to memory and read back
 constexpr double kKeep = 16;    // the same in cache
 constexpr double kRepeats = 4;  // the multiple of the least work at which memory stops mattering
+constexpr double kTile = 96;    // the elements of a matrix product that are made together
 // Halide's time grows faster than a kernel does, so one that has this much takes no more.
 constexpr int kMostCode = 4000;
 
@@ -41,6 +43,7 @@ struct Use {
   double width;         // ...and how many elements they have
   double slowness = 1;  // of arithmetic that has no vectors
   bool is_gathered = false;
+  bool is_side = false;  // of a matrix product, which only reads
 };
 
 // The extents that calls decide, in order, and the product of the others.
@@ -78,19 +81,6 @@ bool is_narrow(const Graph& graph, const Axes& axes) {
   const auto is_column = [&](int extent) { return graph.program.extents[extent].is_column; };
   return width <= kLine && (free.size() == 1 || (std::ranges::none_of(free, is_column) &&
                                                  is_covered(graph.program, free, 1)));
-}
-
-// Narrow, or else like a tensor that there is anyway, and not for each of an id's rows.
-bool fits(const Graph& graph, const Axes& axes) {
-  const Program& program = graph.program;
-  const std::vector<int> shape = graph.extents_of(axes);
-  const auto is_for_each = [&](const std::vector<int>& rows) {
-    return is_subset(rows, shape) &&
-           std::ranges::any_of(rows, [&](int extent) { return !program.extents[extent].is_range; });
-  };
-  const auto [free, width] = measure(program, shape);
-  return is_narrow(graph, axes) || (std::ranges::none_of(program.rows_of_ids, is_for_each) &&
-                                    is_covered(program, free, width));
 }
 
 class Placer {
@@ -135,7 +125,7 @@ class Placer {
   // fewer or is shared.
   [[nodiscard]] bool is_loaded(Id id, double size) const {
     const Value& value = graph_[id];
-    return is_given(id) || needs_a_stage(value) ||
+    return is_given(id) || needs_a_stage(value) || value.is_tiled ||
            ((graph_.typical_size(value.axes) * 2 < size || shared_.contains(id)) &&
             costs_.at(id).arithmetic > kLanes);
   }
@@ -150,6 +140,7 @@ class Placer {
   [[nodiscard]] Cost cost_of(Id root) const {
     Cost cost;
     if (is_given(root)) return cost;
+    if (graph_[root].is_tiled) return {.arithmetic = graph_.typical_size(graph_[root].over) / 2};
     const double size = graph_.typical_size(graph_[root].axes);
     std::set<Id> seen = {root};
     for (std::vector open = {root}; !open.empty() && cost.arithmetic < kRepeats * kStore;) {
@@ -213,6 +204,14 @@ class Placer {
            });
   }
 
+  // A matrix product has a kernel of its own, which finds its sides in memory.
+  [[nodiscard]] bool must_be_held(Id id, const std::vector<int>& uses) const {
+    const Value& value = graph_[id];
+    const auto is_side = [&](int use) { return uses_[use].is_side; };
+    return !uses.empty() &&
+           (value.is_tiled || (value.kind != Kind::read && std::ranges::any_of(uses, is_side)));
+  }
+
   // What costs no more than a gather is never worth a kernel.
   [[nodiscard]] bool pays(Id id, const std::vector<int>& uses, double price) const {
     const Cost& cost = costs_.at(id);
@@ -224,7 +223,7 @@ class Placer {
     if (price == kKeep &&
         work(id, uses, {.loads = 1}) < kLanes * graph_.typical_size(graph_[id].axes))
       saved = cost.arithmetic;
-    return is_too_much(id, uses) ||
+    return is_too_much(id, uses) || must_be_held(id, uses) ||
            (saved > kLanes && work(id, uses, cost) > work_if_held(id, uses, price));
   }
 
@@ -244,8 +243,13 @@ class Placer {
     const std::vector<int> keepers = is_small ? std::vector<int>() : choose_keepers(id, left);
     const double repeated = work(id, left, costs_[id]) +
                             static_cast<double>(keepers.size()) * work_if_held(id, {}, kKeep);
-    if (!is_small &&
-        (is_too_much(id, left) || repeated > kRepeats * work_if_held(id, uses, kStore)))
+    const auto is_id_axis = [&](int axis) { return graph_.extent_of(axis).is_id_axis; };
+    if (must_be_held(id, uses) && fits(graph_, value.axes) &&
+        std::ranges::none_of(value.axes, is_id_axis) &&
+        (must_be_held(id, left) || repeated > work_if_held(id, {}, kStore)))
+      return store({{id, value.axes}}, uses);
+    if (!is_small && (is_too_much(id, left) || must_be_held(id, left) ||
+                      repeated > kRepeats * work_if_held(id, uses, kStore)))
       return store({{id, value.axes}, Hold::forced}, uses);
     for (const int nest : keepers) {
       const Axes& rows = nests_[nest].rows;
@@ -313,12 +317,17 @@ class Placer {
     stages_[inner.stage].code += std::max(cost_of_call(value), 1);
     std::span operands = value.operands;
     if (value.kind == Kind::reduce) {
-      inner.count *= graph_.typical_size(value.over);
+      inner.count *= graph_.typical_size(value.over) / (value.is_tiled ? kTile / kLanes : 1);
       inner.intact =
           is_own_loop ? joined(inner.intact, value.over) : without(inner.intact, value.over);
       inner.columns = without(inner.columns, value.over);
       if (!is_own_loop && graph_.typical_size(value.over) >= kLanes) inner.slowness = 1;
       number = add_use(inner);
+      if (value.is_tiled) {
+        inner.is_side = true;
+        for (const Id side : graph_[operands[0]].operands) wanted_[side].insert(add_use(inner));
+        operands = operands.subspan(1);
+      }
     } else if (value.kind == Kind::read) {
       const Use outer = std::exchange(inner, {inner.stage,
                                               inner.count,
@@ -326,13 +335,15 @@ class Placer {
                                               {},
                                               inner.width,
                                               inner.slowness,
-                                              inner.is_gathered || gathers(value)});
+                                              inner.is_gathered || gathers(value),
+                                              inner.is_side});
       for (const auto& [axis, place] : graph_.places_of(value)) {
         if (place == graph_.axis(axis) && contains(outer.intact, axis))
           inner.intact.push_back(axis);
         if (overlap(graph_[place].axes, outer.columns)) inner.columns.push_back(axis);
       }
       wanted_[operands[0]].insert(add_use(inner));
+      if (outer.is_side) uses_[number = add_use(outer)].is_side = false;
       operands = operands.subspan(1);
     }
     for (const Id operand : operands) wanted_[operand].insert(number);
@@ -349,9 +360,10 @@ class Placer {
     } else if (value.is_grouped() && !stage.placed.is_copy) {
       choices = {{graph_.axes_of(value.keys()), keys_of(graph_, value, made.axes).value()}};
     } else {
-      if (!made.axes.empty()) choices.push_back({{made.axes[0]}});
-      const std::optional<int> reduced = chunked_axis(graph_, value);
-      if (reduced && !stage.placed.is_copy) choices.push_back({{*reduced}});
+      const std::optional<int> reduced =
+          stage.placed.is_copy ? std::nullopt : chunked_axis(graph_, value);
+      if (!made.axes.empty() && !(reduced && value.is_tiled)) choices.push_back({{made.axes[0]}});
+      if (reduced) choices.push_back({{*reduced}});
     }
     std::erase_if(choices, [&](const Nest& nest) {
       return nest.rows.empty() || !is_subset(nest.rows, graph_[id].axes) ||
@@ -450,8 +462,23 @@ class Placer {
 
 }  // namespace
 
+// Narrow, or else like a tensor that there is anyway, and not for each of an id's rows.
+bool fits(const Graph& graph, const Axes& axes) {
+  const Program& program = graph.program;
+  const std::vector<int> shape = graph.extents_of(axes);
+  const auto is_for_each = [&](const std::vector<int>& rows) {
+    return is_subset(rows, shape) &&
+           std::ranges::any_of(rows, [&](int extent) { return !program.extents[extent].is_range; });
+  };
+  const auto [free, width] = measure(program, shape);
+  return is_narrow(graph, axes) || (std::ranges::none_of(program.rows_of_ids, is_for_each) &&
+                                    is_covered(program, free, width));
+}
+
 std::optional<int> chunked_axis(const Graph& graph, const Value& value) {
   if (value.kind != Kind::reduce || value.is_grouped()) return std::nullopt;
+  if (value.is_tiled)
+    return is_weight_like(graph, value) ? std::optional(value.over[0]) : std::nullopt;
   const std::optional<int> axis = graph.long_axis(value.over);
   return axis && fits(graph, value.axes) ? axis : std::nullopt;
 }

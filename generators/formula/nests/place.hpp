@@ -23,6 +23,9 @@ struct Nest {
 // In an order in which they can run.
 std::vector<Nest> place(Graph& graph);
 
+// Whether a tensor of these axes is narrow, or like one that there is anyway.
+bool fits(const Graph& graph, const Axes& axes);
+
 // The axis along which a dense reduction is cut into chunks, if it is. That orders its elements,
 // so it depends on nothing but the value.
 std::optional<int> chunked_axis(const Graph& graph, const Value& value);

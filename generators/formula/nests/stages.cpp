@@ -1,6 +1,8 @@
 // Gives each placed value its tensor and its loops.
 #include "generators/formula/stages.hpp"
 
+#include <bit>
+
 #include "generators/formula/graph/passes.hpp"
 #include "generators/formula/nests/place.hpp"
 
@@ -13,7 +15,10 @@ using Kind = Value::Kind;
 
 constexpr int64_t kVector = 8;
 constexpr int64_t kLeastVector = 4;
-constexpr int64_t kMostInner = 32;  // for each row, in one chain of additions with the rows
+constexpr int64_t kMostInner = 32;       // for each row, in one chain of additions with the rows
+constexpr int64_t kProductChunk = 1024;  // terms
+constexpr int64_t kFreeTerms = 32;       // a guess at a row's, where calls decide them
+constexpr int64_t kLinesInLaunch = 120;  // a multiple of most tiles' lines
 
 // How many of a tensor's dimensions number its rows: all but the constants at the end, or else all
 // but the last.
@@ -38,7 +43,8 @@ class Cutter {
  public:
   explicit Cutter(const Program& typed) : staged_{graph_of(typed), {}, outline(typed)} {}
 
-  Staged run() && {
+  Staged run(bool on_cpu) && {
+    if (on_cpu) tile_products(graph_);
     const std::vector<Nest> nests = place(graph_);
     for (int number = 0; const int input : graph_.program.inputs) {
       const Named named = input_of(graph_, input);
@@ -96,6 +102,7 @@ class Cutter {
       for (const Placed& placed : nest.stages) add_nest({.stages = {placed}});
       return;
     }
+    for (const Placed& placed : nest.stages) transpose_for(placed);
     Recipe::Nest launched{.stages = static_cast<int>(nest.stages.size())};
     nest_ = {};
     kept_.clear();
@@ -114,6 +121,72 @@ class Cutter {
     }
     for (const Placed& placed : nest.stages) add_placed(placed, launched.key);
     recipe_.nests.push_back(launched);
+  }
+
+  // A product's left and right sides. Vectors run along the right, which has the last axis.
+  [[nodiscard]] std::pair<Id, Id> sides_of(const Value& product, int last) const {
+    const std::vector<Id>& sides = graph_[product.operands[0]].operands;
+    const bool is_swapped = !contains(graph_[sides[1]].axes, last);
+    return {sides[is_swapped], sides[!is_swapped]};
+  }
+
+  [[nodiscard]] ProductAxes product_axes(const Value& product, const Axes& axes) const {
+    const auto [left, right] = sides_of(product, axes.back());
+    ProductAxes found{axes};
+    const auto take = [&](Axes& taken, Id lacking) {
+      for (Axes& rest = found.others; !rest.empty(); rest.pop_back()) {
+        const bool is_block = rest.back() == nest_.block;
+        if (overlap(graph_[lacking].axes, is_block ? nest_.nest_rows : Axes{rest.back()})) break;
+        if (is_block && &taken == &found.columns) break;
+        taken.insert(taken.begin(), rest.back());
+      }
+    };
+    take(found.columns, left);
+    take(found.lines, right);
+    found.shares = !found.lines.empty();
+    if (!found.shares) found.lines.swap(found.others);
+    return found;
+  }
+
+  // What is stored whole and holds a product's right side, and the axis that should be last in it.
+  std::optional<std::pair<Id, int>> side_of(const Placed& placed) {
+    const Value& value = graph_[placed.named.value];
+    if (!value.is_tiled || placed.is_copy) return std::nullopt;
+    const int last = placed.named.axes.back();
+    const Id side = sides_of(value, last).second;
+    if (held_.contains(side)) return {{side, last}};
+    if (graph_[side].kind != Kind::read || !held_.contains(graph_[side].operands[0]))
+      return std::nullopt;
+    for (const auto& [axis, place] : graph_.places_of(graph_[side])) {
+      if (place == graph_.axis(last)) return {{graph_[side].operands[0], axis}};
+    }
+    return std::nullopt;
+  }
+
+  // A copy of that, where its vectors would not lie side by side.
+  void transpose_for(const Placed& placed) {
+    const auto side = side_of(placed);
+    if (!side || transposed_.contains(*side)) return;
+    const auto [id, last] = *side;
+    const Value& source = graph_[held_[id]];
+    if (!contains(source.axes, last) || source.axes.back() == last || !fits(graph_, source.axes))
+      return;
+    const Named copy{id, joined(without(source.axes, {last}), {last})};
+    const std::string name = recipe_.tensors[source.index].name + " transposed";
+    const int tensor = add_tensor(name, copy, Recipe::Hold::stored);
+    add_stage({.value = held_[id], .items = without(copy.axes, {last}), .columns = {last}},
+              {.text = name, .tensor = tensor}, copy.axes);
+    recipe_.nests.emplace_back();
+    transposed_[*side] = stored(tensor, copy);
+  }
+
+  Id cut_product(const Placed& placed) {
+    const auto side = side_of(placed);
+    if (!side || !transposed_.contains(*side)) return beneath(placed.named.value, true);
+    const Id whole = std::exchange(held_[side->first], transposed_[*side]);
+    const Id product = beneath(placed.named.value, true);
+    held_[side->first] = whole;
+    return product;
   }
 
   // With what has a tensor read from it. What a nest keeps is there only for the nest's own rows.
@@ -202,7 +275,10 @@ class Cutter {
                   static_cast<int>(std::ranges::find(results, named.tensor) - results.begin());
     Stage stage = nest_;
     cut_.clear();
-    stage.value = placed.is_copy ? cut(id, true) : beneath(id, true);
+    const bool is_product = value.is_tiled && !placed.is_copy;
+    stage.value = placed.is_copy ? cut(id, true)
+                  : is_product   ? cut_product(placed)
+                                 : beneath(id, true);
     int items = leading_axes(graph_.program, graph_.extents_of(named.axes));
     const std::optional<int> chunked = placed.is_copy ? std::nullopt : chunked_axis(graph_, value);
     if (value.is_grouped() && !placed.is_copy) {
@@ -216,6 +292,17 @@ class Cutter {
       launched.spans_blocks = stage.rows == nest_.nest_rows;
       if (is_one_row(value)) items = 0;
       if (is_summed_along_rows(value, *chunked)) stage.along = Along::rows;
+    }
+    if (is_product) {
+      stage.product = product_axes(value, named.axes);
+      const int64_t each =
+          graph_.constant_size(without(value.over, stage.rows)).value_or(kFreeTerms);
+      items = chunked ? 0 : static_cast<int>(named.axes.size() - stage.product->columns.size());
+      launched.chunk = chunked
+                           ? static_cast<int64_t>(std::bit_floor<uint64_t>(kProductChunk / each))
+                           : kLinesInLaunch;
+      stage.along = Along::columns;
+      launched.text += ", a matrix product";
     }
     if (stage.block >= 0 && launched.kind != Recipe::Kind::segments && !launched.spans_blocks)
       items = std::max(items, 1);
@@ -306,14 +393,18 @@ class Cutter {
         launched.reads = joined(launched.reads, {graph_[id].index});
     }
     if (launched.key >= 0) launched.reads = joined(launched.reads, {launched.key});
-    if (launched.kind == Recipe::Kind::map) {
+    if (stage.product) {
+      const Axes& over = graph_[stage.value].over;
+      launched.work = {{0, graph_.extents_of(domain)},
+                       {1, graph_.extents_of(joined(domain, over))}};
+    } else if (launched.kind == Recipe::Kind::map) {
       count({stage.value}, graph_.extents_of(domain), launched.work);
     } else {
       launched.work = {{0, graph_.extents_of(domain)}};
       count(graph_[stage.value].operands, graph_.extents_of(joined(domain, stage.inner)),
             launched.work);
     }
-    stage.along = direction(stage, launched.kind);
+    if (!stage.product) stage.along = direction(stage, launched.kind);
     recipe_.stages.push_back(std::move(launched));
     staged_.stages.push_back(std::move(stage));
   }
@@ -324,13 +415,14 @@ class Cutter {
   std::map<Id, Id> held_, kept_;  // the `stored` that stands for each
   std::map<std::pair<Id, bool>, Id> cut_;
   std::map<Id, int> keys_;
+  std::map<std::pair<Id, int>, Id> transposed_;
   Stage nest_;  // what the stages of this nest share
   int parts_ = 0;
 };
 
 }  // namespace
 
-Staged cut_into_stages(const Program& typed) { return Cutter(typed).run(); }
+Staged cut_into_stages(const Program& typed, bool on_cpu) { return Cutter(typed).run(on_cpu); }
 
 std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, const Axes& axes) {
   std::optional<int> found;
