@@ -52,6 +52,7 @@ class StageAlgorithm {
   [[nodiscard]] State identity(bool long_chain = false) const {
     return reducer(long_chain).identity;
   }
+  [[nodiscard]] Halide::Expr row_at(const Halide::Expr& position) const;
 
  private:
   [[nodiscard]] FormulaReducer own_reducer(bool long_chain) const;
@@ -60,7 +61,6 @@ class StageAlgorithm {
   [[nodiscard]] Scope scope(StageKernel& kernel, const Halide::Expr& x, const Halide::Expr& item,
                             int lanes) const;
   void take_row(Scope& here, const Halide::Expr& row) const;
-  [[nodiscard]] Halide::Expr row_at(const Halide::Expr& position) const;
   [[nodiscard]] Range positions_of(const Halide::Expr& segment) const;
   [[nodiscard]] Halide::Expr tails_of_each() const;
   [[nodiscard]] StageKernel map() const;

@@ -1,6 +1,7 @@
 #include "generators/compiler/formula.hpp"
 
 #include "generators/kernels/generator.hpp"
+#include "schedules/cpu/product.hpp"
 #include "schedules/formula.hpp"
 
 namespace segfold::gen {
@@ -28,12 +29,19 @@ StageLayout layout_of(const formula::Staged& staged, size_t number) {
   return layout;
 }
 
+// A product's chunk follows from its value.
+FormulaKnobs knobs_of(FormulaKnobs knobs, const Recipe::Stage& launched) {
+  if (launched.chunk > 0) knobs.chunk = static_cast<int>(launched.chunk);
+  return knobs;
+}
+
 // Declares the arguments of a stage's kernels, and compiles each. No name comes from the formula.
 class StageCompiler {
  public:
   StageCompiler(const FormulaJob& job, const formula::Staged& staged, size_t number, Recipe& recipe,
                 DistinctKernels& kernels)
       : job_(job),
+        number_(number),
         recipe_(recipe),
         kernels_(kernels),
         launched_(recipe.stages[number]),
@@ -41,7 +49,7 @@ class StageCompiler {
         layout_(layout_of(staged, number)),
         schedule_(job.target.has_gpu_feature()
                       ? gpu_stage_schedule(job.knobs)
-                      : cpu_stage_schedule(layout_, job.knobs, job.target)),
+                      : cpu_stage_schedule(layout_, knobs_of(job.knobs, launched_), job.target)),
         algorithm_(sources_, number, schedule_->form(), declare()) {}
 
   void run() {
@@ -50,10 +58,14 @@ class StageCompiler {
     const bool reduces = launched_.kind != Recipe::Kind::map;
     const State identity = reduces ? algorithm_.identity() : State();
     launched_.main = static_cast<int>(recipe_.kernels.size());
-    launched_.least_widths = schedule_->tiles(bytes_of({identity}));
-    for (const int64_t tile : launched_.least_widths) {
-      StageKernel kernel = algorithm_.main();
-      add(kernel, schedule_->main(kernel, tile));
+    if (sources_.staged.stages[number_].product) {
+      add_product(reduces ? identity[0].type() : Halide::Type());
+    } else {
+      launched_.least_widths = schedule_->tiles(bytes_of({identity}));
+      for (const int64_t tile : launched_.least_widths) {
+        StageKernel kernel = algorithm_.main();
+        add(kernel, schedule_->main(kernel, tile));
+      }
     }
     if (!reduces) return;
     launched_.chunk = schedule_->form().chunk;
@@ -75,6 +87,15 @@ class StageCompiler {
   }
 
  private:
+  void add_product(Halide::Type state) {
+    launched_.whole_rows = true;
+    launched_.least_widths = {1};
+    const auto row_at = [&](const Expr& position) { return algorithm_.row_at(position); };
+    StageKernel kernel;
+    kernel.output = tiled_product(sources_, number_, {row_at, state}, job_.target);
+    add(kernel, {});
+  }
+
   void add_scatter() {
     launched_.scatters = true;
     launched_.main = add(algorithm_.scatter(), {});
@@ -137,6 +158,7 @@ class StageCompiler {
   }
 
   const FormulaJob& job_;
+  size_t number_;
   Recipe& recipe_;
   DistinctKernels& kernels_;
   Recipe::Stage& launched_;
@@ -150,7 +172,8 @@ class StageCompiler {
 }  // namespace
 
 Recipe lower_formula(const FormulaJob& job, DistinctKernels& kernels) {
-  const formula::Staged staged = formula::cut_into_stages(job.program);
+  const formula::Staged staged =
+      formula::cut_into_stages(job.program, !job.target.has_gpu_feature());
   Recipe recipe = staged.recipe;
   recipe.backend = job.backend;
   for (size_t number = 0; number < staged.stages.size(); ++number)

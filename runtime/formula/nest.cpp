@@ -23,7 +23,7 @@ NestPlan::NestPlan(const Planner& planner, const Recipe& recipe, const Recipe::N
       const Recipe::Tensor& tensor = recipe.tensors[stages[s].tensor];
       if (keeps(s))
         row_bytes += extents.product(std::span(tensor.shape).subspan(1)) * info(tensor.type).bytes;
-      if (stages[s].spans_blocks || stages[s].key >= 0) chunk = stages[s].chunk;
+      if (stages[s].spans_blocks || stages[s].key >= 0) chunk = std::max(chunk, stages[s].chunk);
       operations += operations_of(stages[s], [&](int extent) { return extents[extent]; });
     }
     step_ = std::max<int64_t>((planner.on_gpu() ? kGpuBlockBytes : kBlockBytes) / row_bytes, 1);

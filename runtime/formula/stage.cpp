@@ -103,6 +103,9 @@ int64_t StagePlan::held(int64_t tails) const {
 int64_t StagePlan::tile_elements(int64_t rows_each) const {
   const int64_t elements =
       on_gpu_ ? kGpuSlab : kTaskCost / (cost_ * std::max<int64_t>(rows_each, 1));
+  // A map that has a chunk makes its items in tiles, and wants that many at once.
+  const int64_t least = stage_.kind == Recipe::Kind::map ? std::max<int64_t>(stage_.chunk, 1) : 1;
+  if (least > 1) return round_up(std::max<int64_t>(elements, 1), least * width_);
   return std::max(elements, stage_.whole_rows ? width_ : 1);
 }
 
