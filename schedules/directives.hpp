@@ -11,24 +11,15 @@ namespace segfold::gen {
 // For data-dependent addresses on a CPU. Halide's own directive fetches the bounding box of what a
 // later iteration may read, which for a gather is the whole buffer.
 struct Prefetch {
-  std::string buffer;      // fetch what is loaded from this buffer...
-  Halide::LoopLevel loop;  // ...in this loop...
-  int distance;            // ...this many iterations later.
-  // Look past the loop's last iteration. Loads that the address needs must then be safe there.
-  bool past_end;
-  int lines = 0;  // if not 0, the most lines to fetch in one iteration
+  // Fetch what is loaded from this buffer. With no name: vectors, and whatever is read through an
+  // id. The load of that id is fetched twice as far ahead, if its own address needs one too.
+  std::string buffer;
+  Halide::LoopLevel loop;  // in this loop...
+  int distance;            // ...this many iterations later, or fewer if they read many lines
+  bool past_end;           // look past the loop's last iteration
+  int lines = 0;           // if not 0, the most lines to fetch in one iteration
   // A vector may start inside a line, and no later iteration fetches the line that it ends in.
   bool straddles = false;
-};
-
-// The same for every load in a loop whose address comes from an id. The load of that id is fetched
-// twice as far ahead, if its own address does too.
-struct Gathers {
-  Halide::LoopLevel loop;
-  int distance;
-  bool past_end;
-  bool strided;   // also fetch vectors whose addresses need no id
-  int lines = 0;  // if not 0, the distance is shortened so that about this many are in flight
 };
 
 // For a GPU thread's loop from 0. One that Halide has trimmed to a `where` still tests it at each
@@ -41,13 +32,13 @@ struct Unroll {
 
 struct Directives {
   std::vector<Prefetch> prefetches;
-  std::vector<Gathers> gathers;
   std::vector<Unroll> unrolls;
   // Under strict floats, an atomic addition is a compare-and-swap loop and is never vectorised.
   bool strict_floats = true;
   int atomic_minima = 0;         // how many of a GPU kernel's atomic updates are minima
   int shared_atomic_bytes = 0;   // if it updates shared memory atomically: the size of an element
   bool rounds_products = false;  // on CUDA, none is fused into a sum
+  bool splits_gathers = false;   // see schedules/cpu/gathers.hpp
   bool in_place = false;         // an input may be the output too
 };
 

@@ -23,7 +23,7 @@ struct Layout {
   Halide::Expr width;                                   // of the output
   bool even_ranges = false;                             // every range of a fold has the same length
   bool loaded_ranges = false;                           // they come from memory
-  std::vector<std::string> inputs = {"data", "other"};  // the buffers that a fold prefetches
+  std::vector<std::string> inputs = {"data", "other"};  // as in Prefetch::buffer
 };
 
 struct Pack {
@@ -44,6 +44,8 @@ class Schedule {
   [[nodiscard]] virtual bool lifts_widely() const = 0;
 
   virtual void fold(Fold& fold) = 0;
+  // After the kernel that it is in.
+  virtual void nested(Nested& nested) = 0;
   virtual void merge(Update& merge) = 0;
   virtual void map(Map& map) = 0;
   virtual void scatter(Scatter& scatter) = 0;

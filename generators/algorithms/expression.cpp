@@ -67,12 +67,6 @@ State once_for_each(const Expr& position, State state) {
   return state;
 }
 
-Expr inside(const Expr& index, const Expr& count) {
-  const Expr wide = as_unsigned(index);
-  const Expr last = max(count, 1) - 1;
-  return unsafe_promise_clamped(cast<int32_t>(min(wide, cast(wide.type(), last))), 0, last);
-}
-
 void Scope::set(int axis, const Expr& index) {
   axes_[axis] = index;
   known_.clear();

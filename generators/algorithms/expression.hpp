@@ -24,16 +24,6 @@ struct Sources {
   [[nodiscard]] Halide::Expr product(std::span<const int> some) const;
 };
 
-// A reduction inside an expression. It is computed where it is used.
-struct Nested {
-  Halide::Func partial;                // (lane, the variables around it)
-  std::optional<Halide::RVar> step;    // the innermost loop of its first update...
-  std::optional<int64_t> step_count;   // ...and the extent of that, if it is a constant
-  bool is_along_memory = false;        // its lanes read neighbours, and none around it do
-  std::optional<Halide::Var> lane;     // defined if it has several
-  std::vector<Halide::RVar> halvings;  // the domains of its last updates, which join the lanes
-};
-
 // One place in a loop nest: the axes that have a value there.
 class Scope {
  public:
@@ -107,8 +97,5 @@ State cast_like(State state, const State& other);
 
 // The same state. Halide repeats an update only if it names its loop, which a count need not.
 State once_for_each(const Halide::Expr& position, State state);
-
-// `index`, if it is from 0 to count - 1. Else the last of those, or 0 if there are none.
-Halide::Expr inside(const Halide::Expr& index, const Halide::Expr& count);
 
 }  // namespace segfold::gen

@@ -21,6 +21,13 @@ Range clamped_range(const Expr& begin, const Expr& end, const Expr& limit) {
   return {first, max(min(end, limit), first) - first};
 }
 
+// As unsigned numbers, negative ones are large.
+Expr inside(const Expr& index, const Expr& count) {
+  const Halide::Type wide = Halide::UInt(std::max(32, index.type().bits()));
+  const Expr last = max(count, 1) - 1;
+  return unsafe_promise_clamped(Halide::cast<int32_t>(min(cast(wide, index), cast(wide, last))), 0, last);
+}
+
 namespace {
 
 constexpr int kLongRange = 64;  // steps

@@ -5,6 +5,7 @@
 #include <Halide.h>
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "segfold/reducer.hpp"
@@ -20,14 +21,28 @@ struct Range {
 // The part of [begin, end) that lies in [0, limit), whatever begin and end are.
 Range clamped_range(const Halide::Expr& begin, const Halide::Expr& end, const Halide::Expr& limit);
 
+// `index`, if it is from 0 to count - 1. Else the last of those, or 0 if there are none.
+Halide::Expr inside(const Halide::Expr& index, const Halide::Expr& count);
+
+// The lifted element.
+using Read = std::function<State(const Halide::Expr& x, const Halide::Expr& position,
+                                 const Halide::Expr& item)>;
+
+// A reduction inside an expression. It is computed where it is used.
+struct Nested {
+  Halide::Func partial;                // (lane, the variables around it)
+  std::optional<Halide::RVar> step;    // the innermost loop of its first update...
+  std::optional<int64_t> step_count;   // ...and the extent of that, if it is a constant
+  bool is_along_memory = false;        // its lanes read neighbours, and none around it do
+  std::optional<Halide::Var> lane;     // defined if it has several
+  std::vector<Halide::RVar> halvings;  // the domains of its last updates, which join the lanes
+};
+
 struct FoldProblem {
   Reducer reducer;
   Halide::Expr positions;  // every range lies in [0, positions)
   std::function<Range(const Halide::Expr& item)> range;
-  // The lifted element.
-  std::function<State(const Halide::Expr& x, const Halide::Expr& position,
-                      const Halide::Expr& item)>
-      read;
+  Read read;
   // What is stored for an item: its state, or a finished result.
   std::function<State(const State& state, const Halide::Expr& x, const Halide::Expr& item)> emit;
   // If defined: whether `read` goes through indices, which a schedule may specialise on.

@@ -66,6 +66,7 @@ Draft counted(const Draft& inner, bool long_chain) {
   };
   draft.finish = [=](const State& state) { return inner.finish(without(state)); };
   draft.is_plain = false;
+  draft.counts = true;
   draft.is_empty = [](const State& state) { return state.back() == 0; };
   return draft;
 }

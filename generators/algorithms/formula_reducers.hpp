@@ -20,6 +20,7 @@ struct FormulaReducer {
   std::function<State(const State& a, const State& b)> combine;
   std::function<Halide::Expr(const State& state)> finish;
   bool is_plain = false;  // the state is one plane, and is the result
+  bool counts = false;    // its last plane is the number of elements
 };
 
 // Reduces values of type `value` to `result`, heeding `empty` and `ddof`. With `long_chain`

@@ -1,5 +1,7 @@
 #include "generators/algorithms/ids.hpp"
 
+#include <bit>
+
 #include "generators/algorithms/elements.hpp"
 #include "generators/algorithms/search.hpp"
 
@@ -25,18 +27,6 @@ Expr count_below(const Func& entries, const Expr& length, const Halide::Var& x, 
     return entries(unsafe_promise_clamped(at, 0, length - 1)) < cast(entries.type(), bound);
   });
   return below(x);
-}
-
-struct Tails {
-  Expr first, stop;  // chunks
-  Expr end;          // position
-};
-
-Tails tails_of(const Chunks& chunks, const Expr& segment) {
-  const Range range =
-      clamped_range(chunks.bounds.begin(segment), chunks.bounds.end(segment), chunks.positions);
-  const Expr end = range.first + range.count;
-  return {first_tail(range.first, chunks.chunk), pieces(end, chunks.chunk), end};
 }
 
 }  // namespace
@@ -81,26 +71,25 @@ FewGroups group_few(const Func& ids, const Expr& count, const Expr& segments) {
   return groups;
 }
 
-IdMap tail_ranges(const Chunks& chunks, const Expr& stride) {
+IdMap tail_ranges(const Chunks& chunks) {
   IdMap map;
-  const Halide::Var& x = map.x;
-  const Expr start = x * chunks.chunk;
-  const Expr owner = count_below(chunks.bounds.begin, chunks.segments, x, start + 1) - 1;
-  const Tails tails = tails_of(chunks, clamp(owner, 0, chunks.segments - 1));
-  const Expr is_tail = tails.first <= x && x < tails.stop;
+  const auto& [bounds, segments, positions, chunk] = chunks;
+  const Expr level = map.x / pieces(positions, chunk);
+  const Expr own = map.x % pieces(positions, chunk);
+  const Expr start = own * chunk;
+  const Expr owner =
+      clamp(count_below(bounds.begin, segments, map.x, start + 1) - 1, 0, segments - 1);
+  const Range rows = clamped_range(bounds.begin(owner), bounds.end(owner), positions);
+  const Expr first = first_tail(rows.first, chunk);
+  const Expr end = rows.first + rows.count;
+  const Expr left = select(first <= own, max(pieces(end, chunk) - own, 0), 0);  // tails, with this
 
-  const Expr rows = select(is_tail, min(tails.end - start, chunks.chunk), 0);
-  const Expr reach = stride * core::kFanIn;
-  const Expr is_root = is_tail && (x - tails.first) % reach == 0;
-  map.output(x) = select(stride == 0, Tuple(start, start + rows),
-                         Tuple(x + stride, select(is_root, min(x + reach, tails.stop), 0)));
-  return map;
-}
-
-IdMap tail_links(const Chunks& chunks) {
-  IdMap map;
-  const Tails tails = tails_of(chunks, map.x);
-  map.output(map.x) = Tuple(tails.first, min(tails.first + 1, tails.stop));
+  const Expr stride = 1 << cast<uint32_t>(max(level - 1, 0) * std::countr_zero(0U + core::kFanIn));
+  const Expr reach = select(level == 0, 1, stride * core::kFanIn);
+  const Expr is_root = (own - first) % reach == 0 && left > select(level == 0, 0, stride);
+  const Expr begin = select(level > 0 && is_root, own + stride - 2, own) * chunk;
+  const Expr stop = select(left > reach, (own + min(reach, max(left - 1, 0))) * chunk, end);
+  map.output(map.x) = Tuple(begin, select(is_root, stop, begin), owner);
   return map;
 }
 

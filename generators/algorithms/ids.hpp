@@ -31,11 +31,8 @@ struct Chunks {
   Halide::Expr segments, positions, chunk;
 };
 
-// A (begin, end) pair for chunk x. With a stride of 0: its rows, if it is a tail. Otherwise: the
-// tails that it takes in at the level of the tree that joins tails that far apart.
-IdMap tail_ranges(const Chunks& chunks, const Halide::Expr& stride);
-
-// A (begin, end) pair for segment x: its first tail, if it has one.
-IdMap tail_links(const Chunks& chunks);
+// A (begin, end, owner) for each chunk: its rows, if it is a tail. Then the same for each level of
+// the tree: rows whose tails are those that the chunk takes in there.
+IdMap tail_ranges(const Chunks& chunks);
 
 }  // namespace segfold::gen

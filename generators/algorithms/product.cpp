@@ -91,7 +91,7 @@ class ProductAlgorithm {
     const std::optional<int> axis = graph_.long_axis(inner);
     if (!axis) return std::nullopt;
     const int64_t beside = graph_.constant_size(formula::without(inner, {*axis})).value() *
-                           (is_map() ? 1 : launched_.chunk);
+                           (is_map() ? 1 : stage_.product->chunk);
     return {{*axis, static_cast<int>(std::max<int64_t>(formula::kLongestProduct / beside, 1))}};
   }
 
@@ -117,7 +117,7 @@ class ProductAlgorithm {
     for (const int axis : axes) {
       const bool is_chunked = formula::contains(stage_.rows, axis);
       const bool is_cut = cut && cut->first == axis;
-      const int most = is_chunked ? static_cast<int>(launched_.chunk) : is_cut ? cut->second : 0;
+      const int most = is_chunked ? stage_.product->chunk : is_cut ? cut->second : 0;
       region.emplace_back(0, most > 0 ? most : size({axis}));
       firsts.push_back(at[is_chunked ? kChunk : kPiece] * most);
     }

@@ -9,12 +9,6 @@ using Halide::RDom;
 
 namespace {
 
-State read(const Planes& planes, const Expr& x, const Expr& row) {
-  State state;
-  for (const Halide::Func& plane : planes) state.push_back(plane(x, row));
-  return state;
-}
-
 // The first definition of a function that is updated in place.
 State untouched(const Reducer& reducer) {
   State state;
@@ -24,17 +18,6 @@ State untouched(const Reducer& reducer) {
 
 Range range_of(const Bounds& bounds, const Expr& item, const Expr& limit) {
   return clamped_range(bounds.begin(item), bounds.end(item), limit);
-}
-
-Expr row_at(const Rows& rows, const Expr& position) {
-  if (Halide::Internal::is_const_zero(rows.indexed)) return position;
-  // Without indices this reads index(0), which is cheaper than a branch or a second kernel. The
-  // position is clamped for the sake of schedules that look ahead.
-  const Expr at = select(rows.indexed != 0, min(position, rows.positions - 1), 0);
-  // As unsigned numbers, negative indices are large ones.
-  const Expr row =
-      min(Halide::cast<uint32_t>(rows.index(at)), Halide::cast<uint32_t>(rows.count - 1));
-  return select(rows.indexed != 0, Halide::cast<int32_t>(row), position);
 }
 
 void scatter_by_chunks(const Reducer& reducer, const ScatterInput& input, int chunk,
@@ -62,9 +45,23 @@ void scatter_by_chunks(const Reducer& reducer, const ScatterInput& input, int ch
 
 }  // namespace
 
+State state_at(const Planes& planes, const Expr& x, const Expr& row) {
+  State state;
+  for (const Halide::Func& plane : planes) state.push_back(plane(x, row));
+  return state;
+}
+
+// Without indices this reads index(0), which is cheaper than a branch or a second kernel.
+Expr Rows::at(const Expr& position) const {
+  const Expr row = Halide::Internal::is_const_zero(indexed)
+          ? position
+          : select(indexed != 0, inside(index(select(indexed != 0, position, 0)), count), position);
+  return unsafe_promise_clamped(row, 0, max(count, 1) - 1);
+}
+
 Expr first_tail(const Expr& first, const Expr& chunk) { return first / chunk + 2; }
 
-FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Bounds& bounds,
+FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Read& read, const Bounds& bounds,
                        const Expr& chunk) {
   return {
       .reducer = reducer,
@@ -74,11 +71,7 @@ FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Bounds& b
             const Range whole = range_of(bounds, item, rows.positions);
             return Range{whole.first, min(whole.count, 2 * chunk - (whole.first & (chunk - 1)))};
           },
-      .read =
-          [=](const Expr& x, const Expr& position, const Expr&) {
-            const Expr row = unsafe_promise_clamped(row_at(rows, position), 0, rows.count - 1);
-            return reducer.lift(rows.data(x, row));
-          },
+      .read = read,
       .emit = [](const State& state, const Expr&, const Expr&) { return state; },
       .indirect = Halide::Internal::is_const_zero(rows.indexed) ? Expr() : rows.indexed != 0,
   };
@@ -95,22 +88,25 @@ FoldProblem restate(FoldProblem problem, const Reducer& reducer) {
 }
 
 Update merge(const Reducer& reducer, const Planes& source, const Expr& source_rows,
-             const Bounds& bounds, const Expr& stride) {
+             const Bounds& bounds, const Expr& chunk, const Expr& stride) {
   Update merge;
   const auto output = [&] { return merge.output(merge.x, merge.item); };
-  const Range range = range_of(bounds, merge.item, source_rows);
+  const Range rows = range_of(bounds, select(chunk > 0, merge.item, 0), Halide::Int(32).max());
+  const Range range =
+      clamped_range(select(chunk > 0, first_tail(rows.first, chunk), 0),
+                    select(chunk > 0, pieces(rows.first + rows.count, chunk), source_rows), source_rows);
   merge.step = RDom(0, source_rows, "step");
   merge.step.where(merge.step < pieces(range.count, stride));
   const Expr row = unsafe_promise_clamped(range.first + merge.step * stride, 0, source_rows - 1);
   define(output(), untouched(reducer));
-  define(output(), reducer.combine(values(output()), read(source, merge.x, row)));
+  define(output(), reducer.combine(values(output()), state_at(source, merge.x, row)));
   return merge;
 }
 
 Map finish(const Reducer& reducer, const Planes& state, const Bounds& bounds, const Expr& positions,
            const Expr& fill, const Expr& filled) {
   Map finish;
-  const State reduced = read(state, finish.x, finish.item);
+  const State reduced = state_at(state, finish.x, finish.item);
   const Expr count = range_of(bounds, finish.item, positions).count;
   const Expr empty = reducer.is_empty ? reducer.is_empty(reduced) : count == 0;
   finish.output(finish.x, finish.item) =
@@ -123,7 +119,7 @@ Scatter scatter(const Reducer& reducer, const ScatterInput& input, const Scatter
   const Halide::Var& x = scatter.x;
   const Expr pitch = input.segments + 1 + core::kCopyGap;
   const Expr slots = (form.spread - 1) * pitch + input.segments + (form.spare_slot ? 1 : 0);
-  const auto lifted = [&](const Expr& row) { return reducer.lift(input.data(x, row)); };
+  const auto lifted = [&](const Expr& row) { return input.lifted(x, row); };
   const auto slot_of = [&](const Expr& row) {
     // As unsigned numbers, ids below the base are large ones.
     const Expr id = Halide::cast<uint32_t>(input.ids(row)) - Halide::cast<uint32_t>(input.base);
@@ -169,7 +165,7 @@ FoldProblem collect(const Reducer& wide, const Reducer& narrow, const Planes& co
           [=](const Expr&) {
             return Range{0, count};
           },
-      .read = [=](const Expr& x, const Expr& copy, const Expr&) { return read(copies, x, copy); },
+      .read = [=](const Expr& x, const Expr& copy, const Expr&) { return state_at(copies, x, copy); },
       .emit =
           [=](State state, const Expr&, const Expr&) {
             for (size_t i = 0; i < state.size(); ++i) {

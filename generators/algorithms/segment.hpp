@@ -3,7 +3,7 @@
 //
 // A long segment is cut at the multiples of `chunk`. Its head runs up to the second cut, so that a
 // segment no longer than a chunk is never cut; each later chunk is a tail. Tails are accumulated
-// side by side, merged by a tree into the segment's first tail, and that is merged into the head.
+// side by side, merged by a tree until a few are left, and those are merged into the head.
 #pragma once
 
 #include "generators/algorithms/fold.hpp"
@@ -13,13 +13,14 @@ namespace segfold::gen {
 // One function for each value of a state.
 using Planes = std::vector<Halide::Func>;
 
-// Rows by position: `data` itself, or data[index] where `indexed` is 1.
+// Position p is row p, or row index(p) where `indexed` is 1.
 struct Rows {
-  Halide::Func data;  // (x, row)
   Halide::Expr count;
   Halide::Func index;
   Halide::Expr indexed;  // 0 or 1
   Halide::Expr positions;
+
+  [[nodiscard]] Halide::Expr at(const Halide::Expr& position) const;
 };
 
 // Item i covers begin(i) to end(i) - 1.
@@ -32,8 +33,8 @@ struct Bounds {
 Halide::Expr first_tail(const Halide::Expr& first, const Halide::Expr& chunk);
 
 // output(x, item): the state of the item's head.
-FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Bounds& bounds,
-                       const Halide::Expr& chunk);
+FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Read& read,
+                       const Bounds& bounds, const Halide::Expr& chunk);
 
 // Makes the problem emit the states of `reducer`, given that its own reducer yields the same result
 // for a range that has rows.
@@ -50,9 +51,13 @@ struct Update : Map {
   Halide::RDom step;
 };
 
-// Combines every `stride`-th of the item's rows of `source` into output(x, item), in place.
+// Combines every `stride`-th of the item's tails into output(x, item), in place. They are rows of
+// `source`, and with a `chunk` of 0 all of those.
 Update merge(const Reducer& reducer, const Planes& source, const Halide::Expr& source_rows,
-             const Bounds& bounds, const Halide::Expr& stride);
+             const Bounds& bounds, const Halide::Expr& chunk, const Halide::Expr& stride);
+
+// The state that planes hold at (x, row).
+State state_at(const Planes& planes, const Halide::Expr& x, const Halide::Expr& row);
 
 // output(x, item): the result, or `fill` for an empty segment where `filled`.
 Map finish(const Reducer& reducer, const Planes& state, const Bounds& bounds,
@@ -73,7 +78,7 @@ struct Scatter {
 };
 
 struct ScatterInput {
-  Halide::Func data;
+  std::function<State(const Halide::Expr& x, const Halide::Expr& row)> lifted;
   Halide::Func ids;
   Halide::Expr rows;
   Halide::Expr base, segments;  // slot 0 is that of id `base`

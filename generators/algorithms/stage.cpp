@@ -10,34 +10,30 @@ using formula::Along;
 using Halide::Expr;
 using Kind = core::Recipe::Kind;
 
-State as_it_is(const State& state, const Expr& /*x*/, const Expr& /*item*/) { return state; }
+constexpr int kInnerLanes = 8;
 
-State state_at(const Planes& planes, const Expr& x, const Expr& row) {
-  State state;
-  for (const Halide::Func& plane : planes) state.push_back(plane(x, row));
-  return state;
-}
-
-void take(StageKernel& kernel, const FoldProblem& problem) {
-  kernel.fold = fold(problem, {});
+void take(StageKernel& kernel, const FoldProblem& problem, const Lanes& lanes) {
+  kernel.fold = fold(problem, lanes);
   static_cast<Map&>(kernel) = {kernel.fold->x, kernel.fold->item, kernel.fold->output};
 }
 
 }  // namespace
 
-StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, const StageForm& form,
-                               StageInput input)
+StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, StageInput input)
     : sources_(sources),
       stage_(sources.staged.stages[number]),
       value_(sources.graph()[stage_.value]),
       launched_(sources.staged.recipe.stages[number]),
-      form_(form),
-      input_(std::move(input)),
-      rows_(sources.product(stage_.is_in_order ? sources.graph().extents_of(stage_.nest_rows)
-                                               : launched_.rows)) {}
+      input_(std::move(input)) {
+  const Expr count = sources.product(
+      stage_.is_in_order ? sources.graph().extents_of(stage_.nest_rows) : launched_.rows);
+  rows_ = {count, input_.index, input_.indexed, count};
+}
 
+// Counts along further axes may pass 2^31.
 FormulaReducer StageAlgorithm::own_reducer(bool long_chain) const {
-  return reducer_of(sources_, value_, stage_.inner, long_chain);
+  const FormulaReducer own = reducer_of(sources_, value_, stage_.inner, long_chain);
+  return own.counts && !stage_.inner.empty() ? reducer_of(sources_, value_, stage_.inner, true) : own;
 }
 
 Reducer StageAlgorithm::reducer(bool long_chain) const {
@@ -57,8 +53,9 @@ Expr StageAlgorithm::stored(const Expr& value) const {
                                   : Elements(type, Expr(), sources_.native_half).to_bits(value));
 }
 
-Scope StageAlgorithm::scope(StageKernel& kernel, const Expr& x, const Expr& item, int lanes) const {
-  Scope scope(sources_, stage_, lanes, kernel.nested);
+Scope StageAlgorithm::scope(StageKernel& kernel, const StageForm& form, const Expr& x,
+                            const Expr& item) const {
+  Scope scope(sources_, stage_, form.in_step ? 1 : kInnerLanes, kernel.nested);
   scope.bind(stage_.columns, x);
   scope.bind(stage_.items, item);
   return scope;
@@ -69,57 +66,30 @@ void StageAlgorithm::take_row(Scope& here, const Expr& row) const {
   here.assume(value_);
 }
 
-// Any position will do, for the sake of schedules that look ahead.
-Expr StageAlgorithm::row_at(const Expr& position) const {
-  const Expr at = inside(position, rows_);
-  const Expr listed = input_.order(unsafe_promise_clamped(at * input_.indexed, 0, rows_));
-  return select(input_.indexed != 0, inside(listed, rows_), at);
+StageKernel StageAlgorithm::main(const StageForm& form) const {
+  if (launched_.kind == Kind::map) return map(form);
+  return launched_.kind == Kind::segments ? over_segments(form) : over_rows(form);
 }
 
-Range StageAlgorithm::positions_of(const Expr& segment) const {
-  return clamped_range(input_.offsets(segment), input_.offsets(segment + 1), rows_);
-}
-
-Expr StageAlgorithm::tails_of_each() const { return max(pieces(rows_, form_.chunk), 1); }
-
-StageKernel StageAlgorithm::main() const {
-  if (launched_.kind == Kind::map) return map();
-  return launched_.kind == Kind::segments ? over_segments() : over_rows();
-}
-
-StageKernel StageAlgorithm::map() const {
+StageKernel StageAlgorithm::map(const StageForm& form) const {
   StageKernel kernel;
-  Scope here = scope(kernel, kernel.x, kernel.item, form_.lanes);
+  Scope here = scope(kernel, form, kernel.x, kernel.item);
   if (formula::contains(stage_.items, stage_.block)) {
     const Expr position = sources_.first_row + here.position(stage_.block);
-    here.bind(stage_.nest_rows, stage_.is_in_order ? row_at(position) : position);
+    here.bind(stage_.nest_rows, stage_.is_in_order ? rows_.at(position) : position);
   }
   kernel.output(kernel.x, kernel.item) = stored(here.value(stage_.value));
   return kernel;
 }
 
-// An item is a segment, or with input.tails a chunk, which belongs to its first row's segment.
-StageKernel StageAlgorithm::over_segments() const {
+// An item is a segment, or a tail.
+StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
   StageKernel kernel;
-  const Expr is_tail = input_.tails != 0;
-  const Expr segments = sources_.product(launched_.items);
-  const auto start_of = [&](const Expr& item) { return select(is_tail, item, 0) * form_.chunk; };
-  const Expr key = sources_.tensors.at(launched_.key)(0, row_at(start_of(kernel.item)));
-  kernel.owner(kernel.item) = select(is_tail, inside(key, segments), kernel.item);
-  const auto segment_of = [&](const Expr& item) {
-    return unsafe_promise_clamped(kernel.owner(item), 0, segments - 1);
-  };
-
-  const auto range = [&](const Expr& item) {
-    const Range whole = positions_of(segment_of(item));
-    const Expr head = min(whole.count, 2 * form_.chunk - whole.first % form_.chunk);
-    const Expr tail = select(item < first_tail(whole.first, form_.chunk), 0,
-                             clamp(whole.first + whole.count - start_of(item), 0, form_.chunk));
-    return Range{select(is_tail, start_of(item), whole.first), select(is_tail, tail, head)};
-  };
   const auto at = [&](const Expr& x, const Expr& position, const Expr& item) {
-    Scope here = scope(kernel, x, segment_of(item), form_.lanes);
-    take_row(here, row_at(position));
+    const Expr segment = select(input_.count != 0, input_.ids(item), item);
+    Scope here = scope(kernel, form, x,
+                       unsafe_promise_clamped(segment, 0, sources_.product(launched_.items) - 1));
+    take_row(here, rows_.at(position));
     // Offsets that are not in order could lead outside the block.
     if (stage_.block >= 0) {
       const Expr most = sources_.product(sources_.graph().extents_of({stage_.block}));
@@ -127,7 +97,8 @@ StageKernel StageAlgorithm::over_segments() const {
     }
     return here;
   };
-  formula::Mask skipped = form_.skips_rows ? value_.mask() : formula::Mask();
+  // A row that is padding is branched past.
+  formula::Mask skipped = form.in_step || form.lanes.count > 1 ? formula::Mask() : value_.mask();
   std::erase_if(skipped, [&](formula::Id id) {
     const formula::Value& condition = sources_.graph()[id];
     return condition.kind != formula::Value::Kind::valid ||
@@ -136,136 +107,78 @@ StageKernel StageAlgorithm::over_segments() const {
   formula::Value rest = value_;
   rest.operands.resize(1 + rest.into.size());
   std::ranges::copy(formula::without(value_.mask(), skipped), std::back_inserter(rest.operands));
+  const Reducer own = reducer();
   const auto read = [&](const Expr& x, const Expr& position, const Expr& item) {
-    return once_for_each(position, at(x, position, item).reduce(rest, stage_.inner));
+    return once_for_each(position,
+                         cast_like(at(x, position, item).reduce(rest, stage_.inner), own.identity));
   };
-  const auto counts = [&](const Expr& position, const Expr& item) {
-    return at(0, position, item).holds(skipped);
-  };
-  take(kernel,
-       {reducer(false), 2 * form_.chunk, range, read, as_it_is, input_.indexed != 0, counts});
+  FoldProblem problem = accumulate(own, rows_, read, {input_.begin, input_.end}, form.chunk);
+  // Fewer rows than lanes come with a longer index.
+  if (form.lanes.count > 1) problem.positions = max(rows_.count, form.lanes.count);
+  if (!skipped.empty()) {
+    problem.counts = [&](const Expr& position, const Expr& item) {
+      return at(0, position, item).holds(skipped);
+    };
+  }
+  take(kernel, problem, form.lanes);
   return kernel;
 }
 
-// An item is a tail. The first is the first of input.base.
-StageKernel StageAlgorithm::over_rows() const {
+// The items are a copy for each chunk, of input.count results from input.first.
+StageKernel StageAlgorithm::over_rows(const StageForm& form) const {
   StageKernel kernel;
-  const Expr each = tails_of_each();
-  kernel.owner(kernel.item) =
-      input_.base +
-      Halide::cast<int32_t>(Halide::cast<uint32_t>(kernel.item) / Halide::cast<uint32_t>(each));
-  const auto owner_of = [&](const Expr& item) {
-    return unsafe_promise_clamped(kernel.owner(item), 0, sources_.product(launched_.items) - 1);
+  const Expr rows = rows_.count;
+  const Expr chunks = max(pieces(rows, form.chunk), 1);
+  const auto chunk_of = [&](const Expr& item) {
+    return Halide::cast<int32_t>(Halide::cast<uint32_t>(item) / Halide::cast<uint32_t>(input_.count));
   };
-  const auto tail_of = [&](const Expr& item) {
-    return item - (owner_of(item) - input_.base) * each;
+  const auto owner_of = [&](const Expr& item) {
+    return unsafe_promise_clamped(input_.first + item - chunk_of(item) * input_.count, 0,
+                                  sources_.product(launched_.items) - 1);
   };
   const auto range = [&](const Expr& item) {
-    if (form_.interleaved) return Range{0, pieces(rows_ - tail_of(item), each)};
-    const Expr first = tail_of(item) * form_.chunk;
-    return Range{first, min(rows_ - first, form_.chunk)};
+    if (form.in_step) return Range{0, pieces(rows - chunk_of(item), chunks)};
+    const Expr first = chunk_of(item) * form.chunk;
+    return Range{first, min(rows - first, form.chunk)};
   };
-  if (stage_.along == Along::rows && form_.lanes > 1) {
-    const Scope here = scope(kernel, kernel.x, owner_of(kernel.item), form_.lanes);
-    define(kernel.output(kernel.x, kernel.item),
-           here.reduce(value_, formula::joined(stage_.rows, stage_.inner), range(kernel.item),
-                       form_.chunk));
+  const Reducer own = reducer();
+  if (stage_.along == Along::rows && !form.in_step) {
+    const Scope here = scope(kernel, form, kernel.x, owner_of(kernel.item));
+    const State state = here.reduce(value_, formula::joined(stage_.rows, stage_.inner),
+                                    range(kernel.item), form.chunk);
+    define(kernel.output(kernel.x, kernel.item), cast_like(state, own.identity));
     return kernel;
   }
   const auto read = [&](const Expr& x, const Expr& position, const Expr& item) {
-    Scope here = scope(kernel, x, owner_of(item), form_.lanes);
-    here.bind(stage_.rows,
-              inside(form_.interleaved ? position * each + tail_of(item) : position, rows_));
-    return once_for_each(position, here.reduce(value_, stage_.inner));
+    Scope here = scope(kernel, form, x, owner_of(item));
+    const Expr row = form.in_step ? position * chunks + chunk_of(item) : position;
+    here.bind(stage_.rows, unsafe_promise_clamped(row, 0, rows - 1));
+    return once_for_each(position, cast_like(here.reduce(value_, stage_.inner), own.identity));
   };
-  take(kernel, {reducer(false), form_.chunk, range, read, as_it_is});
+  const auto emit = [](const State& state, const Expr&, const Expr&) { return state; };
+  take(kernel, {own, form.chunk, range, read, emit}, {});
   return kernel;
 }
 
-StageKernel StageAlgorithm::scatter() const {
+StageKernel StageAlgorithm::scatter(const StageForm& form) const {
   StageKernel kernel;
   const Reducer wide = reducer(true);
   const Expr segments = sources_.product(launched_.items);
-  const Halide::RDom step(0, input_.tails);
-  const Expr row = unsafe_promise_clamped(input_.base + step, 0, rows_ - 1);
-  const Expr slot = inside(sources_.tensors.at(launched_.key)(0, row), segments + 1);
-  Scope here = scope(kernel, kernel.x, inside(slot, segments), 1);
-  take_row(here, row);
-  const State offered = cast_like(here.reduce(value_, stage_.inner), wide.identity);
-  define(kernel.output(kernel.x, kernel.item), wide.identity);
-  define(kernel.output(kernel.x, slot),
-         wide.combine(values(kernel.output(kernel.x, slot)), offered));
+  const auto lifted = [&](const Expr& x, const Expr& row) {
+    Scope here = scope(kernel, form, x, inside(input_.ids(row), segments));
+    take_row(here, unsafe_promise_clamped(input_.first + row, 0, rows_.count - 1));
+    return cast_like(here.reduce(value_, stage_.inner), wide.identity);
+  };
+  kernel.scatter = gen::scatter(
+      wide, {lifted, input_.ids, input_.count, 0, segments, input_.fresh != 0}, form.scatter);
+  kernel.output = kernel.scatter->output;
   return kernel;
 }
 
-StageKernel StageAlgorithm::collect(const Planes& copies) const {
-  StageKernel kernel;
-  const auto read = [&](const Expr& x, const Expr& copy, const Expr& item) {
-    return state_at(copies, x, copy * (sources_.product(launched_.items) + 1) + item);
-  };
-  const auto emit = [&](const State& state, const Expr&, const Expr&) {
-    return State{stored(own_reducer(true).finish(state))};
-  };
-  take(kernel, {reducer(true), input_.tails,
-                [&](const Expr&) {
-                  return Range{0, input_.tails};
-                },
-                read, emit});
-  return kernel;
-}
-
-StageKernel StageAlgorithm::merge(const Planes& tails) const {
-  StageKernel kernel;
-  const auto range = [](const Expr& item) {
-    return Range{item * core::kBlockOfTails, core::kBlockOfTails};
-  };
-  const auto read = [&](const Expr& x, const Expr& tail, const Expr&) {
-    return state_at(tails, x, tail);
-  };
-  take(kernel, {reducer(false), core::kBlockOfTails, range, read, as_it_is});
-  return kernel;
-}
-
-StageKernel StageAlgorithm::finish(const Planes& heads, const Planes& tails,
-                                   const Expr& held) const {
-  StageKernel kernel;
-  const FormulaReducer wide = own_reducer(true);
-  const bool has_heads = launched_.kind == Kind::segments;
-  // Some tails, some whole blocks, and the remaining tails.
-  struct Parts {
-    Expr first, before, blocks, count;
-  };
-  const auto parts_of = [&](const Expr& item) {
-    Range own{(item - input_.base) * tails_of_each(), tails_of_each()};
-    if (has_heads) {
-      const Range whole = positions_of(item);
-      own = clamped_range(first_tail(whole.first, form_.chunk),
-                          pieces(whole.first + whole.count, form_.chunk), input_.tails);
-    }
-    if (!form_.has_blocks) return Parts{own.first, own.count, 0, own.count};
-    const Expr before = min(own.count, -own.first % core::kBlockOfTails);
-    const Expr blocks = (own.count - before) / core::kBlockOfTails;
-    return Parts{own.first, before, blocks, own.count - blocks * (core::kBlockOfTails - 1)};
-  };
-  const auto read = [&](const Expr& x, const Expr& step, const Expr& item) {
-    const auto [first, before, blocks, count] = parts_of(item);
-    const Expr block = input_.tails + (first + before) / core::kBlockOfTails + (step - before);
-    const Expr row = !form_.has_blocks
-                         ? first + step
-                         : select(step < before, first + step, step < before + blocks, block,
-                                  first + step + blocks * (core::kBlockOfTails - 1));
-    return cast_like(state_at(tails, x, inside(row, held)), wide.identity);
-  };
-  const auto emit = [&](State state, const Expr& x, const Expr& item) {
-    if (has_heads) state = wide.combine(cast_like(state_at(heads, x, item), state), state);
-    return State{stored(wide.finish(state))};
-  };
-  take(kernel, {reducer(true), held,
-                [&](const Expr& item) {
-                  return Range{0, parts_of(item).count};
-                },
-                read, emit});
-  return kernel;
+Map StageAlgorithm::finish(const Planes& states) const {
+  Map map;
+  map.output(map.x, map.item) = stored(own_reducer(false).finish(state_at(states, map.x, map.item)));
+  return map;
 }
 
 }  // namespace segfold::gen

@@ -17,8 +17,7 @@ using core::Stage;
 std::string kernel_name(const Job& job, const VariantSpec& variant, const StageSpec& stage) {
   std::ostringstream text;
   text << job.symbol << '_' << name_of(variant.family) << '_' << name_of(stage.stage);
-  const std::set<Stage> untyped = {Stage::total32, Stage::total64, Stage::iota, Stage::tail_ranges,
-                                   Stage::tail_links};
+  const std::set<Stage> untyped = {Stage::total32, Stage::total64, Stage::iota, Stage::tail_ranges};
   if (!untyped.contains(stage.stage)) text << '_' << core::info(variant.type).name;
   if (stage.stage == Stage::search32 || stage.stage == Stage::search64) {
     text << '_' << name_of(variant.strategy);

@@ -1,179 +1,221 @@
 #include "generators/compiler/formula.hpp"
 
+#include "generators/algorithms/stage.hpp"
 #include "generators/kernels/generator.hpp"
 #include "schedules/cpu/product.hpp"
-#include "schedules/formula.hpp"
+#include "schedules/table/formula_rows.hpp"
 
 namespace segfold::gen {
 namespace {
 
 using core::Recipe;
+using core::Strategy;
 using Halide::Expr;
 using Halide::ImageParam;
 
-StageLayout layout_of(const formula::Staged& staged, size_t number) {
-  const formula::Stage& stage = staged.stages[number];
-  const Recipe::Stage& launched = staged.recipe.stages[number];
-  StageLayout layout{launched.kind, stage.along, staged.graph.constant_size(stage.columns), 1};
-  if (layout.width > formula::kWidestConstant) layout.width.reset();
-  for (const int index : launched.columns) {
-    const formula::Extent& extent = staged.graph.program.extents[index];
-    layout.least_width =
-        std::min(layout.least_width * extent.given.value_or(extent.least), core::kMaxExtent);
-    if (layout.width && launched.columns.size() > 1) layout.period = *extent.given;
+// The inputs of a kernel, in order. No name comes from the formula.
+class Arguments {
+ public:
+  ImageParam buffer(Halide::Type type, int rank) {
+    ImageParam made(type, rank, next_name());
+    for (int d = 0; d < rank; ++d) made.dim(d).set_min(0);
+    all.push_back(made);
+    return made;
   }
-  const formula::Value& value = staged.graph[stage.value];
-  const core::Type type =
-      launched.kind == Recipe::Kind::map ? value.type : staged.graph[value.operands[0]].type;
-  layout.value_bytes = std::max(core::info(type).bytes, 4);
-  return layout;
-}
 
-// A product's chunk follows from its value.
-FormulaKnobs knobs_of(FormulaKnobs knobs, const Recipe::Stage& launched) {
-  if (launched.chunk > 0) knobs.chunk = static_cast<int>(launched.chunk);
-  return knobs;
-}
+  template <class T = int32_t>
+  Expr scalar() {
+    const Halide::Param<T> made(next_name());
+    all.push_back(made);
+    return made;
+  }
 
-// Declares the arguments of a stage's kernels, and compiles each. No name comes from the formula.
+  std::vector<ImageParam> planes(const State& like) {
+    std::vector<ImageParam> made;
+    for (const Expr& plane : like) made.push_back(buffer(plane.type(), 2));
+    return made;
+  }
+
+  template <template <template <class> class> class Parameters>
+  Parameters<Declared> declare(const State& like = {}) {
+    Parameters<Declared> in;
+    std::apply([&](auto&... each) { (declare(each, like), ...); }, in.all());
+    return in;
+  }
+
+  std::vector<Halide::Argument> all;
+
+ private:
+  // Halide names its own values with a letter and a number.
+  [[nodiscard]] std::string next_name() const { return "in_" + std::to_string(all.size()); }
+
+  void declare(Declared<int32_t>& value, const State& /*like*/) { value = {scalar()}; }
+  void declare(Declared<parameters::Ints<>>& ints, const State& /*like*/) {
+    ints = {buffer(Halide::Int(32), 1)};
+  }
+  void declare(std::vector<ImageParam>& made, const State& like) { made = planes(like); }
+};
+
+// Joins the algorithms of a stage's kernels to their schedules, and compiles each.
 class StageCompiler {
  public:
   StageCompiler(const FormulaJob& job, const formula::Staged& staged, size_t number, Recipe& recipe,
                 DistinctKernels& kernels)
       : job_(job),
-        number_(number),
         recipe_(recipe),
         kernels_(kernels),
+        number_(number),
         launched_(recipe.stages[number]),
         sources_{staged, job.reducers, has_native_half(job.target)},
-        layout_(layout_of(staged, number)),
-        schedule_(job.target.has_gpu_feature()
-                      ? gpu_stage_schedule(job.knobs)
-                      : cpu_stage_schedule(layout_, knobs_of(job.knobs, launched_), job.target)),
-        algorithm_(sources_, number, schedule_->form(), declare()) {}
+        width_(width_of(staged, number)),
+        algorithm_(sources_, number, declare()) {}
 
   void run() {
-    launched_.whole_rows = layout_.width.has_value();
-    if (job_.scatters && launched_.kind == Recipe::Kind::segments) return add_scatter();
     const bool reduces = launched_.kind != Recipe::Kind::map;
-    const State identity = reduces ? algorithm_.identity() : State();
-    launched_.main = static_cast<int>(recipe_.kernels.size());
-    if (sources_.staged.stages[number_].product) {
-      add_product(reduces ? identity[0].type() : Halide::Type());
-    } else {
-      launched_.least_widths = schedule_->tiles(bytes_of({identity}));
-      for (const int64_t tile : launched_.least_widths) {
-        StageKernel kernel = algorithm_.main();
-        add(kernel, schedule_->main(kernel, tile));
-      }
+    const formula::Value& value = sources_.graph()[sources_.staged.stages[number_].value];
+    const core::Type type = reduces ? sources_.graph()[value.operands[0]].type : value.type;
+    sizes_ = {job_.target.natural_vector_size<uint8_t>(), std::max(core::info(type).bytes, 4)};
+    launched_.whole_rows = width_.has_value() || sources_.staged.stages[number_].product;
+    if (reduces) {
+      launched_.state = layout_of(algorithm_.reducer());
+      launched_.copy = layout_of(algorithm_.reducer(true));
+      launched_.is_plain = algorithm_.is_plain();
+      sizes_.state = bytes_of(algorithm_.reducer());
+    }
+    const VariantSpec* last = nullptr;
+    bool scatters = false;
+    for (const VariantSpec& row : rows_for(sources_.staged, number_, job_.backend, sizes_, job_.knobs)) {
+      if (row.strategy == Strategy::scatter && !job_.scatters) continue;
+      scatters |= row.strategy == Strategy::scatter;
+      const bool is_twin = last != nullptr && last->knobs == row.knobs;
+      launched_.variants.push_back({to_string(row.knobs), row.strategy, row.when, plan_knobs(row),
+                                    is_twin ? launched_.variants.back().main : add_main(row)});
+      last = &row;
     }
     if (!reduces) return;
-    launched_.chunk = schedule_->form().chunk;
-    launched_.is_plain = algorithm_.is_plain();
-    std::vector<ImageParam> heads, tails;
-    for (const Expr& plane : identity) launched_.state.push_back(plane.type().bytes());
-    for (auto* planes : {&heads, &tails}) {
-      for (const Expr& plane : identity) planes->push_back(buffer(plane.type(), 2));
-    }
-    for (ImageParam& plane : heads) plane.dim(0).set_min(Expr()).dim(1).set_min(Expr());
-    const Planes all_tails(tails.begin(), tails.end());
-    if (schedule_->form().has_blocks) {
-      StageKernel merge = algorithm_.merge(all_tails);
-      launched_.merge = add(merge, schedule_->later(merge));
-    }
-    StageKernel finish =
-        algorithm_.finish({heads.begin(), heads.end()}, all_tails, tails[0].dim(1).extent());
-    launched_.finish = add(finish, schedule_->later(finish));
+    launched_.merge = add_merge();
+    if (scatters) launched_.collect = add_collect();
+    if (scatters || !launched_.is_plain || launched_.kind == Recipe::Kind::dense)
+      launched_.finish = add_finish();
   }
 
  private:
-  void add_product(Halide::Type state) {
-    launched_.whole_rows = true;
-    launched_.least_widths = {1};
-    const auto row_at = [&](const Expr& position) { return algorithm_.row_at(position); };
-    StageKernel kernel;
-    kernel.output = tiled_product(sources_, number_, {row_at, state}, job_.target);
-    add(kernel, {});
-  }
-
-  void add_scatter() {
-    launched_.scatters = true;
-    launched_.main = add(algorithm_.scatter(), {});
-    std::vector<ImageParam> copies;
-    for (const Expr& plane : algorithm_.identity(true)) {
-      launched_.state.push_back(plane.type().bytes());
-      buffer(plane.type(), 2);  // a finish takes heads too
-    }
-    for (const Expr& plane : algorithm_.identity(true)) copies.push_back(buffer(plane.type(), 2));
-    StageKernel collect = algorithm_.collect({copies.begin(), copies.end()});
-    launched_.finish = add(collect, schedule_->later(collect));
-  }
-
-  // Halide names its own values with a letter and a number.
-  [[nodiscard]] std::string next_name() const { return "in_" + std::to_string(arguments_.size()); }
-
-  ImageParam buffer(Halide::Type type, int rank) {
-    ImageParam made(type, rank, next_name());
-    for (int d = 0; d < rank; ++d) made.dim(d).set_min(0);
-    arguments_.push_back(made);
-    return made;
-  }
-
-  Expr scalar() {
-    const Halide::Param<int32_t> made(next_name());
-    arguments_.push_back(made);
-    return made;
-  }
-
-  void declare(Declared<int32_t>& value) { value = {scalar()}; }
-  void declare(Declared<parameters::Ints<>>& ints) { ints = {buffer(Halide::Int(32), 1)}; }
-
   StageInput declare() {
     for (const formula::Extent& extent : sources_.graph().program.extents) {
-      const Expr given = scalar();
+      const Expr given = arguments_.scalar();
       sources_.extents.push_back(extent.is_constant() ? static_cast<int32_t>(*extent.given)
                                                       : given);
     }
-    sources_.first_row = scalar();
+    sources_.first_row = arguments_.scalar();
     for (const int number : launched_.reads) {
       const Recipe::Tensor& tensor = recipe_.tensors[number];
-      ImageParam rows = buffer(Halide::Int(core::info(tensor.type).bits()), 2);
+      ImageParam rows = arguments_.buffer(Halide::Int(core::info(tensor.type).bits()), 2);
       rows.dim(1).set_stride(sources_.product(std::span(tensor.shape).subspan(tensor.row_axes)));
       sources_.tensors[number] = rows;
     }
-    parameters::Stage<Declared> in;
-    std::apply([&](auto&... each) { (declare(each), ...); }, in.all());
-    return {in.offsets, in.order, in.indexed, in.tails, in.base};
+    auto in = arguments_.declare<parameters::Stage>();
+    for (ImageParam ints : {in.begin, in.end, in.ids}) ints.dim(0).set_min(Expr());
+    return {in.index, in.begin, in.end, in.ids, in.indexed, in.count, in.first, in.fresh};
   }
 
-  int add(const StageKernel& kernel, const Directives& directives) {
-    if (layout_.width) {
-      const auto width = static_cast<int32_t>(*layout_.width);
-      kernel.output.output_buffers()[0].dim(0).set_bounds(0, width);
-      for (auto& plane : kernel.output.output_buffers()) plane.dim(1).set_stride(width);
+  [[nodiscard]] bool on_gpu() const { return job_.target.has_gpu_feature(); }
+
+  [[nodiscard]] std::unique_ptr<Schedule> schedule(Knobs knobs, const Layout& layout) const {
+    knobs.block = job_.knobs.block;
+    return on_gpu() ? gpu_schedule(knobs, layout) : cpu_schedule(knobs, layout, job_.target);
+  }
+
+  int add_product() {
+    const auto row_at = [&](const Expr& position) { return algorithm_.row_at(position); };
+    const Halide::Type state =
+        launched_.kind == Recipe::Kind::map ? Halide::Type() : algorithm_.reducer().identity[0].type();
+    return add(tiled_product(sources_, number_, {row_at, state}, job_.target), arguments_, *schedule({}, {}));
+  }
+
+  int add_main(const VariantSpec& row) {
+    if (sources_.staged.stages[number_].product) return add_product();
+    const Expr width = width_ ? Expr(static_cast<int32_t>(*width_)) : sources_.product(launched_.columns);
+    const auto how = schedule(row.knobs, {.data_bytes = sizes_.value,
+                                          .state_bytes = sizes_.value,
+                                          .width = width,
+                                          .loaded_ranges = launched_.kind == Recipe::Kind::segments,
+                                          .inputs = {""}});
+    const StageForm form{row.knobs.chunk, on_gpu() ? Lanes() : how->lanes(), how->scatter_form(), on_gpu()};
+    StageKernel kernel =
+        row.strategy == Strategy::scatter ? algorithm_.scatter(form) : algorithm_.main(form);
+    if (width_ || kernel.scatter) {
+      // The planes after the first have its bounds.
+      const std::vector<Halide::OutputImageParam> planes = kernel.output.output_buffers();
+      for (Halide::OutputImageParam plane : planes) plane.dim(1).set_stride(width);
+      Halide::OutputImageParam first = planes[0];
+      first.dim(0).set_bounds(0, width);
+      if (kernel.scatter) first.dim(1).set_min(0);
     }
-    Lowered lowered = lower_kernel(kernel.output, arguments_, job_.symbol, job_.target, directives);
+    kernel.fold      ? how->fold(*kernel.fold)
+    : kernel.scatter ? how->scatter(*kernel.scatter)
+                     : how->map(kernel);
+    for (Nested& nested : kernel.nested) how->nested(nested);
+    how->directives.splits_gathers = !on_gpu();
+    return add(kernel.output, arguments_, *how);
+  }
+
+  // These take what an operator's do, so that the plans can launch either.
+  int add_merge() {
+    Arguments own;
+    const auto in = own.declare<parameters::Merge>(algorithm_.reducer().identity);
+    own.scalar<uint32_t>();
+    Update merged = merge(algorithm_.reducer(), {in.source.begin(), in.source.end()},
+                          in.source[0].dim(1).extent(), {in.begin, in.end}, in.chunk, in.stride);
+    const auto how = schedule({}, {.state_bytes = sizes_.value});
+    how->merge(merged);
+    return add(merged.output, own, *how);
+  }
+
+  int add_collect() {
+    Arguments own;
+    const auto in = own.declare<parameters::Collect>(algorithm_.reducer(true).identity);
+    own.scalar<uint32_t>();
+    Fold state = fold(collect(algorithm_.reducer(true), algorithm_.reducer(),
+                              {in.copies.begin(), in.copies.end()}, in.copies[0].dim(1).extent()),
+                      {});
+    const auto how = schedule({.tile = 4096, .in_cache = 1}, {.data_bytes = 8, .state_bytes = 8});
+    how->fold(state);
+    return add(state.output, own, *how);
+  }
+
+  int add_finish() {
+    Arguments own;
+    const std::vector<ImageParam> states = own.planes(algorithm_.reducer().identity);
+    Map result = algorithm_.finish({states.begin(), states.end()});
+    const auto how = schedule({.vector = sizes_.vector},
+                              {.state_bytes = sizes_.value, .width = states[0].dim(0).extent()});
+    how->map(result);
+    return add(result.output, own, *how);
+  }
+
+  int add(const Halide::Func& output, const Arguments& arguments, Schedule& how) {
+    how.directives.rounds_products = on_gpu();
+    Lowered lowered = lower_kernel(output, arguments.all, job_.symbol, job_.target, how.directives);
     recipe_.kernels.push_back({kernels_.add(std::move(lowered)), ""});
     return static_cast<int>(recipe_.kernels.size()) - 1;
   }
 
   const FormulaJob& job_;
-  size_t number_;
   Recipe& recipe_;
   DistinctKernels& kernels_;
+  size_t number_;
   Recipe::Stage& launched_;
   Sources sources_;
-  StageLayout layout_;
-  std::unique_ptr<StageSchedule> schedule_;
-  std::vector<Halide::Argument> arguments_;
+  std::optional<int64_t> width_;
+  StageSizes sizes_{};
+  Arguments arguments_;
   StageAlgorithm algorithm_;
 };
 
 }  // namespace
 
 Recipe lower_formula(const FormulaJob& job, DistinctKernels& kernels) {
-  const formula::Staged staged =
-      formula::cut_into_stages(job.program, !job.target.has_gpu_feature());
+  const formula::Staged staged = formula::cut_into_stages(job.program, !job.target.has_gpu_feature());
   Recipe recipe = staged.recipe;
   recipe.backend = job.backend;
   for (size_t number = 0; number < staged.stages.size(); ++number)

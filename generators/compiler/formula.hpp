@@ -4,7 +4,7 @@
 #include "generators/algorithms/formula_reducers.hpp"
 #include "generators/lowering/distinct.hpp"
 #include "runtime/schema/recipe.hpp"
-#include "schedules/table/formula_knobs.hpp"
+#include "schedules/table/knobs.hpp"
 
 namespace segfold::gen {
 
@@ -13,9 +13,9 @@ struct FormulaJob {
   formula::Program program;
   core::Backend backend;
   Halide::Target target;
-  FormulaKnobs knobs = {};
+  Knobs knobs = {};  // those at their defaults are left to each stage
   UserReducers reducers = {};
-  bool scatters = false;  // on a CPU, for narrow rows and few segments: see Recipe::Stage
+  bool scatters = true;  // false leaves out that strategy
 };
 
 // Adds the formula's kernels to those given. The recipe names them, and has no GPU source yet.

@@ -114,7 +114,7 @@ class StockWriter {
   LoweredTable write() && {
     for (const Row& row : read_rows()) {
       if (!lists_backend(row.devices, job_.backend)) continue;
-      if (job_.few && (row.find("width") || row.find("scatter"))) continue;
+      if (job_.few && row.find("width")) continue;
       for (const auto& [type, served] : kernel_types(row, wanted_of(row))) {
         try {
           add(row, type, served);
@@ -155,7 +155,7 @@ class StockWriter {
                                          .program = program_of(row, type),
                                          .backend = job_.backend,
                                          .target = job_.target,
-                                         .scatters = row.find("scatter").has_value()},
+                                         .scatters = row.find("scatter") && !job_.few},
                                         table_.kernels);
     const std::string symbol = "formula" + std::to_string(table_.variants.size());
     std::ostringstream definition, variant;

@@ -22,6 +22,7 @@ enum class Along : uint8_t { columns, items, rows, nested };
 struct ProductAxes {
   Axes others, lines, columns;
   bool shares = true;  // the lines all have the same right side
+  int chunk = 0;       // of a reduction's rows, or the lines that a map makes at once
 };
 
 // It fills a tensor that is seen as items of columns.
@@ -31,12 +32,13 @@ struct Stage {
   Axes rows;   // a reduction runs over these, a chunk at a time...
   Axes inner;  // ...and for each row over these
   Along along = Along::columns;
+  bool may_scatter = false;
   // In a nest with blocks: its rows, and the axis that numbers a block's. What is kept has that one
   // in their place.
   Axes nest_rows;
   int block = -1;
   bool is_in_order = false;            // the nest's rows come by their segments
-  std::optional<ProductAxes> product;  // its recipe then has its chunk already
+  std::optional<ProductAxes> product;
 };
 
 struct Staged {

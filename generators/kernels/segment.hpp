@@ -28,14 +28,17 @@ struct AccumulateGenerator : RowGenerator<AccumulateGenerator, parameters::Accum
     Expr indexed = fixed().indexed ? Expr(*fixed().indexed ? 1 : 0) : in.indexed;
     if (is_one_column()) indexed = 0;
     const Expr count = in.data.dim(1).extent();
-    const Rows rows{in.data, count, in.index, indexed,
+    const Rows rows{count, in.index, indexed,
                     select(indexed != 0, in.index.dim(0).extent(), count)};
     const Reducer reducer = subject.reducer();
     Schedule& how = schedule_for(rows_of(in.data, true), bytes_of(reducer));
     const bool restated = how.lifts_widely() && subject.variant.family == core::Family::extreme &&
                           subject.elements().info().is_float();
-    const FoldProblem problem = accumulate(restated ? extreme_of_some(subject.elements()) : reducer,
-                                           rows, {in.begin, in.end}, in.chunk);
+    const Reducer own = restated ? extreme_of_some(subject.elements()) : reducer;
+    const auto read = [&](const Expr& x, const Expr& position, const Expr&) {
+      return own.lift(in.data(x, rows.at(position)));
+    };
+    const FoldProblem problem = accumulate(own, rows, read, {in.begin, in.end}, in.chunk);
     Fold heads = fold(restated ? restate(problem, reducer) : problem, how.lanes());
     rows_of(heads.output.output_buffers()[0]);
     for (const auto& plane : heads.output.output_buffers()) align(plane, 1);
@@ -48,7 +51,7 @@ struct AccumulateGenerator : RowGenerator<AccumulateGenerator, parameters::Accum
 struct MergeGenerator : KernelGenerator<MergeGenerator, parameters::Merge> {
   Func join(Inputs& in) {
     Update merged = merge(subject.reducer(), {in.source.begin(), in.source.end()},
-                          in.source[0].dim(1).extent(), {in.begin, in.end}, in.stride);
+                          in.source[0].dim(1).extent(), {in.begin, in.end}, in.chunk, in.stride);
     schedule_for(in.source[0].dim(0).extent(), bytes_of(subject.reducer())).merge(merged);
     return merged.output;
   }
@@ -73,8 +76,9 @@ struct ScatterGenerator : RowGenerator<ScatterGenerator, parameters::Scatter> {
     const Reducer reducer = is(core::Stage::scatter) ? subject.copy_reducer() : subject.reducer();
     const Expr width = rows_of(in.data, true);
     Schedule& how = schedule_for(width, bytes_of(reducer));
+    const auto lifted = [&](const Expr& x, const Expr& row) { return reducer.lift(in.data(x, row)); };
     Scatter copy = scatter(
-        reducer, {in.data, in.ids, in.data.dim(1).extent(), in.base, in.segments, in.fresh != 0},
+        reducer, {lifted, in.ids, in.data.dim(1).extent(), in.base, in.segments, in.fresh != 0},
         how.scatter_form());
     rows_of(copy.output.output_buffer());
     copy.output.output_buffer().dim(0).set_extent(width).dim(1).set_stride(width);

@@ -31,7 +31,7 @@ struct IotaGenerator : KernelGenerator<IotaGenerator, parameters::Iota> {
 struct TailGenerator : KernelGenerator<TailGenerator, parameters::Tails> {
   Func join(Inputs& in) {
     const Chunks chunks{{in.begin, in.end}, in.begin.dim(0).extent(), in.positions, in.chunk};
-    IdMap map = is(core::Stage::tail_links) ? tail_links(chunks) : tail_ranges(chunks, in.stride);
+    IdMap map = tail_ranges(chunks);
     schedule_for(1, 4).ids(map);
     return map.output;
   }

@@ -1,6 +1,7 @@
 #include "generators/lowering/lower.hpp"
 
 #include "generators/lowering/tuples.hpp"
+#include "schedules/cpu/gathers.hpp"
 #include "schedules/cpu/prefetch.hpp"
 #include "schedules/cuda/products.hpp"
 #include "schedules/cuda/rewrite.hpp"
@@ -35,8 +36,8 @@ class ApplyDirectives : public ir::IRMutator {
     if (gpu_) body = widen_accesses(atomics_as_additions(body));
     if (directives_.rounds_products) body = round_products(body);
     for (const Unroll& unroll : directives_.unrolls) body = unroll_steps(body, unroll);
+    if (directives_.splits_gathers) body = split_gathers(body);
     for (const Prefetch& prefetch : directives_.prefetches) body = add_prefetch(body, prefetch);
-    for (const Gathers& gathers : directives_.gathers) body = prefetch_gathers(body, gathers);
     return body;
   }
 

@@ -120,7 +120,7 @@ void finish_tuned(Planner& planner, const auto& when_running, const void* state,
   const Finisher finisher(planner);
   const int threads =
       planner.threads_for(call.output().count * bytes_of(variant.state), variant.knobs.grain);
-  const SegmentTiles tiles(planner, variant, width_of(call), threads);
+  const SegmentTiles tiles(planner, variant, {0, width_of(call), call.segments, 0}, threads);
   when_running([&](const Run& run) {
     const std::vector<int32_t> zeros(run.gpu != nullptr ? call.segments
                                                         : 2 * SegmentTiles::kSegments);
@@ -197,14 +197,13 @@ void merge_partial(const Operation& operation, void* into, const void* from, int
   }
   const Variant& variant =
       **std::ranges::find(operation.variants, Strategy::gather, &Variant::strategy);
-  static constexpr std::array<int32_t, 2> kOneRow = {0, 1};
   const Run run{nullptr, {}, nullptr, operation.meaning.mode};
   const StateRows source{
       static_cast<std::byte*>(const_cast<void*>(from)), &variant.state, 0, count, 1, 0};
   const StateRows target{static_cast<std::byte*>(into), &variant.state, 0, count, 1, 0};
   Split(count, kGpuSlab).for_each([&](Part part) {
     merge_rows(run, variant, source.part(0, 1, part.first, part.count),
-               {kOneRow.data(), &kOneRow[1]}, 1, target.part(0, 1, part.first, part.count));
+               target.part(0, 1, part.first, part.count));
   });
 }
 

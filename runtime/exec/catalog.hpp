@@ -54,7 +54,9 @@ struct Causes {
 };
 
 constexpr int bytes_of(const StateLayout& layout) {
-  return layout.bytes[0] + layout.bytes[1] + layout.bytes[2] + layout.bytes[3];
+  int bytes = 0;
+  for (const int each : layout.bytes) bytes += each;
+  return bytes;
 }
 
 // Of a variant of Family::formula. Its kernels are in variant.formula.

@@ -73,6 +73,10 @@ struct StateRows {
   [[nodiscard]] StateRows part(int64_t row, int64_t count, int64_t column, int64_t columns) const {
     return {base, layout, capacity, columns, count, stride, offset + row * stride + column};
   }
+  // Dense rows as one.
+  [[nodiscard]] StateRows flat() const {
+    return {base, layout, capacity, rows * width, 1, rows * width, offset};
+  }
   // The first plane, which is all of a stock reducer's state.
   [[nodiscard]] std::byte* data() const { return base + offset * layout->bytes[0]; }
 };
@@ -142,10 +146,11 @@ class Launch {
     arguments_[count_++] = &buffer;
   }
 
-  void add(const StateRows& rows) {
+  // The kernel numbers its columns and rows from these.
+  void add(const StateRows& rows, int64_t column = 0, int64_t row = 0) {
     std::byte* plane = rows.base;
     for (const int bytes : std::span(rows.layout->bytes, rows.layout->planes)) {
-      add(Buffer<2>(plane + rows.offset * bytes, bytes, {{rows.width}, {rows.rows, rows.stride}}));
+      add(Buffer<2>(plane + rows.offset * bytes, bytes, {{rows.width, 1, column}, {rows.rows, rows.stride, row}}));
       plane += rows.capacity * bytes;
     }
   }

@@ -8,6 +8,7 @@ FormulaArguments::FormulaArguments(const Recipe& recipe, DLDevice device, const 
     : extents(recipe),
       tensors(recipe.inputs + recipe.results),
       groups(recipe.inputs),
+      refusals(recipe.inputs),
       checks_groups(call.checks_groups),
       recipe_(recipe),
       device_(device) {

@@ -18,6 +18,7 @@ struct FormulaArguments {
       : extents(recipe),
         tensors(recipe.inputs + recipe.results),
         groups(recipe.inputs),
+        refusals(recipe.inputs),
         checks_ranges(false),
         recipe_(recipe),
         device_{} {}
@@ -28,6 +29,8 @@ struct FormulaArguments {
   Extents extents;
   std::vector<Tensor> tensors;  // the inputs, and then the results
   std::vector<Groups> groups;   // for each input
+  // For an id that may hold no padding: what checks it whole, and throws.
+  std::vector<std::function<void()>> refusals;
   bool checks_ranges = true;
   bool checks_groups = false;
 

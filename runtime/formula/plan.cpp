@@ -1,7 +1,5 @@
 #include "runtime/formula/plan.hpp"
 
-#include <set>
-
 #include "runtime/ids/find.hpp"
 
 namespace segfold::core {
@@ -25,43 +23,33 @@ constexpr std::array kFirstPast = {first_past<int8_t>,   first_past<int16_t>, fi
                                    first_past<int64_t>,  first_past<uint8_t>, first_past<uint16_t>,
                                    first_past<uint32_t>, first_past<uint64_t>};
 
-void check_given(const Run& run, std::string_view name, const IdOperand& ids, Groups groups,
-                 int64_t segments) {
-  const auto copy_of = [&](const int32_t* values, int64_t count) {
-    std::vector<int32_t> copy(count);
-    run.read(copy.data(), values, 4 * copy.size());
-    return copy;
-  };
-  // Even a CPU copies the offsets, so that they hold still.
-  const std::vector<int32_t> offsets = copy_of(groups.offsets, segments + 1);
-  const std::vector<int32_t> order =
-      copy_of(groups.index, run.gpu != nullptr && groups.index != nullptr ? ids.count() : 0);
-  std::vector<int64_t> copy;
-  check_groups(name, ids.on_host(run, copy), offsets, order.empty() ? groups.index : order.data());
-}
-
 }  // namespace
 
-FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, const FormulaArguments& arguments)
+FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const Kernel> kernels, const FormulaArguments& arguments)
     : recipe_(recipe),
       arguments_(arguments),
       operation_(planner.operation),
       call_(planner.call),
       extents_(arguments.extents) {
-  nests_.reserve(recipe.nests.size());
+  // The nests take turns in one room.
+  const size_t start = planner.used;
+  size_t end = start;
   for (std::span stages = recipe.stages; const Recipe::Nest& nest : recipe.nests) {
-    nests_.emplace_back(planner, recipe, nest, stages.first(nest.stages), extents_);
+    const auto* given = nest.key >= 0 && nest.key < recipe.inputs ? &arguments.groups[nest.key] : nullptr;
+    const bool is_grouped = given != nullptr && given->offsets;
+    const Causes key{.unsorted = !is_grouped, .indexed = is_grouped && given->order};
+    planner.used = start;
+    nests_.emplace_back(planner, recipe, stages.first(nest.stages),
+                        StagePlan::Setting{nest, kernels, extents_, key}, extents_);
     stages = stages.subspan(nest.stages);
+    end = std::max(end, planner.used);
   }
+  planner.used = end;
   place_tensors(planner);
   place_scratch(planner);
-  int64_t room = 0;
   for (const NestPlan& plan : nests_) {
-    room = std::max(room, plan.room_bytes());
-    if (plan.key() >= 0 && !keys_.contains(plan.key()))
-      plan_key(planner, plan.key(), plan.segments());
+    if (plan.nest.key >= 0) plan_key(planner, plan);
   }
-  room_ = planner.take(room);
 }
 
 int64_t FormulaPlan::bytes_of(int tensor) const {
@@ -114,6 +102,7 @@ void FormulaPlan::place_scratch(Planner& planner) {
   for (size_t n = 0; n < nests_.size(); ++n) {
     for (const Recipe::Stage& stage : nests_[n].stages) {
       last_read[stage.tensor] = n;
+      if (stage.key >= 0) last_read[stage.key] = n;
       for (const int tensor : stage.reads) last_read[tensor] = n;
     }
   }
@@ -147,51 +136,82 @@ Tensor FormulaPlan::flat(int tensor, const void* data) const {
           .strides = {1}};
 }
 
-void FormulaPlan::plan_key(Planner& planner, int tensor, int64_t segments) {
-  Key& key = keys_[tensor] = {segments};
-  if (tensor < recipe_.inputs && arguments_.groups[tensor].offsets) {
-    const auto& [order, offsets] = arguments_.groups[tensor];
-    key.offsets.emplace(planner, *offsets);
-    if (order) key.order.emplace(planner, *order);
-    return;
-  }
-  const Tensor ids = flat(tensor, nullptr);
-  key.sorter = Sorter(planner, IdOperand(planner, ids), segments);
-  key.made = planner.take(4 * (ids.count + segments + 1));
+HostIds FormulaPlan::on_cpu(const Bound& bound, int tensor) const {
+  const Tensor ids = flat(tensor, bound.tensors[tensor].data);
+  return {ids.data, ids.type, ids.count, operation_.threads};
 }
 
-Groups FormulaPlan::group(const Bound& bound, int tensor) const {
+void FormulaPlan::plan_key(Planner& planner, const NestPlan& plan) {
+  const int tensor = plan.nest.key;
+  const auto [at, is_new] = keys_.try_emplace(tensor, Key{plan.last().items()});
+  Key& key = at->second;
+  if (tensor < recipe_.inputs && arguments_.groups[tensor].offsets) {
+    const auto& [order, offsets] = arguments_.groups[tensor];
+    if (is_new) key.offsets.emplace(planner, *offsets);
+    if (is_new && order) key.order.emplace(planner, *order);
+    return;
+  }
+  if (is_new) key.made_offsets = planner.take(4 * (key.segments + 1));
+  if (key.sorter || (plan.last().scatters() && !planner.bounding())) return;
+  const Tensor ids = flat(tensor, nullptr);
+  key.sorter.emplace(planner, IdOperand(planner, ids), key.segments);
+  key.made_order = planner.take(4 * ids.count);
+}
+
+// It leaves a key that is out of order ungrouped, if the nest can scatter.
+void FormulaPlan::group(const Bound& bound, const NestPlan& plan, Groups& groups) const {
+  if (groups.offsets != nullptr) return;
+  const Run& run = bound.run;
+  const int tensor = plan.nest.key;
   const Key& key = keys_.at(tensor);
   const auto loaded = [&](const Operand& operand) {
-    operand.load(bound.run);
-    return reinterpret_cast<const int32_t*>(operand.at(bound.run));
+    operand.load(run);
+    return reinterpret_cast<const int32_t*>(operand.at(run));
   };
-  const Tensor values = flat(tensor, bound.tensors[tensor].data);
-  Planner unused(operation_, call_);  // dense ids take no room
+  auto* offsets = run.at<int32_t>(key.made_offsets);
   if (key.offsets) {
-    const Groups given{loaded(*key.offsets), key.order ? loaded(*key.order) : nullptr};
-    if (arguments_.checks_groups && operation_.checks_values())
-      check_given(bound.run, recipe_.tensors[tensor].name, IdOperand(unused, values), given,
-                  key.segments);
-    return given;
+    groups = {loaded(*key.offsets), key.order ? loaded(*key.order) : nullptr, true};
+  } else if (run.gpu == nullptr && is_sorted(on_cpu(bound, tensor))) {
+    offsets_of_sorted(on_cpu(bound, tensor), key.segments, offsets);
+    groups = {offsets, nullptr};
+  } else if (!plan.last().scatters()) {
+    const Tensor values = flat(tensor, bound.tensors[tensor].data);
+    Planner unused(operation_, call_);  // dense ids take no room
+    key.sorter->run(run, IdOperand(unused, values), run.at<int32_t>(key.made_order), offsets);
+    groups = {offsets, run.at<int32_t>(key.made_order)};
   }
-  const IdOperand ids(unused, values);
-  auto* order = bound.run.at<int32_t>(key.made);
-  int32_t* offsets = order + values.count;
-  if (bound.run.gpu == nullptr && is_sorted(ids.on_cpu(bound.run))) {
-    offsets_of_sorted(ids.on_cpu(bound.run), key.segments, offsets);
-    return {offsets, nullptr};
-  }
-  key.sorter.run(bound.run, ids, order, offsets);
-  return {offsets, order};
+}
+
+void FormulaPlan::check_groups(const Bound& bound, int tensor) const {
+  const Run& run = bound.run;
+  const Tensor values = flat(tensor, bound.tensors[tensor].data);
+  Planner unused(operation_, call_);
+  std::vector<int64_t> ids;
+  std::array<std::vector<int32_t>, 2> copies;
+  const auto on_host = [&](const int32_t* ints, int64_t count, std::vector<int32_t>& copy) {
+    if (run.gpu == nullptr || ints == nullptr) return ints;
+    copy.resize(std::max<int64_t>(count, 1));
+    run.read(copy.data(), ints, 4 * count);
+    return std::as_const(copy).data();
+  };
+  const int64_t segments = keys_.at(tensor).segments;
+  core::check_groups(recipe_.tensors[tensor].name, IdOperand(unused, values).on_host(run, ids),
+                     on_host(bound.groups.offsets, segments + 1, copies[0]),
+                     on_host(bound.groups.index, values.count, copies[1]), segments);
+}
+
+// Whether a value past its range is an error that this call must look for.
+bool FormulaPlan::has_range(int tensor) const {
+  const Recipe::Tensor& id = recipe_.tensors[tensor];
+  if (tensor < recipe_.inputs && arguments_.refusals[tensor]) return true;
+  const bool is_grouped = tensor < recipe_.inputs && arguments_.groups[tensor].offsets;
+  return id.range >= 0 && !id.has_parts && arguments_.checks_ranges &&
+         operation_.refuses_large_ids && (!is_grouped || arguments_.checks_groups);
 }
 
 void FormulaPlan::check_range(const Bound& bound, int tensor) const {
+  if (tensor < recipe_.inputs && arguments_.refusals[tensor]) return arguments_.refusals[tensor]();
   const Recipe::Tensor& id = recipe_.tensors[tensor];
-  if (id.range < 0 || id.has_parts || !arguments_.checks_ranges || !operation_.refuses_large_ids)
-    return;
-  const bool is_grouped = tensor < recipe_.inputs && arguments_.groups[tensor].offsets;
-  if (is_grouped && !arguments_.checks_groups) return;
   const Tensor values = flat(tensor, bound.tensors[tensor].data);
   std::vector<int64_t> copy(bound.run.gpu != nullptr ? pieces(values.count * values.bytes(), 8)
                                                      : 0);
@@ -205,8 +225,60 @@ void FormulaPlan::check_range(const Bound& bound, int tensor) const {
        " holds ", past->second, kDropHint);
 }
 
-void FormulaPlan::run(const Run& run, std::span<const Kernel> kernels) const {
-  Bound bound{.run = run, .kernels = kernels, .room = run.at(room_)};
+// The ids that it reads are checked, if they have not been. Where a stage takes them in order, that
+// is done as it goes.
+void FormulaPlan::run(Bound& bound, const NestPlan& plan, std::set<int>& unchecked,
+                      bool is_new_key) const {
+  const Recipe::Stage& stage = plan.stages.back();
+  const int key = plan.nest.key;
+  const bool scatters = plan.last().scatters() && (bound.groups.offsets == nullptr || bound.groups.index != nullptr);
+  const bool can_watch = bound.run.gpu == nullptr && plan.nest.block < 0 && !plan.last().is_empty();
+  const bool checks_groups = is_new_key && keys_.at(key).offsets && arguments_.checks_groups &&
+                             operation_.checks_values();
+  Watch watch;
+  if (checks_groups && can_watch && !scatters) {
+    watch.key = on_cpu(bound, key);
+  } else if (checks_groups) {
+    check_groups(bound, key);
+  }
+  // Groups that hold every row show that no id is past the range.
+  if (key >= 0 && bound.run.gpu == nullptr && bound.groups.offsets != nullptr &&
+      bound.groups.offsets[0] == 0 && bound.groups.offsets[plan.last().items()] == on_cpu(bound, key).count &&
+      !(key < recipe_.inputs && arguments_.groups[key].order))
+    unchecked.erase(key);
+
+  std::vector<int> watched;
+  const Recipe::Product& taken = stage.kind == Recipe::Kind::map ? stage.items : stage.rows;
+  for (const int tensor : can_watch && (scatters || bound.groups.index == nullptr) ? unchecked : std::set<int>()) {
+    const Recipe::Tensor& id = recipe_.tensors[tensor];
+    if (id.shape != taken || (info(id.type).bit() & kIndexTypes) == 0 ||
+        (tensor != key && std::ranges::count(stage.reads, tensor) == 0))
+      continue;
+    const bool has_padding = tensor >= recipe_.inputs || !arguments_.refusals[tensor];
+    watch.ids.push_back({on_cpu(bound, tensor), extents_[id.range], has_padding});
+    watched.push_back(tensor);
+  }
+  bound.watch = watch.key || !watched.empty() ? &watch : nullptr;
+  if (scatters) {
+    const Tensor ids = flat(key, bound.tensors[key].data);
+    Planner unused(operation_, call_);
+    plan.last().scatter(bound, IdOperand(unused, ids));
+  } else {
+    plan.run(bound);
+  }
+  if (watch.has_fault) {
+    for (const int tensor : unchecked) check_range(bound, tensor);
+    if (watch.key) check_groups(bound, key);
+  }
+  for (const int tensor : watched) unchecked.erase(tensor);
+  for (const Recipe::Stage& each : plan.stages) {
+    if (has_range(each.tensor)) check_range(bound, each.tensor);
+  }
+}
+
+void FormulaPlan::run(const Run& run) const {
+  Bound bound{run};
+  std::set<int> unchecked;
   for (int extent = 0; extent < std::ssize(recipe_.extents); ++extent) {
     bound.extents.push_back(extents_.knows(extent) ? static_cast<int32_t>(extents_[extent]) : 0);
   }
@@ -217,20 +289,23 @@ void FormulaPlan::run(const Run& run, std::span<const Kernel> kernels) const {
                              {{width}, {rows, width}}});
     if (number >= recipe_.inputs || !given) continue;
     given->load(run);
-    check_range(bound, number);
+    if (has_range(number)) unchecked.insert(number);
   }
-  std::map<int, Groups> groups = {{-1, {}}};
+  std::map<int, Groups> groups;
   for (const NestPlan& plan : nests_) {
-    if (!groups.contains(plan.key())) groups[plan.key()] = group(bound, plan.key());
-    plan.run(bound, groups[plan.key()]);
-    for (const Recipe::Stage& stage : plan.stages) check_range(bound, stage.tensor);
+    const int key = plan.nest.key;
+    const bool is_new_key = key >= 0 && !groups.contains(key);
+    if (key >= 0) group(bound, plan, groups[key]);
+    bound.groups = key >= 0 ? groups[key] : Groups{};
+    this->run(bound, plan, unchecked, is_new_key);
   }
+  for (const int tensor : unchecked) check_range(bound, tensor);
   for (const Place& place : std::span(places_).subspan(recipe_.inputs, recipe_.results)) {
     if (place.given) place.given->store(run);
   }
 }
 
-std::string FormulaPlan::explain(const Recipe::Stage& stage) const {
+std::string FormulaPlan::explain(const Recipe::Stage& stage, const StagePlan& plan) const {
   constexpr std::array kKinds = {"a map", "a dense reduction", "a segment reduction"};
   const Recipe::Tensor& tensor = recipe_.tensors[stage.tensor];
   std::string shape;
@@ -252,8 +327,8 @@ std::string FormulaPlan::explain(const Recipe::Stage& stage) const {
                 "; ", static_cast<int64_t>(std::min(operations, 0x1p62)), " operations on ", bytes,
                 " bytes of memory",
                 tensor.hold == Recipe::Hold::forced
-                    ? "; it is large, but stored as computing it again would cost more\n"
-                    : "\n");
+                    ? "; it is large, but stored as computing it again would cost more"
+                    : "", "\n  by ", plan.explain(), "\n");
 }
 
 std::string FormulaPlan::explain() const {
@@ -266,11 +341,11 @@ std::string FormulaPlan::explain() const {
                      nest.key >= 0 ? " in the order of " + recipe_.tensors[nest.key].name : "",
                      ", up to ", extents_[nest.block], " rows at a time\n");
     }
-    for (const Recipe::Stage& stage : plan.stages) text += explain(stage);
+    for (size_t s = 0; s < plan.stages.size(); ++s) text += explain(plan.stages[s], plan.plan(s));
   }
   for (const auto& [tensor, key] : keys_) {
     text += concat(recipe_.tensors[tensor].name,
-                   key.offsets ? " comes grouped\n" : " is grouped in each call\n");
+                   key.offsets ? " comes grouped\n" : key.sorter ? " is grouped in each call\n" : " needs no sort\n");
   }
   return text;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "runtime/formula/arguments.hpp"
 #include "runtime/formula/nest.hpp"
@@ -10,9 +11,9 @@ namespace segfold::core {
 
 class FormulaPlan {
  public:
-  FormulaPlan(Planner& planner, const Recipe& recipe, const FormulaArguments& arguments);
+  FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const Kernel> kernels, const FormulaArguments& arguments);
 
-  void run(const Run& run, std::span<const Kernel> kernels) const;
+  void run(const Run& run) const;
   [[nodiscard]] std::string explain() const;
 
  private:
@@ -26,18 +27,22 @@ class FormulaPlan {
   struct Key {
     int64_t segments = 0;
     std::optional<Operand> order, offsets;  // from the caller
-    Sorter sorter;
-    Slice made;  // the order, and then the offsets
+    std::optional<Sorter> sorter;  // unless every stage scatters
+    Slice made_order, made_offsets;
   };
 
   [[nodiscard]] int64_t bytes_of(int tensor) const;
-  [[nodiscard]] std::string explain(const Recipe::Stage& stage) const;
+  [[nodiscard]] std::string explain(const Recipe::Stage& stage, const StagePlan& plan) const;
   void place_tensors(Planner& planner);
   void place_scratch(Planner& planner);
-  void plan_key(Planner& planner, int tensor, int64_t segments);
+  void plan_key(Planner& planner, const NestPlan& plan);
   [[nodiscard]] Tensor flat(int tensor, const void* data) const;
+  [[nodiscard]] HostIds on_cpu(const Bound& bound, int tensor) const;
+  [[nodiscard]] bool has_range(int tensor) const;
   void check_range(const Bound& bound, int tensor) const;
-  [[nodiscard]] Groups group(const Bound& bound, int tensor) const;
+  void check_groups(const Bound& bound, int tensor) const;
+  void group(const Bound& bound, const NestPlan& plan, Groups& groups) const;
+  void run(Bound& bound, const NestPlan& plan, std::set<int>& unchecked, bool is_new_key) const;
 
   const Recipe& recipe_;
   const FormulaArguments& arguments_;
@@ -45,9 +50,8 @@ class FormulaPlan {
   const Call& call_;
   std::vector<Place> places_;
   Extents extents_;  // with the rows of each block
-  std::vector<NestPlan> nests_;
+  std::deque<NestPlan> nests_;
   std::map<int, Key> keys_;
-  Slice room_;
 };
 
 }  // namespace segfold::core

@@ -32,7 +32,7 @@ struct PreparedFormula::Parts {
     Call bare;
     bare.stream = call.stream;
     Planner planner(operation, bare);
-    return use(arguments, FormulaPlan(planner, recipe, arguments), planner);
+    return use(arguments, FormulaPlan(planner, recipe, kernels, arguments), planner);
   }
 
   // Every GPU kernel that a run could need, so that the run can be captured.
@@ -69,7 +69,7 @@ void PreparedFormula::run(const FormulaCall& call) const {
   parts_->with_plan(call, [&](const FormulaArguments& arguments, const FormulaPlan& plan,
                               const Planner& planner) {
     arguments.check_memory({});
-    plan.run(Scratch(planner.operation, planner.call, planner.used).run(), parts_->kernels);
+    plan.run(Scratch(planner.operation, planner.call, planner.used).run());
   });
 }
 
@@ -86,7 +86,7 @@ void PreparedFormula::run(const FormulaCall& call, void* workspace, size_t bytes
                               const Planner& planner) {
     arguments.check_memory(span_of(workspace, bytes));
     if (bytes < with_slack(planner.used)) fail_short_workspace(with_slack(planner.used), bytes);
-    plan.run(run_in(planner, workspace), parts_->kernels);
+    plan.run(run_in(planner, workspace));
   });
 }
 

@@ -1,20 +1,22 @@
-// The launches of one stage of a formula.
+// The launches of one stage of a formula. Over segments it is the lift of an operator's plans.
 #pragma once
 
 #include "runtime/formula/extents.hpp"
-#include "runtime/ids/grouping.hpp"
+#include "runtime/formula/watch.hpp"
+#include "runtime/plans/gather.hpp"
+#include "runtime/plans/scatter.hpp"
 
 namespace segfold::core {
 
 // Where the tensors of a call lie, each dense.
 struct Bound {
   const Run& run;
-  std::span<const Kernel> kernels;
   std::vector<Buffer<2>> tensors;
   std::vector<int32_t> extents;
-  std::byte* room;        // for a stage's own use
-  int64_t first_row = 0;  // of the block that is being run...
-  int slot = 0;           // ...and its place among those that are under way
+  Groups groups{};         // of the nest's key
+  Watch* watch = nullptr;  // sees each row that the stage takes
+  int64_t first_row = 0;   // of the block that is being run...
+  int slot = 0;            // ...and its place among those that are under way
 };
 
 // The threads that this many of a recipe's operations are worth.
@@ -22,59 +24,58 @@ int threads_for(const Planner& planner, double operations);
 
 class StagePlan {
  public:
-  // With `slots`, it is run in parts, that many at once.
-  StagePlan(const Planner& planner, const Recipe::Nest& nest, const Recipe::Stage& stage,
-            const Extents& extents, int slots);
+  // What the stages of a nest share.
+  struct Setting {
+    const Recipe::Nest& nest;
+    std::span<const Kernel> kernels;
+    const Extents& extents;
+    Causes key;     // how its key comes
+    int slots = 0;  // if not 0, it is run in parts, that many at once
+  };
+
+  StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting& setting);
+  StagePlan(const StagePlan&) = delete;
+  StagePlan& operator=(const StagePlan&) = delete;
 
   [[nodiscard]] int64_t items() const { return items_; }
-  [[nodiscard]] int64_t room_bytes() const {
-    return heads_bytes() * slots_ + tails_bytes() * (owns_tails_ ? slots_ : 1);
-  }
+  [[nodiscard]] bool is_empty() const { return items_ * width_ == 0; }
+  [[nodiscard]] bool scatters() const { return scatter_.has_value(); }
+  [[nodiscard]] std::string explain() const;
 
-  // Only a reduction over segments needs groups.
-  void run(const Bound& bound, Groups groups) const;
+  void run(const Bound& bound) const;
+  void scatter(const Bound& bound, const IdOperand& ids) const;
 
-  // The same in parts, each on the calling thread. The items of a map or a dense reduction need
+  // run() in parts, each on the calling thread. The items of a map or a dense reduction need
   // nothing else. Segments need their tails first, if they have any. A reduction that spans blocks
   // needs the tails of all its chunks, and then a finish.
-  [[nodiscard]] bool has_tails(Groups groups) const;
-  void run_tails(const Bound& bound, Groups groups, Part chunks) const;
-  void run_items(const Bound& bound, Groups groups, Part items, bool is_cut = false) const;
+  [[nodiscard]] const Gather& gather() const { return *gather_; }
+  void run_tails(const Bound& bound, Part chunks) const;
+  void run_items(const Bound& bound, Part items, bool has_tails = false) const;
   void finish(const Bound& bound) const;
 
  private:
-  struct Planes;
-  struct Arguments;
+  class Launcher;
 
-  [[nodiscard]] int64_t state_bytes(int64_t count) const;
-  [[nodiscard]] int64_t heads_bytes() const { return state_bytes(head_capacity_); }
-  [[nodiscard]] int64_t held(int64_t tails) const;
-  [[nodiscard]] int64_t tails_bytes() const { return state_bytes(held(most_tails_) * width_); }
   [[nodiscard]] int64_t tile_elements(int64_t rows_each) const;
-  [[nodiscard]] Planes result(const Bound& bound) const;
-  [[nodiscard]] Planes tails(const Bound& bound, int64_t count) const;
-
-  void launch(const Arguments& arguments, int kernel, const Planes* heads, const Planes* tails,
-              const Planes& out, const Tile& tile) const;
-  void launch_main(const Arguments& arguments, const Planes& out, const Tile& tile) const;
-  void reduce_tails(const Arguments& arguments) const;
-  void finish_dense(const Arguments& arguments, int64_t count) const;
-  void run_dense(Arguments arguments, Part items) const;
-  void run_segments(Arguments arguments, Part items) const;
-  void run_items(const Arguments& arguments, Part items) const;
-  void run_scatter(Arguments arguments) const;
+  [[nodiscard]] StateRows copies(const Bound& bound, int64_t items) const;
+  void run_items(const Launcher& launcher, Part items, int threads) const;
+  void finish(const Launcher& launcher, Part items, int threads) const;
 
   const Recipe::Stage& stage_;
   bool on_gpu_;
   int64_t items_, width_, rows_;
   int64_t listed_;  // the rows in its groups
   int64_t cost_;    // of one element or row, in simple operations
-  int threads_, slots_;
-  bool owns_tails_ = false;  // each slot has its own
-  int64_t chunks_ = 0;       // of the rows, or 0 if no segment can have a tail
-  int64_t batch_ = 0;        // of a dense reduction's items
-  int64_t most_tails_ = 0;   // at one time
-  int64_t head_elements_ = 0, head_capacity_ = 0;
+  int threads_;
+  Variant main_{}, scattering_{};
+  std::optional<Gather> gather_;
+  std::optional<Scatter> scatter_;
+  // Of a dense reduction.
+  bool owns_copies_ = false;  // each slot has its own
+  int64_t chunks_ = 0;
+  int64_t batch_ = 0;     // of items at one time
+  int64_t capacity_ = 0;  // of a batch's copies, or 0 if it needs none
+  Slice copies_;
 };
 
 }  // namespace segfold::core

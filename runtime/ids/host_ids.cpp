@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <limits>
 #include <utility>
+#include <vector>
 
 #include "runtime/exec/error.hpp"
 #include "runtime/ids/find.hpp"
@@ -115,31 +117,74 @@ template <class Id>
   // The halves are read side by side, so that neither vector waits for the last.
   const int64_t half = (count + 1) / 2;
   const Id* later = id + (count - half);
-  Id first = -1, second = -1;
+  Id first = std::numeric_limits<Id>::min(), second = first;
 #pragma GCC unroll 4
   for (int64_t at = 0; at < half; ++at) {
     first = std::max(first, id[at]);
     second = std::max(second, later[at]);
   }
-  return std::max(first, second) >= limit;
+  return count > 0 && std::max(first, second) >= limit;
 }
 
-#ifdef __x86_64__
 // Baseline x86-64 has no maximum of vectors of integers.
-template <class Id>
-[[gnu::target("avx2")]] bool reaches_by_avx2(const Id* id, int64_t count, Id limit) {
-  return reaches(id, count, limit);
+#ifdef __x86_64__
+[[gnu::target("avx2"), gnu::flatten]] bool by_avx2(const auto& loops) { return loops(); }
+bool in_vectors(const auto& loops) {
+  return __builtin_cpu_supports("avx2") ? by_avx2(loops) : loops();
 }
+#else
+bool in_vectors(const auto& loops) { return loops(); }
 #endif
+
+// Ids that never decrease lie as the offsets say if each is right at the two sides of each border.
+template <class Id>
+bool lie_in_order(const Id* id, const int32_t* offsets, int32_t first, int32_t count, int32_t begin, int32_t end) {
+  int bad = 0;
+  for (int32_t row = begin + 1; row < end; ++row) bad |= -static_cast<int>(id[row] < id[row - 1]);
+  if (begin == end) return true;
+  for (int32_t segment = first; segment <= first + count; ++segment) {
+    const int32_t at = std::clamp(read_once(offsets[segment]), begin, end);
+    bad |= (at < end && id[at] < segment) | (at > begin && id[at - 1] >= segment);
+  }
+  return bad == 0;
+}
 
 }  // namespace
 
-bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit) {
+bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit, bool or_negative) {
   return with_type(ids, [&]<class Id>(const Id* id) {
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2")) return reaches_by_avx2<Id>(id + first, count, limit);
-#endif
-    return reaches<Id>(id + first, count, limit);
+    using Unsigned = std::make_unsigned_t<Id>;
+    return in_vectors([&] {
+      return or_negative ? reaches<Unsigned>(reinterpret_cast<const Unsigned*>(id) + first, count, limit)
+                         : reaches<Id>(id + first, count, limit);
+    });
+  });
+}
+
+bool holds_groups(const HostIds& ids, const int32_t* offsets, const int32_t* order, int64_t first,
+                  int64_t count, int64_t segments) {
+  const int32_t begin = read_once(offsets[first]);
+  const int32_t end = read_once(offsets[first + count]);
+  if (begin < 0 || begin > end || end > ids.count) return false;
+  return with_type(ids, [&](const auto* id) {
+    return in_vectors([&] {
+      int bad = 0;
+      for (int64_t s = first; s < first + count; ++s) bad |= -static_cast<int>(offsets[s + 1] < offsets[s]);
+      if (order == nullptr) {
+        const auto is_kept = [&](auto one) { return slot_of(one, segments) < segments; };
+        return bad == 0 && (first > 0 || std::none_of(id, id + begin, is_kept)) &&
+               (first + count < segments || std::none_of(id + end, id + ids.count, is_kept)) &&
+               lie_in_order(id, offsets, first, count, begin, end);
+      }
+      const auto at = [&](int32_t position) {
+        return id[slot_of(read_once(order[slot_of(position, end - 1)]), ids.count - 1)];
+      };
+      for (int64_t s = first; begin < end && s < first + count; ++s) {
+        const int32_t from = read_once(offsets[s]), to = read_once(offsets[s + 1]);
+        bad |= (from != to) & ((at(from) != s) | (at(to - 1U) != s));
+      }
+      return bad == 0;
+    });
   });
 }
 
@@ -193,9 +238,16 @@ void check_indices(const HostIds& indices, int64_t rows) {
   });
 }
 
-void check_groups(std::string_view name, const HostIds& ids, std::span<const int32_t> offsets,
-                  const int32_t* order) {
-  const int64_t segments = std::ssize(offsets) - 1;
+void check_groups(std::string_view name, const HostIds& ids, const int32_t* given,
+                  const int32_t* order, int64_t segments) {
+  constexpr int64_t kTile = 4096;
+  std::atomic<bool> holds = true;
+  parallel_for(std::max<int64_t>(pieces(segments, kTile), 1), ids.threads, [&](int64_t tile, int) {
+    const int64_t first = tile * kTile;
+    if (!holds_groups(ids, given, order, first, std::min(kTile, segments - first), segments)) holds = false;
+  });
+  if (holds) return;
+  const std::vector<int32_t> offsets(given, given + segments + 1);  // which hold still
   check_offsets({offsets.data(), Type::i32, segments + 1, ids.threads}, ids.count);
   with_type(ids, [&](const auto* id) {
     const auto refuse = [&](int64_t row) {

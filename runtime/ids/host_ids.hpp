@@ -50,13 +50,16 @@ void check_ids_sorted(const HostIds& ids);
 void check_offsets(const HostIds& offsets, int64_t positions);
 void check_indices(const HostIds& indices, int64_t rows);
 // That the groups are those of the ids. With an order, it looks only at each segment's ends.
-void check_groups(std::string_view name, const HostIds& ids, std::span<const int32_t> offsets,
-                  const int32_t* order);
+void check_groups(std::string_view name, const HostIds& ids, const int32_t* offsets,
+                  const int32_t* order, int64_t segments);
+// The same of `count` segments from `first`, as an answer. For ids in cache.
+bool holds_groups(const HostIds& ids, const int32_t* offsets, const int32_t* order, int64_t first,
+                  int64_t count, int64_t segments);
 
 bool is_sorted(const HostIds& ids);
 
 // Whether one of values `first` to `first + count - 1` is `limit` or more. For ids in cache.
-bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit);
+bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit, bool or_negative = false);
 
 // Copies values `first` to `first + count - 1`, with `limit` for any outside [0, limit].
 void narrow_ids(const HostIds& ids, int64_t first, int64_t count, int64_t limit, int32_t* out);

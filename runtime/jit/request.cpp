@@ -109,7 +109,7 @@ Request decode_request(std::string_view bytes) {
           .types = items_of<core::Type>(fields[2]),
           .constants = items_of<int64_t>(fields[3]),
           .backend = items_of<core::Backend>(fields[4]).at(0),
-          .knobs = items_of<gen::FormulaKnobs>(fields[5]).at(0)};
+          .knobs = items_of<gen::Knobs>(fields[5]).at(0)};
 }
 
 std::string encode(const Compiled& compiled) {

@@ -9,7 +9,7 @@
 
 #include "generators/formula/program.hpp"
 #include "runtime/schema/recipe.hpp"
-#include "schedules/table/formula_knobs.hpp"
+#include "schedules/table/knobs.hpp"
 
 namespace segfold::jit {
 
@@ -21,7 +21,7 @@ struct Request {
   std::vector<core::Type> types;   // one for each input
   std::vector<int64_t> constants;  // from constants_of()
   core::Backend backend = core::Backend::baseline;
-  gen::FormulaKnobs knobs = {};
+  gen::Knobs knobs = {};
 };
 
 struct Compiled {

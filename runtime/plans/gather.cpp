@@ -2,104 +2,89 @@
 
 namespace segfold::core {
 
-void merge_rows(const Run& run, const Variant& variant, const StateRows& source, Ranges ranges,
-                int64_t stride, const StateRows& state) {
-  launch<parameters::Merge>(run, variant.stage(Stage::merge),
-                            {.source = source,
+void merge_rows(const Run& run, const Variant& variant, const StateRows& source,
+                const StateRows& state) {
+  const Buffer<1> unused(reinterpret_cast<const int32_t*>(state.base), 1);
+  launch<parameters::Merge>(
+      run, variant.stage(Stage::merge),
+      {.source = source, .begin = unused, .end = unused, .chunk = 0, .stride = 1}, state);
+}
+
+Gather::Gather(Planner& planner, const Variant& variant, const Problem& problem, int threads)
+    : variant_(variant),
+      problem_(problem),
+      chunks_(problem.rows > int64_t{2} * variant.knobs.chunk
+                  ? pieces(problem.rows, variant.knobs.chunk)
+                  : 0),
+      threads_(threads),
+      tiles_(planner, variant, problem, threads) {
+  if (chunks_ == 0) return;
+  for (; chunks_ > stride_ * kMostMerged; stride_ *= kFanIn) ++levels_;
+  id_kernels_ = &planner.operation.support(Family::ids, Type::i32);
+  tails_ = planner.take(chunks_ * problem.width, variant.state);
+  tail_ranges_ = planner.take(12 * chunks_ * (levels_ + 1));
+}
+
+StateRows Gather::tails(const Run& run, const Tile& tile) const {
+  const int64_t width = problem_.width;
+  return StateRows{run.at(tails_), &variant_.state, Planner::capacity(chunks_ * width),
+                   width,          chunks_,         width}
+      .part(tile.items.first, tile.items.count, tile.columns.first, tile.columns.count);
+}
+
+Ranges Gather::tail_ranges(const Run& run, int64_t chunk, int level) const {
+  const int32_t* begin = run.at<int32_t>(tail_ranges_) + level * chunks_ + chunk;
+  const int64_t count = chunks_ * (levels_ + 1);
+  return {begin, begin + count, begin + 2 * count};
+}
+
+bool Gather::find_tails(const Run& run, const Groups& groups) const {
+  if (chunks_ == 0 || problem_.segments * problem_.width == 0) return false;
+  if (run.gpu == nullptr &&
+      !has_longer_segment(groups.offsets, problem_.segments, variant_.knobs.chunk, threads_))
+    return false;
+  const auto [begin, end, owners] = tail_ranges(run, 0);
+  launch<parameters::Tails>(run, id_kernels_->stage(Stage::tail_ranges),
+                            {.begin = {groups.offsets, problem_.segments},
+                             .end = {groups.offsets + 1, problem_.segments},
+                             .positions = problem_.rows,
+                             .chunk = variant_.knobs.chunk},
+                            Buffer<1>(begin, end - begin), Buffer<1>(end, end - begin),
+                            Buffer<1>(owners, end - begin));
+  return true;
+}
+
+void Gather::reduce_tails(const Run& run, const Groups& groups, const Lift& lift,
+                          const Tile& tile) const {
+  lift.accumulate(run, variant_, groups.index, tail_ranges(run, tile.items.first), tile,
+                  tails(run, tile));
+}
+
+void Gather::merge(const Run& run, Ranges ranges, int64_t stride, Part columns,
+                   const StateRows& state) const {
+  launch<parameters::Merge>(run, variant_.stage(Stage::merge),
+                            {.source = tails(run, {{0, chunks_}, columns}),
                              .begin = {ranges.begin, state.rows},
                              .end = {ranges.end, state.rows},
+                             .chunk = variant_.knobs.chunk,
                              .stride = stride},
                             state);
 }
 
-Gather::Gather(Planner& planner, const Variant& variant, const Operand& data, int64_t positions)
-    : variant_(variant),
-      data_(data),
-      positions_(positions),
-      segments_(planner.call.segments),
-      chunks_(positions > int64_t{2} * variant.knobs.chunk ? pieces(positions, variant.knobs.chunk)
-                                                           : 0),
-      threads_(planner.threads_for((positions + segments_) * (data.width() * data.bytes() + 4),
-                                   variant.knobs.grain)),
-      grouping_(planner),
-      tiles_(planner, variant, data.width(), threads_) {
-  if (chunks_ == 0) return;
-  id_kernels_ = &planner.operation.support(Family::ids, Type::i32);
-  tails_ = planner.take(chunks_ * data.width(), variant.state);
-  tail_ranges_ = planner.take(chunks_ * 8);
-}
-
-StateRows Gather::tails(const Run& run) const {
-  const int64_t width = data_.width();
-  return {run.at(tails_), &variant_.state, Planner::capacity(chunks_ * width),
-          width,          chunks_,         width};
-}
-
-void Gather::accumulate(const Run& run, const Groups& groups, Ranges ranges, Part columns,
-                        const StateRows& state) const {
-  const bool indexed = groups.index != nullptr;
-  if (!indexed && variant_.knobs.sweeps) {
-    return sweep(run, variant_, data_, ranges, columns, state);
-  }
-  launch<parameters::Accumulate>(run, variant_.stage(Stage::accumulate),
-                                 {.data = data_.part(run, {0, data_.rows()}, columns),
-                                  .index = {indexed ? groups.index : groups.offsets,
-                                            indexed || positions_ == 0 ? positions_ : 1},
-                                  .begin = {ranges.begin, state.rows},
-                                  .end = {ranges.end, state.rows},
-                                  .indexed = indexed,
-                                  .chunk = variant_.knobs.chunk},
-                                 state);
-}
-
-// Leaves the reduction of all of a segment's tails in its first one.
-void Gather::reduce_tails(const Run& run, const Groups& groups) const {
-  auto* begin = run.at<int32_t>(tail_ranges_);
-  int32_t* end = begin + chunks_;
-  const StateRows all = tails(run);
-
-  const auto level = [&](int64_t stride, int64_t cpu_elements, int threads, const auto& reduce) {
-    launch<parameters::Tails>(run, id_kernels_->stage(Stage::tail_ranges),
-                              {.begin = {groups.offsets, segments_},
-                               .end = {groups.offsets + 1, segments_},
-                               .positions = positions_,
-                               .chunk = variant_.knobs.chunk,
-                               .stride = stride},
-                              Buffer<1>(begin, chunks_), Buffer<1>(end, chunks_));
-    const Tiling tiling(chunks_, all.width, run.gpu != nullptr ? kGpuSlab : cpu_elements);
-    tiling.for_each(threads, [&](const Tile& tile, int) {
-      const auto& [items, columns] = tile;
-      reduce(Ranges{begin + items.first, end + items.first}, columns,
-             all.part(items.first, items.count, columns.first, columns.count));
+void Gather::merge_tails(const Run& run) const {
+  const Tiling tiling(chunks_, problem_.width, run.gpu != nullptr ? kGpuSlab : 1 << 14);
+  int64_t stride = 1;
+  for (int level = 1; level <= levels_; ++level, stride *= kFanIn) {
+    tiling.for_each(level == 1 ? threads_ : 1, [&](const Tile& tile, int) {
+      merge(run, tail_ranges(run, tile.items.first, level), stride, tile.columns, tails(run, tile));
     });
-  };
-
-  const int64_t task =
-      int64_t{4096} * variant_.knobs.grain / (int64_t{variant_.knobs.chunk} * data_.bytes());
-  level(0, task, threads_, [&](Ranges rows, Part columns, const StateRows& state) {
-    accumulate(run, groups, rows, columns, state);
-  });
-  for (int64_t stride = 1; stride < chunks_ - 2; stride *= kFanIn) {
-    level(stride, 1 << 14, stride == 1 ? threads_ : 1,
-          [&](Ranges later, Part columns, const StateRows& state) {
-            merge_rows(run, variant_, all.part(0, chunks_, columns.first, columns.count), later,
-                       stride, state);
-          });
   }
 }
 
-void Gather::run(const Run& run, const SegmentSink& sink) const {
-  const Groups groups = grouping_.run(run, /*in_place=*/variant_.knobs.sweeps);
-  if (segments_ == 0 || data_.width() == 0) return;
-  data_.load(run);
-  const auto has_tails = [&](const int32_t* offsets, int64_t segments, int threads) {
-    return run.gpu != nullptr ||
-           has_longer_segment(offsets, segments, variant_.knobs.chunk, threads);
-  };
-  const bool cut = chunks_ > 0 && has_tails(groups.offsets, segments_, threads_);
-  if (cut) reduce_tails(run, groups);
-
-  tiles_.for_each(run, [&](const Tile& tile, const StateRows& state, int32_t* links, int) {
+void Gather::reduce_heads(const Run& run, const Groups& groups, const Lift& lift,
+                          const SegmentSink& sink, bool has_tails, Part segments,
+                          std::optional<int> slot) const {
+  tiles_.for_each(run, segments, slot, [&](const Tile& tile, const StateRows& room, int32_t*, int) {
     // A kernel clamps a range, but may read its ends more than once.
     const int32_t* offsets = groups.offsets + tile.items.first;
     std::array<int32_t, 2 * SegmentTiles::kSegments> held;
@@ -108,21 +93,27 @@ void Gather::run(const Run& run, const SegmentSink& sink) const {
       offsets = held.data();
     }
     const Ranges rows{offsets, offsets + 1};
-    accumulate(run, groups, rows, tile.columns, state);
-    if (cut && has_tails(offsets, tile.items.count, 1)) {
-      launch<parameters::Tails>(run, id_kernels_->stage(Stage::tail_links),
-                                {.begin = {rows.begin, state.rows},
-                                 .end = {rows.end, state.rows},
-                                 .positions = positions_,
-                                 .chunk = variant_.knobs.chunk,
-                                 .stride = 1},
-                                Buffer<1>(links, state.rows),
-                                Buffer<1>(links + state.rows, state.rows));
-      merge_rows(run, variant_, tails(run).part(0, chunks_, tile.columns.first, tile.columns.count),
-                 {links, links + state.rows}, 1, state);
-    }
-    sink.take(run, variant_, {tile, state, rows.begin, rows.end, positions_});
+    const StateRows state = sink.place(tile, room);
+    lift.accumulate(run, variant_, groups.index, rows, tile, state);
+    if (has_tails && (run.gpu != nullptr ||
+                      has_longer_segment(offsets, tile.items.count, variant_.knobs.chunk, 1)))
+      merge(run, rows, stride_, tile.columns, state);
+    sink.take(run, variant_, {tile, state, rows.begin, rows.end, problem_.rows});
   });
+}
+
+void Gather::run(const Run& run, const Groups& groups, const Lift& lift,
+                 const SegmentSink& sink) const {
+  const bool has_tails = find_tails(run, groups);
+  if (has_tails) {
+    const int64_t task =
+        int64_t{4096} * variant_.knobs.grain / (variant_.knobs.chunk * problem_.bytes);
+    const int64_t least = problem_.whole_rows ? problem_.width : 1;
+    Tiling(chunks_, problem_.width, std::max(run.gpu != nullptr ? kGpuSlab : task, least))
+        .for_each(threads_, [&](const Tile& tile, int) { reduce_tails(run, groups, lift, tile); });
+    merge_tails(run);
+  }
+  reduce_heads(run, groups, lift, sink, has_tails, {0, problem_.segments});
 }
 
 }  // namespace segfold::core

@@ -23,24 +23,24 @@ IdSample sample_keys(const Operator& op, const Call& call) {
 }
 
 SegmentReduction::SegmentReduction(Planner& planner, bool counted)
-    : data_(planner, planner.call.input(0), planner.call.row_axes, Operand::Within::any_stride) {
+    : data_(planner, planner.call.input(0), planner.call.row_axes, Operand::Within::any_stride),
+ positions_(planner.call.has_indices ? planner.call.input(kIndices).count : data_.rows()), lift_(data_, positions_) {
   const Operation& operation = planner.operation;
   const Call& call = planner.call;
   const bool unsorted = operation.op.keys() == Role::ids;
-  const int64_t positions = call.has_indices ? call.input(kIndices).count : data_.rows();
-  if (positions * data_.width() > (int64_t{1} << 52)) {
+  if (positions_ * data_.width() > (int64_t{1} << 52)) {
     fail(SEGFOLD_LIMIT_EXCEEDED, "indices gather more than the limit, 2^52 elements");
   }
   const bool labelled =
       unsorted || (!call.has_indices && operation.groups == nullptr && !planner.on_gpu());
   IdSample sample;
-  if (labelled && !planner.on_gpu() && positions >= kLeastSampled) {
+  if (labelled && !planner.on_gpu() && positions_ >= kLeastSampled) {
     sample = planner.sample ? *planner.sample : sample_keys(operation.op, call);
   }
   const Variant& variant = planner.choose({
       .width = data_.width(),
-      .rows = positions,
-      .length = static_cast<uint32_t>(positions) /
+      .rows = positions_,
+      .length = static_cast<uint32_t>(positions_) /
                 static_cast<uint32_t>(std::max<int64_t>(call.segments, 1)),
       .segments = call.segments,
       .unsorted = unsorted,
@@ -58,11 +58,24 @@ SegmentReduction::SegmentReduction(Planner& planner, bool counted)
       .strided = data_.step() != 1,
       .caches = machine_caches(),
   });
+  const Problem problem{positions_, data_.width(), call.segments, data_.bytes()};
   if (variant.strategy == Strategy::gather) {
-    gather_.emplace(planner, variant, data_, positions);
+    sweeps_ = variant.knobs.sweeps;
+    grouping_.emplace(planner);
+    const int64_t bytes = (positions_ + call.segments) * (data_.width() * data_.bytes() + 4);
+    gather_.emplace(planner, variant, problem, planner.threads_for(bytes, variant.knobs.grain));
   } else if (labelled) {
-    scatter_.emplace(planner, variant, data_, counted);
+    ids_ = IdOperand(planner, call.input(1));
+    scatter_.emplace(planner, variant, problem,
+                     Scatter::Keys{operation.op.keys(), ids_.is_int32(), counted, operation.refuses_large_ids});
+    lift_.carve_windows(planner, scatter_->threads());
   }
+}
+
+void SegmentReduction::run(const Run& run, const SegmentSink& sink) const {
+  data_.load(run);
+  gather_ ? gather_->run(run, grouping_->run(run, /*in_place=*/sweeps_), lift_, sink)
+          : scatter_->run(run, ids_, lift_, sink);
 }
 
 SegmentPlan::SegmentPlan(Planner& planner)

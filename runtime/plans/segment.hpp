@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "runtime/plans/data_lift.hpp"
 #include "runtime/plans/gather.hpp"
 #include "runtime/plans/scatter.hpp"
 
@@ -18,13 +19,16 @@ class SegmentReduction {
   SegmentReduction(const SegmentReduction&) = delete;
   SegmentReduction& operator=(const SegmentReduction&) = delete;
 
-  void run(const Run& run, const SegmentSink& sink) const {
-    gather_ ? gather_->run(run, sink) : scatter_->run(run, sink);
-  }
+  void run(const Run& run, const SegmentSink& sink) const;
 
  private:
   Operand data_;
+  int64_t positions_;
+  DataLift lift_;
+  bool sweeps_ = false;
+  std::optional<Grouping> grouping_;
   std::optional<Gather> gather_;
+  IdOperand ids_;
   std::optional<Scatter> scatter_;
 };
 

@@ -1,7 +1,7 @@
 // The last stage of a segment reduction: what becomes of each tile of merged accumulators.
 #pragma once
 
-#include "runtime/exec/operand.hpp"
+#include "runtime/plans/lift.hpp"
 
 namespace segfold::core {
 
@@ -17,6 +17,10 @@ struct Reduced {
 
 class SegmentSink {
  public:
+  // Where a gather makes a tile's accumulators: in the room that it has, or where they will stay.
+  [[nodiscard]] virtual StateRows place(const Tile& /*tile*/, const StateRows& room) const {
+    return room;
+  }
   // Several threads may call it at once.
   virtual void take(const Run& run, const Variant& variant, const Reduced& reduced) const = 0;
 
@@ -69,19 +73,22 @@ class SegmentTiles {
   static constexpr int64_t kSegments = 2048;
 
   SegmentTiles() = default;
-  SegmentTiles(Planner& planner, const Variant& variant, int64_t width, int threads,
+  SegmentTiles(Planner& planner, const Variant& variant, const Problem& problem, int threads,
                int64_t cpu_segments = kSegments)
-      : layout_(&variant.state), threads_(threads) {
-    const int64_t segments = planner.call.segments;
-    const int64_t elements =
-        planner.on_gpu() ? kGpuSlab : variant.knobs.batch * 1024 / bytes_of(variant.state);
+      : layout_(&variant.state),
+        threads_(threads),
+        segments_(problem.segments),
+        width_(problem.width),
+        elements_(std::max(
+            planner.on_gpu() ? kGpuSlab : variant.knobs.batch * 1024 / bytes_of(variant.state),
+            problem.whole_rows ? width_ : 1)) {
     const int64_t most = planner.on_gpu() ? kGpuSlab : cpu_segments;
     // Many more tiles than threads, so that uneven segments even out.
-    const int64_t share = threads > 1 ? pieces(segments, int64_t{32} * threads) : most;
-    tiling_ = Tiling(segments, width, elements, std::clamp<int64_t>(share, 1, most));
+    const int64_t share = threads > 1 ? pieces(segments_, int64_t{32} * threads) : most;
+    most_ = std::clamp<int64_t>(std::min(share, problem.tile_segments), 1, most);
     capacity_ =
-        Planner::capacity(std::min(segments * width, 2 * std::max<int64_t>(elements, kWholeRow)));
-    links_count_ = round_up(std::min(segments, 2 * most), 16);
+        Planner::capacity(std::min(segments_ * width_, 2 * std::max<int64_t>(elements_, kWholeRow)));
+    links_count_ = round_up(std::min(segments_, 2 * most), 16);
     state_ = planner.take(threads * capacity_, variant.state);
     links_ = planner.take(threads * links_count_ * 8);
   }
@@ -90,9 +97,13 @@ class SegmentTiles {
   [[nodiscard]] int64_t capacity() const { return capacity_; }
 
   // body(tile, its accumulators, two int32 for each of its segments, the thread's slot)
-  template <class Body>
-  void for_each(const Run& run, const Body& body) const {
-    tiling_.for_each(threads_, [&](const Tile& tile, int slot) {
+  void for_each(const Run& run, const auto& body) const { for_each(run, {0, segments_}, {}, body); }
+
+  // For some segments. With a slot, the calling thread does them all.
+  void for_each(const Run& run, Part segments, std::optional<int> own, const auto& body) const {
+    Tiling(segments.count, width_, elements_, most_).for_each(own ? 1 : threads_, [&](Tile tile, int slot) {
+      tile.items.first += segments.first;
+      slot = own.value_or(slot);
       const StateRows state{run.at(state_) + slot * capacity_ * bytes_of(*layout_),
                             layout_,
                             capacity_,
@@ -106,7 +117,8 @@ class SegmentTiles {
  private:
   const StateLayout* layout_ = nullptr;
   int threads_ = 1;
-  Tiling tiling_;
+  int64_t segments_ = 0, width_ = 0;
+  int64_t elements_ = 0, most_ = 0;  // of a tile, and its segments
   int64_t capacity_ = 0;
   int64_t links_count_ = 0;
   Slice state_, links_;

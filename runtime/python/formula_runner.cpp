@@ -46,7 +46,6 @@ struct FormulaRunner::Kernels {
 FormulaRunner::FormulaRunner(formula::Program program, const segfold_options& options,
                              std::vector<tuning::Entry> tuned, jit::Toolchain toolchain)
     : program_(std::move(program)),
-      twin_(StockTwin::of(program_)),
       options_(options),
       tuned_(std::move(tuned)),
       toolchain_(std::move(toolchain)) {}
@@ -92,7 +91,7 @@ FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string*
     return step.kind != formula::Step::Kind::saving;
   };
   if (std::ranges::any_of(program_.steps, is_derivative))
-    choice.knobs = to_string(gen::parse_formula_knobs(choice.knobs).for_derivatives());
+    choice.knobs = formula_text(for_derivatives(gen::parse_formula_knobs(choice.knobs)));
   if (reason != nullptr) *reason += " the knobs: " + choice.knobs;
   return choice;
 }
@@ -131,15 +130,9 @@ std::vector<core::GivenGroups> FormulaRunner::groups_of(const Invocation& call) 
   return groups;
 }
 
-// It compiles even for a twin, so that no later call's values or layout can come to need Halide.
 segfold_status FormulaRunner::run(const Invocation& call, std::string& warning) const noexcept {
   return core::guard(kSubject, [&] {
-    const Choice choice = choose(call, nullptr);
-    const Kernels& kernels = kernels_for(choice, warning);
-    segfold_options options = options_;
-    options.threads = choice.threads;
-    if (twin_ && choice.knobs.empty() && twin_->run(call, options)) return;
-    kernels.prepared.run({call.arrays, call.results, groups_of(call), call.sizes, call.stream});
+    kernels_for(choose(call, nullptr), warning).prepared.run({call.arrays, call.results, groups_of(call), call.sizes, call.stream});
   });
 }
 
@@ -150,9 +143,6 @@ segfold_status FormulaRunner::explain(const Invocation& call, std::string& text)
     text = kernels_for(choice, warning)
                .prepared.explain({call.arrays, call.results, groups_of(call), call.sizes});
     if (!reason.empty()) text += reason + "\n";
-    if (const char* name = twin_ && choice.knobs.empty() ? twin_->name(call, options_) : nullptr) {
-      text += core::concat(name, " does the same, and runs in place of these stages\n");
-    }
   });
 }
 

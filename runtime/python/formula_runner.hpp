@@ -5,7 +5,7 @@
 
 #include "runtime/internal.hpp"
 #include "runtime/jit/compiler.hpp"
-#include "runtime/python/stock_twin.hpp"
+#include "runtime/python/runner.hpp"
 
 namespace segfold::python {
 
@@ -30,7 +30,6 @@ class FormulaRunner final : public Runner {
   [[nodiscard]] std::vector<core::GivenGroups> groups_of(const Invocation& call) const;
 
   formula::Program program_;
-  std::optional<StockTwin> twin_;
   segfold_options options_;
   std::vector<tuning::Entry> tuned_;
   jit::Toolchain toolchain_;

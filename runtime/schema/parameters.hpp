@@ -33,8 +33,8 @@ template <template <class> class As>
 struct Merge {
   As<States> source;
   As<Ints<>> begin, end;
-  As<int32_t> stride;
-  SEGFOLD_PARAMETERS(source, begin, end, stride)
+  As<int32_t> chunk, stride;
+  SEGFOLD_PARAMETERS(source, begin, end, chunk, stride)
 };
 
 template <template <class> class As>
@@ -111,8 +111,8 @@ struct Iota {
 template <template <class> class As>
 struct Tails {
   As<Ints<>> begin, end;
-  As<int32_t> positions, chunk, stride;
-  SEGFOLD_PARAMETERS(begin, end, positions, chunk, stride)
+  As<int32_t> positions, chunk;
+  SEGFOLD_PARAMETERS(begin, end, positions, chunk)
 };
 
 template <template <class> class As>
@@ -124,11 +124,14 @@ struct Pack {
 // A part of what a formula's kernels take: see Recipe::Kernel.
 template <template <class> class As>
 struct Stage {
-  As<Ints<>> offsets, order;
-  As<int32_t> indexed;  // 1 if rows are read through the order
-  As<int32_t> tails;    // how many there are; 0 to accumulate heads
-  As<int32_t> base;     // the item that a dense reduction's first tail belongs to
-  SEGFOLD_PARAMETERS(offsets, order, indexed, tails, base)
+  As<Ints<>> index, begin, end;
+  As<Ints<>> ids;       // of a scatter's rows, or the owners of tails
+  As<int32_t> indexed;  // 1 if rows are read through the index
+  // A gather's tails, or 0 for heads; a scatter's rows; or the items of a dense reduction's copy.
+  As<int32_t> count;
+  As<int32_t> first;  // of those rows or items
+  As<int32_t> fresh;
+  SEGFOLD_PARAMETERS(index, begin, end, ids, indexed, count, first, fresh)
 };
 
 #undef SEGFOLD_PARAMETERS

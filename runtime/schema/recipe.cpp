@@ -35,10 +35,14 @@ struct Fields {
   void one(Recipe::Work& w) { all(w.operations, w.times); }
   void one(Recipe::Nest& n) { all(n.stages, n.rows, n.block, n.key); }
   void one(Recipe::Kernel& k) { all(k.name, k.source); }
+  void one(Condition& c) { all(c.cause, c.least, c.most); }
+  void one(PlanKnobs& k) { all(k.chunk, k.batch, k.grain, k.copies, k.sweeps, k.counts_first); }
+  void one(StateLayout& layout) { bytes(&layout, sizeof layout); }
+  void one(Recipe::Variant& v) { all(v.description, v.strategy, v.needs, v.knobs, v.main); }
   void one(Recipe::Stage& s) {
-    all(s.text, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.state, s.is_plain,
-        s.whole_rows, s.scatters, s.chunk, s.work, s.spans_blocks, s.main, s.merge, s.finish,
-        s.least_widths);
+    all(s.text, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.work,
+        s.spans_blocks, s.whole_rows, s.is_plain, s.state, s.copy, s.variants, s.merge, s.collect,
+        s.finish);
   }
   void one(Recipe& r) {
     all(r.backend, r.extents, r.tensors, r.inputs, r.results, r.stages, r.nests, r.kernels);

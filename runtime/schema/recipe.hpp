@@ -9,8 +9,6 @@
 
 namespace segfold::core {
 
-// A GPU merges this many tails into a block.
-inline constexpr int kBlockOfTails = 256;
 // What a nest keeps for a block of rows is about this large, so that it stays in a core's cache.
 inline constexpr int64_t kBlockBytes = 1 << 18;
 
@@ -39,8 +37,8 @@ struct Recipe {
     Hold hold = Hold::stored;
   };
 
-  // A kernel takes every extent, its block's first row, its stage's `reads` and parameters::Stage.
-  // A merge and a finish then take the planes of the heads, and of the tails.
+  // A main kernel takes every extent, its block's first row, its stage's `reads` and
+  // parameters::Stage. A finish takes the planes of a state, and the others are as an operator's.
   struct Kernel {
     std::string name;    // its entry point is NAME_argv
     std::string source;  // PTX or OpenCL C; empty for a CPU
@@ -58,6 +56,15 @@ struct Recipe {
     Product times;
   };
 
+  // One way to run a stage. A call takes the first of each strategy whose needs it meets.
+  struct Variant {
+    std::string description;
+    Strategy strategy = Strategy::gather;
+    std::vector<Condition> needs;
+    PlanKnobs knobs{};
+    int main = 0;  // into `kernels`: it maps, accumulates or scatters
+  };
+
   struct Stage {
     std::string text;  // the statement, for people
     Kind kind = Kind::map;
@@ -65,18 +72,13 @@ struct Recipe {
     Product items, columns, rows;
     int key = -1;  // the tensor of ids that groups the rows
     std::vector<int> reads;
-    std::vector<int> state;   // the bytes in each plane of a reducer's state
-    bool is_plain = false;    // the state is the result
-    bool whole_rows = false;  // the kernels have the width built in
-    // Rows are not grouped: `main` adds some to a copy of all states, and `finish` joins the
-    // copies.
-    bool scatters = false;
-    int64_t chunk = 0;          // rows that are reduced as one piece: a power of two
     std::vector<Work> work;     // the first is over its elements, or its rows
     bool spans_blocks = false;  // a dense reduction whose rows are its nest's
-    // Into `kernels`. There is a main one, which maps or accumulates, for each least width.
-    int main = 0, merge = -1, finish = -1;
-    std::vector<int64_t> least_widths;
+    bool whole_rows = false;    // the kernels have the width built in
+    bool is_plain = false;      // the state is the result
+    StateLayout state{}, copy{};
+    std::vector<Variant> variants;
+    int merge = -1, collect = -1, finish = -1;  // into `kernels`
   };
 
   // The next few stages. If it has blocks, they run in turn on each block of its rows. Those are

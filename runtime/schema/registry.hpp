@@ -73,17 +73,20 @@ enum class Stage : uint8_t {
   offsets,
   group_few,
   tail_ranges,
-  tail_links,
   pack,
   transpose,  // a pack whose source has a stride of 1 on the second axis
 };
-inline constexpr int kStageCount = 22;
+inline constexpr int kStageCount = 21;
 
 // Neither axis of a transposition is shorter.
 inline constexpr int kTransposed = 8;
 
-// Chunk results of one segment are merged by a tree of this fan-in.
+// Chunk results of one segment are merged by a tree of this fan-in, until a few are left.
 inline constexpr int kFanIn = 64;
+inline constexpr int kMostMerged = 256;
+
+// No gather of a formula has more lanes.
+inline constexpr int kMostLanes = 8;
 
 // Up to this many ids, a GPU groups them in one launch and without a sort.
 inline constexpr int kFewIds = 256;
@@ -141,8 +144,8 @@ struct Kernel {
   const char* source;             // PTX or OpenCL C; null on CPU
 };
 
-// A reducer's state is a tuple of up to four values, each kept in a plane of its own.
-inline constexpr int kMaxPlanes = 4;
+// A state is a tuple of values, each kept in a plane of its own.
+inline constexpr int kMaxPlanes = 8;
 struct StateLayout {
   uint8_t planes;
   uint8_t bytes[kMaxPlanes];

@@ -85,7 +85,7 @@ class FormulaCaller {
     if (forced != nullptr && has_tensor(recipe_of(*forced), op_.tensor(slot).name))
       return std::string_view(variant.name) == forced->name;
     const Causes causes{.width = positions_.width,
-                        .rows = positions_.ids.count,
+                        .rows = positions_.slices * positions_.count,
                         .length = positions_.count / std::max<int64_t>(positions_.segments, 1),
                         .segments = positions_.slices * positions_.segments,
                         .unsorted = op_.keys() == Role::ids};
@@ -116,7 +116,7 @@ class FormulaCaller {
     const bool given = operation_.signature.types[kWeights].has_value();
     Tensor spread = given ? steps_.dense(steps_.as_type(call_.input(kWeights), type))
                           : steps_.scalar(type, encode_fill({SEGFOLD_SCALAR_INT, {.i = 1}}, type));
-    spread.count = positions_.ids.count;
+    spread.count = positions_.slices * positions_.count;
     spread.shape = all;
     spread.strides = {given ? positions_.count : 0, 0, given ? 1 : 0};
     return spread;
@@ -124,13 +124,21 @@ class FormulaCaller {
 
   Binding bind(const Recipe& recipe, int number, Type type, int64_t width) {
     const std::string& name = recipe.tensors[number].name;
-    const Shape all = shape_of(positions_.ids.count);
+    const Shape all = shape_of(positions_.slices * positions_.count);
     if (name == "ids") {
-      Binding ids(name, positions_.ids, all, positions_.slices * positions_.segments);
+      const auto reads = [&](const Recipe::Stage& stage) { return std::ranges::count(stage.reads, number) > 0; };
+      // Offsets stay offsets where they can, and then nothing reads this.
+      const Tensor unread{.type = Type::i32, .count = all.extents[0], .shape = all, .strides = {1}};
+      const bool are_read = !positions_.offsets || std::ranges::any_of(recipe.stages, reads);
+      Binding ids(name, are_read ? positions_.find_ids(steps_) : unread, all, positions_.slices * positions_.segments);
       ids.offsets = positions_.offsets;
       return ids;
     }
-    if (name == "row") return {name, positions_.find_rows(steps_), all};
+    if (name == "row") {
+      Binding rows(name, positions_.find_rows(steps_), all);
+      rows.refusal = positions_.check_indices;
+      return rows;
+    }
     if (name == "weights") return {name, weights(type), all};
     if (name == "positions") return {name, std::max<int64_t>(positions_.count, 1)};
     if (const std::optional<Binding> option = bind_option(operation_, name, result_of(type)))

@@ -55,11 +55,14 @@ Positions::Positions(Steps& steps) {
 
   if (call.has_indices) {
     const Tensor given = steps.dense(steps.as_index(call.input(kIndices)));
-    check_each(steps, given, batches, [&](const HostIds& some) { check_indices(some, rows); });
+    check_indices = [&steps, given, batches = batches, rows = rows] {
+      check_each(steps, given, batches, [&](const HostIds& some) { core::check_indices(some, rows); });
+    };
+    if (!is_whole || given.type != Type::i32 || steps.planner.on_gpu()) std::exchange(check_indices, {})();
     indices = given.type == Type::i32 ? given : narrowed(steps, given, rows);
   }
 
-  Tensor keys = steps.dense(steps.as_index(call.input(operation.op.key_slot())));
+  keys = steps.dense(steps.as_index(call.input(operation.op.key_slot())));
   // On a CPU, finding the offsets checks the order too.
   const bool is_sorted = role == Role::sorted_ids;
   const bool checks_order = is_sorted && (!is_whole || steps.planner.on_gpu());
@@ -69,30 +72,37 @@ Positions::Positions(Steps& steps) {
     if (operation.refuses_large_ids) check_ids_below(some, segments, is_sorted);
   });
 
+  if (!is_whole || role == Role::ids) return;
   if (role == Role::offsets) {
-    const Tensor bounds = narrowed(steps, keys, count);  // a copy, which no other thread changes
-    keys = steps.make(Type::i32, shape_of(batches * count));
-    for_each_batch(steps, bounds, batches, [&](const Run& run, const IdOperand& some, int64_t at) {
-      some.to_ids(run, count, ints(keys) + at * count);
-    });
-    if (is_whole) offsets = bounds;
-  } else if (is_whole) {
-    if (role == Role::sorted_ids) {
-      offsets = steps.make(Type::i32, shape_of(segments + 1));
-      for_each_batch(steps, keys, 1, [&](const Run& run, const IdOperand& all, int64_t) {
-        all.to_offsets(run, segments, ints(*offsets));
-      });
-    }
-    ids = keys.type == Type::i32 ? keys : narrowed(steps, keys, segments);
+    offsets = keys.type == Type::i32 ? keys : narrowed(steps, keys, count);
     return;
   }
-  ids = steps.make(Type::i32, shape_of(slices * count));
-  steps.formula("ids.keys", keys.type,
-                {{"data", keys, shape_of(batches, count)},
-                 {"shift", role == Role::offsets ? 1 : 0},
+  offsets = steps.make(Type::i32, shape_of(segments + 1));
+  for_each_batch(steps, keys, 1, [&](const Run& run, const IdOperand& all, int64_t) {
+    all.to_offsets(run, segments, ints(*offsets));
+  });
+}
+
+Tensor Positions::find_ids(Steps& steps) const {
+  const bool are_offsets = steps.planner.operation.op.keys() == Role::offsets;
+  if (!are_offsets && steps.planner.call.axis == 0)
+    return keys.type == Type::i32 ? keys : narrowed(steps, keys, segments);
+  Tensor own = keys;
+  if (are_offsets) {
+    const Tensor bounds = narrowed(steps, keys, count);  // a copy, which no other thread changes
+    own = steps.make(Type::i32, shape_of(batches * count));
+    for_each_batch(steps, bounds, batches, [&](const Run& run, const IdOperand& some, int64_t at) {
+      some.to_ids(run, count, ints(own) + at * count);
+    });
+  }
+  const Tensor ids = steps.make(Type::i32, shape_of(slices * count));
+  steps.formula("ids.keys", own.type,
+                {{"data", own, shape_of(batches, count)},
+                 {"shift", are_offsets ? 1 : 0},
                  {"segments", segments},
                  {"outer", outer},
                  {"out", ids, shape_of(batches, outer, count)}});
+  return ids;
 }
 
 Tensor Positions::find_rows(Steps& steps) const {

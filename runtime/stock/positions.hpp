@@ -7,18 +7,22 @@
 namespace segfold::core {
 
 struct Positions {
-  // It checks the values as Grouping does.
+  // It checks the values as Grouping does, or leaves that to `check_indices`.
   explicit Positions(Steps& steps);
 
+  // Any outside [0, slices * segments) is dropped. Offsets are made into ids only here.
+  Tensor find_ids(Steps& steps) const;
   // For each position, its row among those of all slices.
   Tensor find_rows(Steps& steps) const;
 
   int64_t batches, outer, slices;
   int64_t rows, count, segments;  // of one slice
   int64_t width;
-  Tensor ids;                     // any outside [0, slices * segments) is dropped
+  Tensor keys;                    // dense, and int32 or int64
   std::optional<Tensor> offsets;  // if the ids are known to be sorted
   std::optional<Tensor> indices;  // int32, for each batch
+  // Null, unless whoever reads the indices must see that each names a row. This then throws.
+  std::function<void()> check_indices;
 };
 
 }  // namespace segfold::core

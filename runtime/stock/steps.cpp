@@ -94,10 +94,11 @@ void Steps::formula(const Variant& variant, std::span<const Binding> bindings) {
       arguments.extents.read(number, std::span(given->shape.extents).first(given->shape.rank));
       if (given->range >= 0 && wanted.range >= 0)
         arguments.extents.give(wanted.range, given->range, wanted.name.c_str());
+      if (given->refusal) arguments.refusals[number] = given->refusal;
       if (given->offsets) arguments.groups[number].offsets = given->offsets;
     }
-    const FormulaPlan plan(planner, recipe, arguments);
-    when_running([&](const Run& run) { plan.run(run, kernels_of(variant)); });
+    const FormulaPlan plan(planner, recipe, kernels_of(variant), arguments);
+    when_running([&](const Run& run) { plan.run(run); });
   });
 }
 

@@ -2,6 +2,7 @@
 // written once, as plain code, which first runs dry to size the workspace.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,7 @@ struct Binding {
   Shape shape{};
   int64_t range = -1;             // of an id
   std::optional<Tensor> offsets;  // of an id that is sorted
+  std::function<void()> refusal;  // of an id, as in FormulaArguments
   uint64_t bits = 0;              // of a scalar
 };
 

@@ -10,16 +10,16 @@ namespace {
 void join_slices(Steps& steps, Operator& op, Call& call) {
   const Positions positions(steps);
   call.segments *= positions.slices;
-  call.tensors[1] = positions.ids;
+  const Tensor keys = call.tensors[1] = positions.find_ids(steps);
   op.form.inputs[1].role = call.has_indices ? Role::offsets : Role::ids;
   if (!call.has_indices) return;
 
-  const Shape all = positions.ids.shape;
+  const Shape all = keys.shape;
   const Tensor order = steps.make(Type::i32, all);
   call.tensors[1] = steps.make(Type::i32, shape_of(call.segments + 1));
   call.tensors[kIndices] = steps.make(Type::i32, all);
   steps.briefly([&] {
-    const IdOperand ids(steps.planner, positions.ids);
+    const IdOperand ids(steps.planner, keys);
     const Sorter sorter(steps.planner, ids, call.segments);
     steps.when_running(
         [&](const Run& run) { sorter.run(run, ids, ints(order), ints(call.tensors[1])); });

@@ -14,6 +14,7 @@ using Halide::TailStrategy;
 using Halide::Var;
 
 constexpr int kOverlapRows = 8;
+constexpr int kMostUnrolledSteps = 8;
 
 class CpuSchedule final : public Schedule {
  public:
@@ -48,15 +49,40 @@ class CpuSchedule final : public Schedule {
       fold_in_registers(fold);
     }
     if (knobs_.stretches > 1) fold.partial.update().unroll(fold.part);
-    if (knobs_.prefetch > 0 && fold.indirect.defined() &&
+    if ((knobs_.prefetch > 0 || knobs_.lanes > 1) && fold.indirect.defined() &&
         !Halide::Internal::is_const(Halide::Internal::simplify(fold.indirect))) {
-      fold.partial.update().specialize(fold.indirect);
+      knobs_.lanes > 1 ? fold.output.specialize(fold.indirect)
+                       : fold.partial.update().specialize(fold.indirect);
+      if (knobs_.lanes > 1) {
+        fold.partial.specialize(fold.indirect);
+        fold.partial.update().specialize(fold.indirect);
+      }
     }
     const LoopLevel loop =
         knobs_.length > 0 ? LoopLevel(fold.output, blocks_) : LoopLevel(fold.partial, fold.step);
     const bool straddles = fold.indirect.defined() && knobs_.lines == 0 && knobs_.in_cache == 0;
     for (const std::string& buffer : layout_.inputs) {
       prefetch(buffer, loop, knobs_.prefetch, true, straddles);
+    }
+  }
+
+  // It gets the vectors if its kernel has left them.
+  void nested(Nested& nested) override {
+    Func& partial = nested.partial;
+    const int updates = partial.num_update_definitions();
+    for (int update = 0; update < updates; ++update) partial.update(update).unscheduled();
+    if (!nested.lane) return;
+    partial.bound(*nested.lane, 0, 1 << nested.halvings.size())
+        .update()
+        .reorder(*nested.lane, *nested.step);
+    if (!nested.is_along_memory || piece() > 1 || knobs_.lanes > 1) return;
+    partial.vectorize(*nested.lane);
+    Halide::Stage steps = partial.update().vectorize(*nested.lane);
+    if (nested.step_count.value_or(kMostUnrolledSteps + 1) <= kMostUnrolledSteps)
+      steps.unroll(*nested.step);
+    for (int update = updates - static_cast<int>(nested.halvings.size());
+         const auto& pair : nested.halvings) {
+      partial.update(update++).allow_race_conditions().vectorize(pair);
     }
   }
 
@@ -67,6 +93,7 @@ class CpuSchedule final : public Schedule {
   }
 
   void map(Map& map) override {
+    if (knobs_.vector > 0) return map_in_pieces(map);
     const int wide = std::max(natural(), vector_bytes_ / layout_.data_bytes);
     map.output.specialize(layout_.width >= wide).vectorize(map.x, wide);
     if (wide > 4) map.output.specialize(layout_.width >= 4).vectorize(map.x, 4);
@@ -132,6 +159,13 @@ class CpuSchedule final : public Schedule {
  private:
   [[nodiscard]] int natural() const { return std::max(1, vector_bytes_ / layout_.state_bytes); }
   [[nodiscard]] int tile() const { return std::max(1, knobs_.tile / layout_.state_bytes); }
+  // The columns in one vector.
+  [[nodiscard]] int piece() const {
+    return knobs_.vector > 0 ? knobs_.vector / layout_.state_bytes : tile();
+  }
+  [[nodiscard]] bool has_few_columns() const {
+    return Halide::Internal::as_const_int(layout_.width).value_or(1) > 1;
+  }
   [[nodiscard]] bool overlaps() const { return knobs_.overlap != 0 && tile() > 1; }
   // Whole axes are all of one length, so their stretches can be different items.
   [[nodiscard]] bool items_in_step() const { return layout_.even_ranges && knobs_.lanes > 1; }
@@ -143,6 +177,22 @@ class CpuSchedule final : public Schedule {
                 bool straddles = false) {
     if (distance == 0) return;
     directives.prefetches.push_back({buffer, loop, distance, past_end, knobs_.lines, straddles});
+  }
+
+  void map_in_pieces(Map& map) {
+    if (knobs_.across != 0) {
+      const Var items("items");
+      map.output.split(map.item, map.item, items, knobs_.lanes, TailStrategy::GuardWithIf)
+          .vectorize(items);
+      piece() > 1 ? map.output.vectorize(map.x) : map.output.reorder(items, map.x).unroll(map.x);
+    } else if (piece() == 1) {
+      if (knobs_.unroll > 1) map.output.unroll(map.x);
+    } else if (Halide::Internal::is_const(layout_.width)) {
+      map.output.vectorize(map.x, piece(), TailStrategy::ShiftInwards).never_partition_all();
+    } else {
+      map.output.vectorize(map.x, piece(), TailStrategy::GuardWithIf);
+    }
+    prefetch("", {map.output, map.item}, knobs_.prefetch / knobs_.lanes, false, true);
   }
 
   // Clamping a range takes more instructions than reducing a short one, so do it in vectors.
@@ -163,9 +213,11 @@ class CpuSchedule final : public Schedule {
     load_ranges_ahead(fold, fold.item);
     fold.partial.compute_at(fold.output, tiles).store_in(MemoryType::Register);
     fold.partial.update().reorder(fold.x, fold.part, fold.step).never_partition_all();
-    if (tile() == 1) return;
-    fold.output.vectorize(xi);
-    fold.partial.bound_extent(fold.x, tile()).vectorize(fold.x).update().vectorize(fold.x);
+    fold.partial.bound_extent(fold.x, tile());
+    if (piece() == 1) return;
+    fold.output.vectorize(xi, piece()).unroll(xi);
+    fold.partial.vectorize(fold.x, piece()).unroll(fold.x);
+    fold.partial.update().vectorize(fold.x, piece()).unroll(fold.x);
   }
 
   // Each row is read from end to end, into accumulators in the first-level cache.
@@ -181,14 +233,14 @@ class CpuSchedule final : public Schedule {
         .bound_storage(fold.x, tile())
         .vectorize(fold.x, natural(), TailStrategy::GuardWithIf);
     fold.partial.update()
-        .split(fold.x, fold.x, xi, line * knobs_.unroll,
+        .split(fold.x, fold.x, xi, knobs_.vector > 0 ? piece() : line * knobs_.unroll,
                knobs_.overlap != 0 ? TailStrategy::ShiftInwardsAndBlend : TailStrategy::GuardWithIf)
         .reorder(xi, fold.part, fold.x, fold.step)
-        .never_partition(fold.step)
-        .vectorize(xi);
+        .never_partition(fold.step);
+    if (piece() > 1) fold.partial.update().vectorize(xi);
   }
 
-  // One column: vectors run along the rows, and a range of up to `lanes` rows takes no branch.
+  // A few columns at most: vectors run along the rows, and a range of up to `lanes` rows takes no branch.
   void fold_along_rows(Fold& fold) const {
     const Var group("group");
     const int items = items_in_step() ? knobs_.stretches : 1;
@@ -206,6 +258,11 @@ class CpuSchedule final : public Schedule {
         .never_partition_all()
         .vectorize(fold.lane)
         .unroll(fold.item);
+    if (has_few_columns()) {
+      fold.output.unroll(fold.x);
+      fold.partial.reorder_storage(fold.lane, fold.x).reorder(fold.lane, fold.x).unroll(fold.x);
+      fold.partial.update().reorder(fold.lane, fold.x, fold.item, fold.part, fold.step).unroll(fold.x);
+    }
     for (size_t level = 1; level + 1 < fold.tree.size(); ++level) {
       fold.tree[level].compute_at(fold.output, fold.x).store_in(MemoryType::Register);
       fold.tree[level].vectorize(fold.lane);
@@ -241,7 +298,11 @@ class CpuSchedule final : public Schedule {
       stage.compute_at(scatter.output, block)
           .store_in(MemoryType::Stack)
           .bound_extent(scatter.item, knobs_.lanes)
-          .vectorize(scatter.item, std::min(knobs_.lanes, 64 / bytes));
+          .vectorize(scatter.item, knobs_.vector > 0 ? piece() : std::min(knobs_.lanes, 64 / bytes));
+    }
+    if (has_few_columns()) {
+      scatter.lifted.reorder_storage(scatter.item, scatter.x).unroll(scatter.x);
+      for (int update = 0; update < 3; ++update) scatter.output.update(update).unroll(scatter.x);
     }
     // The next block arrives while this one is scattered.
     prefetch("data", {scatter.lifted, scatter.item}, knobs_.lanes * layout_.data_bytes / 32, true);

@@ -35,6 +35,12 @@ class GpuSchedule final : public Schedule {
     }
   }
 
+  // Halide does not always see that a thread needs one accumulator.
+  void nested(Nested& nested) override {
+    for (const Var& around : nested.partial.args()) nested.partial.bound_extent(around, 1);
+    for (Unroll& unroll : directives.unrolls) unroll.copies = 1;
+  }
+
   void merge(Update& merge) override {
     directives.unrolls = {{{merge.output, merge.step}}};
     directives.in_place = true;

@@ -73,7 +73,7 @@ std::vector<StageSpec> support_stages(const VariantSpec& spec) {
     if (core::is_gpu(spec.backend)) return {{Stage::pack, {}}};
     return {{Stage::pack, {}}, {Stage::transpose, {}}};
   }
-  std::vector<StageSpec> stages = {{Stage::tail_ranges, {}}, {Stage::tail_links, {}}};
+  std::vector<StageSpec> stages = {{Stage::tail_ranges, {}}};
   if (!core::is_gpu(spec.backend)) return stages;  // runtime/ids/host_ids.cpp does the rest
   for (const Stage stage : {Stage::narrow, Stage::iota, Stage::offsets, Stage::group_few}) {
     stages.push_back({stage, {}});

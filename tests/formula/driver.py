@@ -10,7 +10,6 @@ import numpy as np
 
 BACKENDS = ("baseline", "avx2", "avx512", "cuda", "opencl")
 GPUS = ("cuda", "opencl")
-KNOBS = ("accumulators", "prefetch", "chunk", "block")
 
 
 class MistakeError(Exception):
@@ -54,7 +53,7 @@ class Job(c.Structure):
         ("arrays", c.POINTER(Array)),
         ("count", c.c_int32),
         ("threads", c.c_int32),
-        ("knobs", c.c_int * len(KNOBS)),
+        ("knobs", c.c_char_p),
         ("backend", c.c_uint8),
         ("edge", c.c_uint8),
         ("validate", c.c_bool),
@@ -187,7 +186,7 @@ def submit(function, backend, text, inputs, extents=None, *, knobs=None, **optio
         extents=pairs(extents),
         arrays=(Array * len(arrays))(*arrays),
         count=len(arrays),
-        knobs=tuple((knobs or {}).get(name, 0) for name in KNOBS),
+        knobs=",".join(f"{name}={value}" for name, value in (knobs or {}).items() if value).encode(),
         backend=BACKENDS.index(best_cpu() if backend == "cpu" else backend),
         deliver=Deliver(deliver),
         **options,

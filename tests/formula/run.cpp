@@ -11,6 +11,7 @@
 #include "runtime/jit/compiler.hpp"
 #include "runtime/jit/loader.hpp"
 #include "runtime/schema/types.hpp"
+#include "schedules/table/formula_space.hpp"
 #include "tests/formula/driver.hpp"
 #include "tests/support/device.hpp"
 
@@ -33,7 +34,7 @@ struct Job {
   const Array* arrays;  // the inputs in order; then any called ID.order and ID.offsets
   int32_t count;
   int32_t threads;
-  gen::FormulaKnobs knobs;
+  const char* knobs;
   core::Backend backend;
   Edge edge;
   bool validate;
@@ -67,7 +68,7 @@ class Runner {
                          .origin = job.source.origin,
                          .steps = program_.derivation,
                          .backend = job.backend,
-                         .knobs = job.knobs};
+                         .knobs = gen::parse_formula_knobs(job.knobs)};
     for (const int input : program_.inputs) request.types.push_back(program_.tensors[input].type);
     for (int extent = 0; extent < std::ssize(program_.extents); ++extent) {
       values_.push_back(extents_[extent]);

@@ -95,7 +95,7 @@ TEST(Format, AFormulaMakesItVersion2AndIsFoundByItsTextTypesAndExtents) {
   std::string reason;
   const auto knobs = [&](const std::string& formula, std::vector<int64_t> extents) {
     const Query query{problem_of(formula, outline, extents), "cpu", "Fixture CPU"};
-    return gen::to_string(formula_knobs(entries, query, gen::parse_formula_knobs, &reason));
+    return gen::formula_text(formula_knobs(entries, query, gen::parse_formula_knobs, &reason));
   };
   EXPECT_EQ(knobs(text, {1900, 8}), "prefetch=-1,chunk=64");
   EXPECT_EQ(knobs(text, {kFree, 8}), "prefetch=-1,chunk=64");

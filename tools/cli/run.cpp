@@ -88,7 +88,7 @@ void run_operator(const RunArguments& arguments) {
   deliver(arguments, names, is_counted ? without_count(job.fetch_outputs()) : job.fetch_outputs());
 }
 
-gen::FormulaKnobs choose_knobs(const Request& request, const FormulaCall& call,
+gen::Knobs choose_knobs(const Request& request, const FormulaCall& call,
                                std::string& reason) {
   if (!request.variant.empty()) {
     reason = "they were asked for";
@@ -101,7 +101,7 @@ gen::FormulaKnobs choose_knobs(const Request& request, const FormulaCall& call,
   }
   const tuning::Query query{call.problem(), tuning::device_name(call.device),
                             tuning::hardware_name(call.device), call.threads};
-  const gen::FormulaKnobs knobs =
+  const gen::Knobs knobs =
       tuning::formula_knobs(tuning::read_file(*file), query, gen::parse_formula_knobs, &reason);
   warn_if_untuned(*file, reason);
   reason += reason.ends_with(" chose")
@@ -119,11 +119,11 @@ void run_formula(const RunArguments& arguments) {
   check_outputs(arguments, names);
 
   std::string reason;
-  const gen::FormulaKnobs knobs = choose_knobs(arguments.request, call, reason);
+  const gen::Knobs knobs = choose_knobs(arguments.request, call, reason);
   FormulaJob job(call);
   const core::PreparedFormula& formula = job.load(compile(call, knobs), true);
   if (arguments.explain) {
-    fmt::print(stderr, "knobs: {}\nreason: {}\n{}", gen::to_string(knobs), reason,
+    fmt::print(stderr, "knobs: {}\nreason: {}\n{}", gen::formula_text(knobs), reason,
                formula.explain(job.arguments()));
   }
   formula.run(job.arguments());

@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 constexpr std::array kTargets = {"x86-64-linux", "x86-64-linux-avx2", "x86-64-linux-avx512_skylake",
                                  "x86-64-linux-cuda", "x86-64-linux-opencl"};
 
-jit::Compiled compile_cached(const FormulaCall& call, const gen::FormulaKnobs& knobs) {
+jit::Compiled compile_cached(const FormulaCall& call, const gen::Knobs& knobs) {
   const formula::Program& program = call.source.program;
   jit::Request request{.text = program.text, .backend = backend_for(call.device), .knobs = knobs};
   for (const HostTensor& input : call.inputs) request.types.push_back(input.type());
@@ -47,7 +47,7 @@ core::Backend backend_for(DLDevice device) {
 }
 
 std::vector<std::string> compiler_command(const FormulaCall& call, core::Backend backend,
-                                          const gen::FormulaKnobs& knobs, const fs::path& output) {
+                                          const gen::Knobs& knobs, const fs::path& output) {
   // The user's file may have been a pipe.
   const formula::Program& program = call.source.program;
   const fs::path text = fs::absolute(output).replace_filename("formula.fold");
@@ -62,7 +62,7 @@ std::vector<std::string> compiler_command(const FormulaCall& call, core::Backend
       "--name=formula",
       fmt::format("--type={}", fmt::join(types, ",")),
       fmt::format("--target={}", kTargets.at(static_cast<size_t>(backend))),
-      "--variant=" + gen::to_string(knobs),
+      "--variant=" + gen::formula_text(knobs),
       "--part=" + output.string()};
   for (int i = 0; i < std::ssize(call.extents); ++i) {
     const std::string name = extent_name(program, i);
@@ -75,7 +75,7 @@ std::vector<std::string> compiler_command(const FormulaCall& call, core::Backend
   return command;
 }
 
-jit::Compiled compile(const FormulaCall& call, const gen::FormulaKnobs& knobs) {
+jit::Compiled compile(const FormulaCall& call, const gen::Knobs& knobs) {
   if (call.source.reducers.empty()) return compile_cached(call, knobs);
   const TemporaryFolder work;
   output_of(compiler_command(call, backend_for(call.device), knobs, work / "kernels"));

@@ -12,10 +12,10 @@ core::Backend backend_for(DLDevice device);
 // The command that writes an encoded jit::Compiled to `output`. The formula's text and its compiled
 // reducers are kept in the same folder, which is for this formula alone.
 std::vector<std::string> compiler_command(const FormulaCall& call, core::Backend backend,
-                                          const gen::FormulaKnobs& knobs,
+                                          const gen::Knobs& knobs,
                                           const std::filesystem::path& output);
 
 // Through the user's cache, unless the formula calls a reducer of the user's own.
-jit::Compiled compile(const FormulaCall& call, const gen::FormulaKnobs& knobs);
+jit::Compiled compile(const FormulaCall& call, const gen::Knobs& knobs);
 
 }  // namespace segfold::tools

@@ -55,7 +55,7 @@ Outline outline_in(const gen::Context& context) {
   };
 }
 
-gen::FormulaKnobs formula_knobs(std::string_view schedule) {
+gen::Knobs formula_knobs(std::string_view schedule) {
   return gen::parse_formula_knobs(schedule.substr(schedule.find(':') + 1));
 }
 
@@ -134,14 +134,14 @@ class Builder {
 
   // `segfold tune` measures only the first.
   void add_formulas(const Target& target) {
-    gen::FormulaKnobs knobs = formula_knobs(schedule_for(target, formula_knobs).value_or("-"));
+    gen::Knobs knobs = formula_knobs(schedule_for(target, formula_knobs).value_or("-"));
     for (const Formula& each : spec_.formulas) {
       const size_t module = library_.add_module([&, knobs](const auto& symbol, auto& recipe) {
         return lower_named({symbol, each.program, target.backend, target.halide, knobs, reducers_},
                            each.name, recipe);
       });
       product_.parts.back().formulas.push_back({knobs, module});
-      knobs = knobs.for_derivatives();
+      knobs = for_derivatives(knobs);
     }
   }
 

@@ -216,7 +216,7 @@ Json schedule_of(const Product& product, size_t function) {
     Json stages = Json::array();
     for (const auto& stage : product.modules[module].recipe.stages) stages.push_back(stage.text);
     schedule.push_back(
-        {{"target", part.target}, {"knobs", gen::to_string(knobs)}, {"stages", stages}});
+        {{"target", part.target}, {"knobs", gen::formula_text(knobs)}, {"stages", stages}});
   }
   return schedule;
 }

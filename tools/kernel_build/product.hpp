@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "schedules/table/formula_knobs.hpp"
+#include "schedules/table/knobs.hpp"
 #include "tools/kernel_build/choose.hpp"
 
 namespace segfold::build {
@@ -19,7 +19,7 @@ struct Module {
 // The kernels for one Halide target.
 struct Part {
   struct Formula {
-    gen::FormulaKnobs knobs;
+    gen::Knobs knobs;
     size_t module;
   };
 

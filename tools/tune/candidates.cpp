@@ -14,15 +14,15 @@ std::string Candidate::strategy() const {
 }
 
 std::string Candidate::stored_knobs() const {
-  return formula ? gen::to_string(*formula) : gen::to_stored(spec.knobs);
+  return formula ? gen::formula_text(*formula) : gen::to_stored(spec.knobs);
 }
 
 std::string Candidate::schedule() const {
-  return strategy() + ' ' + (formula ? gen::to_string(*formula) : gen::to_string(spec.knobs));
+  return strategy() + ' ' + (formula ? gen::formula_text(*formula) : gen::to_string(spec.knobs));
 }
 
 std::string Candidate::kernel_name() const {
-  if (formula) return "formula_" + gen::to_string(*formula);
+  if (formula) return "formula_" + gen::formula_text(*formula);
   gen::StageSpec main = gen::stages_of(spec).front();
   main.knobs.sweep = spec.knobs.sweep;
   main.knobs.count_first = spec.knobs.count_first;

@@ -15,7 +15,7 @@ struct Candidate {
   // The stock variant that has its kernels, if one does. Chunk, batch and grain need no others.
   const core::Variant* kernels = nullptr;
   bool is_stock = false;                          // or else the default
-  std::optional<gen::FormulaKnobs> formula = {};  // a formula's has these in place of `spec`
+  std::optional<gen::Knobs> formula = {};  // a formula's has these in place of `spec`
 
   // As a tuning file has them. Only one that is_stock has a name.
   [[nodiscard]] std::string name() const;

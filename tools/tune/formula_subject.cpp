@@ -82,15 +82,15 @@ class FormulaSubject final : public Subject {
   }
 
   [[nodiscard]] Candidates space(core::Backend backend) const override {
-    std::vector<gen::FormulaKnobs> all(1);
+    std::vector<gen::Knobs> all(1);
     for (const gen::FormulaKnob& knob : gen::formula_space()) {
       const size_t before = suits(knob, backend) ? all.size() : 0;
       for (const int value : knob.values) {
-        for (size_t i = 0; i < before; ++i) all.emplace_back(all[i]).*knob.member = value;
+        for (size_t i = 0; i < before; ++i) all.emplace_back(all[i]).*knob.member = value * knob.unit;
       }
     }
     Candidates candidates;
-    for (const gen::FormulaKnobs& knobs : all) {
+    for (const gen::Knobs& knobs : all) {
       candidates.push_back({.is_stock = candidates.empty(), .formula = knobs});
     }
     return candidates;

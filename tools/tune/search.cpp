@@ -42,10 +42,10 @@ Place place_of(const gen::VariantSpec& spec) {
 }
 
 // A knob that is left to the stage is taken to be in the middle of its values.
-Place place_of(const gen::FormulaKnobs& knobs) {
+Place place_of(const gen::Knobs& knobs) {
   Place place;
   for (const gen::FormulaKnob& knob : gen::formula_space()) {
-    const auto value = std::ranges::find(knob.values, knobs.*knob.member);
+    const auto value = std::ranges::find(knob.values, knobs.*knob.member / knob.unit);
     const auto step = static_cast<double>(value - knob.values.begin());
     place.levels.push_back(0.2 * (value == knob.values.end() ? (step - 0.5) / 2 : step));
   }

@@ -20,7 +20,7 @@ struct Place {
 };
 
 Place place_of(const gen::VariantSpec& spec);
-Place place_of(const gen::FormulaKnobs& knobs);
+Place place_of(const gen::Knobs& knobs);
 
 class Search {
  public:

@@ -298,9 +298,8 @@ class Cutter {
       const int64_t each =
           graph_.constant_size(without(value.over, stage.rows)).value_or(kFreeTerms);
       items = chunked ? 0 : static_cast<int>(named.axes.size() - stage.product->columns.size());
-      launched.chunk = chunked
-                           ? static_cast<int64_t>(std::bit_floor<uint64_t>(kProductChunk / each))
-                           : kLinesInLaunch;
+      stage.product->chunk = static_cast<int>(
+          chunked ? std::bit_floor<uint64_t>(kProductChunk / each) : kLinesInLaunch);
       stage.along = Along::columns;
       launched.text += ", a matrix product";
     }
@@ -392,7 +391,6 @@ class Cutter {
       if (graph_[id].kind == Kind::stored)
         launched.reads = joined(launched.reads, {graph_[id].index});
     }
-    if (launched.key >= 0) launched.reads = joined(launched.reads, {launched.key});
     if (stage.product) {
       const Axes& over = graph_[stage.value].over;
       launched.work = {{0, graph_.extents_of(domain)},
@@ -405,6 +403,10 @@ class Cutter {
             launched.work);
     }
     if (!stage.product) stage.along = direction(stage, launched.kind);
+    if (launched.kind == Recipe::Kind::segments && stage.along == Along::columns && stage.inner.empty()) {
+      if (!is_wide(stage.columns)) stage.along = Along::rows;
+      stage.may_scatter = stage.block < 0;
+    }
     recipe_.stages.push_back(std::move(launched));
     staged_.stages.push_back(std::move(stage));
   }

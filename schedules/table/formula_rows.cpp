@@ -1,0 +1,166 @@
+#include "schedules/table/formula_rows.hpp"
+
+namespace segfold::gen {
+namespace {
+
+using core::Strategy;
+using formula::Along;
+using Kind = core::Recipe::Kind;
+
+constexpr int kCpuChunk = 1024, kGpuChunk = 128;
+constexpr int kAccumulators = 8;      // vectors
+constexpr int kBytesInFlight = 8192;  // of one table
+constexpr int64_t kMostUnrolledColumns = 8;
+// A scatter of wide rows saves a sort, which shows only beside so few operations on an element.
+constexpr int64_t kMostScatteredWork = 12;
+
+int64_t ceiling(int64_t count, int64_t size) { return (count + size - 1) / size; }
+
+class CpuRows {
+ public:
+  CpuRows(const formula::Staged& staged, size_t number, const StageSizes& sizes, const Knobs& asked)
+      : stage_(staged.stages[number]),
+        launched_(staged.recipe.stages[number]),
+        sizes_(sizes),
+        asked_(asked),
+        width_(width_of(staged, number)),
+        natural_(sizes.vector / sizes.value) {
+    for (const int index : launched_.columns) {
+      const formula::Extent& extent = staged.graph.program.extents[index];
+      least_width_ = std::min(least_width_ * extent.given.value_or(extent.least), core::kMaxExtent);
+      if (width_ && launched_.columns.size() > 1) period_ = *extent.given;
+    }
+  }
+
+  std::vector<VariantSpec> all() && {
+    if (launched_.kind == Kind::map || (launched_.kind == Kind::dense && stage_.along == Along::rows)) {
+      add_map();
+    } else if (stage_.along == Along::rows) {
+      add({.lanes = std::min(natural_, core::kMostLanes)}, 0);
+    } else {
+      for (const int64_t tile : tiles()) add_tile(tile);
+    }
+    if (stage_.may_scatter) add_scatters();
+    return std::move(rows_);
+  }
+
+ private:
+  [[nodiscard]] int bytes(int64_t columns) const { return static_cast<int>(columns * sizes_.value); }
+
+  // It fetches ahead where each step reads this many bytes.
+  void add(Knobs knobs, int64_t step, std::string_view when = "-",
+           Strategy strategy = Strategy::gather) {
+    if (step > 0) knobs.prefetch = static_cast<int>(std::clamp<int64_t>(kBytesInFlight / step, 2, 32));
+    if (asked_.prefetch != 0) knobs.prefetch = std::max(asked_.prefetch, 0);
+    if (launched_.kind != Kind::map) knobs.chunk = asked_.chunk > 0 ? asked_.chunk : kCpuChunk;
+    rows_.push_back({.strategy = strategy, .knobs = knobs, .when = parse_conditions(when)});
+  }
+
+  // The columns in a vector. Where it can, it stays within the last axis, so that a value for each
+  // of the others is one load.
+  [[nodiscard]] int64_t piece(int64_t most) const {
+    if (period_ < 4 || period_ % natural_ == 0) return natural_;
+    for (int64_t columns = std::min(period_, most); columns >= 4; --columns) {
+      if (period_ % columns == 0) return columns;
+    }
+    return natural_;
+  }
+
+  void add_map() {
+    const int64_t width = width_.value_or(core::kWholeRow);
+    switch (stage_.along) {
+      case Along::items: return add({.lanes = natural_, .across = 1, .vector = bytes(1)}, 0);
+      case Along::rows: return add({.vector = bytes(1)}, 1024);
+      case Along::nested:
+        return add({.unroll = width <= kMostUnrolledColumns ? static_cast<int>(width) : 1,
+                    .vector = bytes(1)},
+                   256);
+      case Along::columns: break;
+    }
+    if (width < natural_ && natural_ % width == 0) {
+      return add({.lanes = static_cast<int>(natural_ / width), .across = 1, .vector = bytes(width)},
+                 256);
+    }
+    add({.vector = bytes(std::min(piece(int64_t{4} * natural_), width))}, bytes(width));
+  }
+
+  // Many passes over wide rows would read each in scraps, so their state stays in the cache.
+  [[nodiscard]] bool is_cached(int64_t columns) const { return columns > 16 * int64_t{natural_}; }
+
+  // The columns that a fold keeps, from the fastest to one that serves any width.
+  [[nodiscard]] std::vector<int64_t> tiles() const {
+    const int room = asked_.tile > 0 ? asked_.tile : kAccumulators * sizes_.vector;
+    const int64_t most = std::max(room / std::max(sizes_.state, 4) / natural_, 1) * int64_t{natural_};
+    if (is_cached(least_width_)) return {core::kWholeRow};
+    if (width_) {
+      // As few passes as can be, and then as little overlap.
+      const int64_t unit = piece(most);
+      const int64_t passes = ceiling(*width_, most / unit * unit);
+      return {std::min(ceiling(*width_, passes * unit) * unit, *width_)};
+    }
+    if (least_width_ >= most) return {most};
+    if (most < 4 * int64_t{natural_}) return {natural_, 1};
+    return {most / 2, natural_, 1};
+  }
+
+  void add_tile(int64_t tile) {
+    const bool in_cache = tile == core::kWholeRow;
+    const int64_t columns = stage_.along == Along::nested ? 1
+                            : in_cache                    ? piece(int64_t{4} * natural_)
+                            : tile % piece(tile) == 0     ? piece(tile)
+                                                          : tile;
+    add({.tile = bytes(tile), .in_cache = in_cache ? 1 : 0, .vector = bytes(columns)},
+        stage_.along == Along::nested ? 256 : bytes(std::min(tile, width_.value_or(tile))),
+        in_cache || width_ ? "-" : "width>=" + std::to_string(tile));
+  }
+
+  // Ids that come grouped need no sort, but their order makes each read a jump.
+  void add_scatters() {
+    const auto both = [&](const Knobs& knobs, const std::string& when, const char* unsorted) {
+      add(knobs, 0, when + unsorted, Strategy::scatter);
+      if (width_ <= formula::kLine && width_)
+        add(knobs, 0, when + "indexed=1,length>=8,l3<=12", Strategy::scatter);
+    };
+    if (stage_.along == Along::rows)
+      return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(natural_)}, "", "unsorted=1");
+    int64_t work = 0;
+    for (const core::Recipe::Work& each : launched_.work) work += each.operations;
+    if (least_width_ > core::kWholeRow || (work > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
+      return;
+    const int64_t tile = std::min<int64_t>(width_.value_or(natural_), piece(natural_));
+    both({.tile = bytes(tile), .overlap = 1, .prefetch = 8},
+         "width>=" + std::to_string(tile) + ",width<=1024,", "unsorted=1,l3<=12,length>=2");
+    if (!width_) add({}, 0, "width<=" + std::to_string(tile - 1) + ",unsorted=1", Strategy::scatter);
+  }
+
+  const formula::Stage& stage_;
+  const core::Recipe::Stage& launched_;
+  StageSizes sizes_;
+  Knobs asked_;
+  std::optional<int64_t> width_;
+  int64_t least_width_ = 1;
+  int64_t period_ = 0;  // of several axes of constant columns, the extent of the last
+  int natural_;
+  std::vector<VariantSpec> rows_;
+};
+
+}  // namespace
+
+std::optional<int64_t> width_of(const formula::Staged& staged, size_t stage) {
+  const std::optional<int64_t> width = staged.graph.constant_size(staged.stages[stage].columns);
+  return width > formula::kWidestConstant ? std::nullopt : width;
+}
+
+std::vector<VariantSpec> rows_for(const formula::Staged& staged, size_t stage,
+                                  core::Backend backend, const StageSizes& sizes,
+                                  const Knobs& asked) {
+  if (const auto& product = staged.stages[stage].product) return {{.knobs = {.chunk = product->chunk}}};
+  if (!core::is_gpu(backend)) return CpuRows(staged, stage, sizes, asked).all();
+  // A thread for each element, so that neighbours read neighbours.
+  if (staged.recipe.stages[stage].kind == Kind::map) return {{.knobs = {.block = asked.block}}};
+  return {{.knobs = {.unroll = 4,
+                     .block = asked.block,
+                     .chunk = asked.chunk > 0 ? asked.chunk : kGpuChunk}}};
+}
+
+}  // namespace segfold::gen

@@ -1,0 +1,24 @@
+// The rows that the kernel table would have for a formula's stage. They follow from its shape.
+#pragma once
+
+#include "generators/formula/stages.hpp"
+#include "schedules/table/table.hpp"
+
+namespace segfold::gen {
+
+// Bytes.
+struct StageSizes {
+  int vector;  // the processor's
+  int value;   // of what is computed: the unit of `tile` and `vector`
+  int state = 0, copy = 0;
+};
+
+// The columns, if they are few enough to be a constant of the kernels.
+std::optional<int64_t> width_of(const formula::Staged& staged, size_t stage);
+
+// In order of preference, each with its needs in `when`. Those of `asked` that are set are heeded.
+std::vector<VariantSpec> rows_for(const formula::Staged& staged, size_t stage,
+                                  core::Backend backend, const StageSizes& sizes,
+                                  const Knobs& asked);
+
+}  // namespace segfold::gen
