@@ -130,7 +130,8 @@ StageKernel StageAlgorithm::over_rows(const StageForm& form) const {
   const Expr rows = rows_.count;
   const Expr chunks = max(pieces(rows, form.chunk), 1);
   const auto chunk_of = [&](const Expr& item) {
-    return Halide::cast<int32_t>(Halide::cast<uint32_t>(item) / Halide::cast<uint32_t>(input_.count));
+    const Expr chunk = Halide::cast<uint32_t>(item) / Halide::cast<uint32_t>(input_.count);
+    return unsafe_promise_clamped(Halide::cast<int32_t>(chunk), 0, chunks - 1);
   };
   const auto owner_of = [&](const Expr& item) {
     return unsafe_promise_clamped(input_.first + item - chunk_of(item) * input_.count, 0,
