@@ -9,8 +9,8 @@ if(SKBUILD)
   set(linkage BACKEND_MODULE nanobind_backend)
 endif()
 nanobind_add_module(segfold_python NOMINSIZE NB_SUPPRESS_WARNINGS ${linkage}
-  arguments.cpp borrowed.cpp call.cpp formula_runner.cpp interrupt.cpp module.cpp
-  programs.cpp runners.cpp shutdown.cpp stock.cpp torch_threads.cpp xla.cpp)
+  arguments.cpp borrowed.cpp call.cpp exchange.cpp formula_caller.cpp formula_runner.cpp
+  interrupt.cpp module.cpp programs.cpp runners.cpp shutdown.cpp stock.cpp xla.cpp)
 segfold_find_python_package(folder jaxlib)
 target_include_directories(segfold_python SYSTEM PRIVATE "${folder}/jaxlib/include")
 target_compile_definitions(segfold_python PRIVATE SEGFOLD_HALIDE_VERSION="${Halide_VERSION}")

@@ -1,10 +1,6 @@
 #include "runtime/python/borrowed.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -29,7 +25,74 @@ std::optional<uint8_t> type_code(std::string_view format) {
   return std::nullopt;
 }
 
+// These references are never given back: static destructors run after the interpreter has gone.
+struct Torch {
+  nb::handle tensor;
+  nb::handle parameter;
+  DLPackDLTensorFromPyObjectNoSync view = nullptr;
+};
+
+// All null until the program has imported PyTorch.
+const Torch& torch() {
+  static Torch found;
+  if (found.tensor.is_valid()) return found;
+  const nb::handle module = PyDict_GetItemString(PyImport_GetModuleDict(), "torch");
+  if (!module.is_valid() || !nb::hasattr(module, "nn")) return found;
+  found.parameter = nb::getattr(module.attr("nn"), "Parameter").release();
+  found.tensor = nb::getattr(module, "Tensor").release();
+  const nb::object api = nb::getattr(found.tensor, "__dlpack_c_exchange_api__", nb::none());
+  if (const nb::capsule capsule = nb::borrow<nb::capsule>(api); nb::isinstance<nb::capsule>(api)) {
+    found.view = static_cast<DLPackExchangeAPI*>(capsule.data())->dltensor_from_py_object_no_sync;
+  }
+  return found;
+}
+
 }  // namespace
+
+bool view_plain(nb::handle array, DLTensor& view) {
+  const Torch& known = torch();
+  if (known.view == nullptr || !(array.type().is(known.tensor) || array.type().is(known.parameter)))
+    return false;
+  const bool has_failed = known.view(array.ptr(), &view) != 0;
+  if (has_failed) PyErr_Clear();
+  return !has_failed && (view.device.device_type == kDLCPU || view.device.device_type == kDLCUDA);
+}
+
+nb::object wanted_of(nb::handle arrays) {
+  nb::list wanted;
+  for (int position = 0; const nb::handle array : arrays) {
+    if (DLTensor view{}; !array.is_none()) {
+      if (!view_plain(array, view)) return nb::none();
+      if (array.attr("requires_grad").is(Py_True)) wanted.append(position);
+    }
+    ++position;
+  }
+  return nb::tuple(wanted);
+}
+
+bool Borrowed::try_tensor(nb::handle array) try {
+  release();
+  if (!view_plain(array, tensor_) || tensor_.device.device_type != kDLCPU ||
+      tensor_.data == nullptr || tensor_.ndim > SEGFOLD_MAX_RANK) {
+    return false;
+  }
+  int64_t elements = 1;  // up to the last
+  for (int axis = 0; axis < tensor_.ndim; ++axis) {
+    shape_[axis] = tensor_.shape[axis];
+    strides_[axis] = tensor_.strides[axis];
+    elements += (shape_[axis] - 1) * strides_[axis];
+  }
+  tensor_.shape = shape_.data();
+  tensor_.strides = strides_.data();
+  owner_ = array.attr("untyped_storage")();
+  const auto start = nb::cast<uintptr_t>(owner_.attr("data_ptr")());
+  const auto end = reinterpret_cast<uintptr_t>(tensor_.data) + tensor_.byte_offset +
+                   elements * (tensor_.dtype.bits / 8);
+  return start != 0 && end <= start + nb::cast<size_t>(owner_.attr("nbytes")()) &&
+         array.attr("is_neg")().is(Py_False);
+} catch (const nb::python_error&) {
+  return false;  // its storage is only a stand-in
+}
 
 bool Borrowed::try_buffer(nb::handle array, bool writable) {
   release();
@@ -67,8 +130,8 @@ void Borrowed::take(nb::object loan, bool writable) {
   }
   // The capsule is kept and not consumed, so its own destructor gives the tensor back.
   release();
-  capsule_ = std::move(loan);
-  const void* managed = PyCapsule_GetPointer(capsule_.ptr(), "dltensor");
+  owner_ = std::move(loan);
+  const void* managed = PyCapsule_GetPointer(owner_.ptr(), "dltensor");
   if (managed == nullptr) nb::raise_python_error();
   tensor_ = static_cast<const DLManagedTensor*>(managed)->dl_tensor;
   restore_negative_strides();
@@ -93,16 +156,6 @@ void Borrowed::restore_negative_strides() {
 
 void Borrowed::release() {
   if (buffer_.obj != nullptr) PyBuffer_Release(&buffer_);
-}
-
-void ask_for_huge_pages(const DLTensor& dense) {
-  constexpr size_t kLeast = size_t{4} << 20;
-  size_t bytes = dense.dtype.bits / 8;
-  for (int axis = 0; axis < dense.ndim; ++axis) bytes *= dense.shape[axis];
-  if (dense.device.device_type != kDLCPU || bytes < kLeast) return;
-  void* start = dense.data;
-  const auto page = static_cast<size_t>(getpagesize());
-  if (std::align(page, page, start, bytes) != nullptr) madvise(start, bytes, MADV_HUGEPAGE);
 }
 
 }  // namespace segfold::python

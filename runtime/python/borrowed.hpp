@@ -22,6 +22,9 @@ class Borrowed {
   // False, with no exception set, if the buffer protocol does not yield a DLTensor for `array`.
   bool try_buffer(nb::handle array, bool writable);
 
+  // The same for a plain tensor of PyTorch's, in host memory that can be read as it is.
+  bool try_tensor(nb::handle array);
+
   // Takes what Exchange.lend returns: a DLPack capsule, or a buffer and the name of its type.
   void take(nb::object loan, bool writable);
 
@@ -34,13 +37,16 @@ class Borrowed {
 
   DLTensor tensor_{};
   Py_buffer buffer_{};
-  nb::object capsule_;
+  nb::object owner_;  // a capsule, or a tensor's storage
   std::array<int64_t, SEGFOLD_MAX_RANK> shape_;
   std::array<int64_t, SEGFOLD_MAX_RANK> strides_;
 };
 
-// Faulting in a large result 4 KiB at a time can take longer than computing it. NumPy asks for huge
-// pages by itself, and PyTorch does not.
-void ask_for_huge_pages(const DLTensor& dense);
+// Whether it is a tensor of PyTorch's own class, with memory: not sparse, or one of a batch. The
+// view lasts only until Python next runs.
+bool view_plain(nb::handle array, DLTensor& view);
+
+// Which of the arrays need a gradient, if each is None or such a tensor. Else None.
+nb::object wanted_of(nb::handle arrays);
 
 }  // namespace segfold::python

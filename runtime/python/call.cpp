@@ -1,7 +1,6 @@
 #include "runtime/python/call.hpp"
 
 #include "runtime/python/shutdown.hpp"
-#include "runtime/python/torch_threads.hpp"
 #include "runtime/schema/types.hpp"
 
 namespace segfold::python {
@@ -28,15 +27,6 @@ const NumPy& numpy() {
   found.empty = nb::getattr(module, "empty").release();
   found.ndarray = nb::getattr(module, "ndarray").release();
   return found;
-}
-
-nb::object tuple_of(int32_t rank, const int64_t* shape) {
-  nb::object tuple = nb::steal(PyTuple_New(rank));
-  if (!tuple.is_valid()) nb::raise_python_error();
-  for (int axis = 0; axis < rank; ++axis) {
-    PyTuple_SetItem(tuple.ptr(), axis, nb::int_(shape[axis]).release().ptr());
-  }
-  return tuple;
 }
 
 bool is_empty_sequence(nb::handle value) {
@@ -130,17 +120,12 @@ bool Call::borrow_from_numpy(int slot) {
 }
 
 void Call::borrow_from_exchange() {
-  static nb::handle exchange_class;
-  if (!exchange_class.is_valid()) {
-    exchange_class = nb::getattr(nb::module_::import_("segfold._frameworks"), "Exchange").release();
-  }
-  exchange_ = exchange_class(op_.name, op_.tensor(0).name, has(0) ? arrays_[0] : nb::none());
-  settings_.call.stream = reinterpret_cast<void*>(nb::cast<uintptr_t>(exchange_.attr("stream")));
+  exchange_.emplace(op_.name, nb::str(op_.tensor(0).name), has(0) ? arrays_[0] : nb::none());
+  settings_.call.stream = exchange_->stream();
   for (int slot = 0; slot < core::kTensors; ++slot) {
     if (!has(slot)) continue;
-    const bool writable = slot >= core::kInputs;
-    const char* name = op_.tensor(slot).name;
-    borrowed_[slot].take(exchange_.attr("lend")(name, arrays_[slot], writable), writable);
+    exchange_->lend(borrowed_[slot], nb::str(op_.tensor(slot).name), arrays_[slot],
+                    slot >= core::kInputs);
     core::tensor_at(settings_.call, slot) = &borrowed_[slot].tensor();
   }
 }
@@ -170,15 +155,13 @@ void Call::provide_output(int slot) {
   std::array<int64_t, SEGFOLD_MAX_RANK> shape{};
   check(segfold_output_shape(&raw, index, &rank, shape.data()));
   const core::TypeInfo& type = core::info(settings_.type_of_output(raw, slot));
-  const nb::object extents = tuple_of(rank, shape.data());
-  if (exchange_.is_valid()) {
-    const nb::object pair =
-        exchange_.attr("allocate")(extents, nb::str(type.name.data(), type.name.size()));
-    allocated_[index] = pair[0];
-    borrowed_[slot].take(pair[1], true);
-    ask_for_huge_pages(borrowed_[slot].tensor());
+  const std::span extents = std::span(shape).first(rank);
+  if (exchange_) {
+    allocated_[index] =
+        exchange_->allocate(borrowed_[slot], extents, nb::str(type.name.data(), type.name.size()));
   } else {
-    allocated_[index] = numpy().empty(extents, numpy().dtypes[static_cast<size_t>(type.type)]);
+    allocated_[index] =
+        numpy().empty(tuple_of(extents), numpy().dtypes[static_cast<size_t>(type.type)]);
     borrowed_[slot].try_buffer(allocated_[index], true);
   }
   core::tensor_at(raw, slot) = &borrowed_[slot].tensor();
@@ -189,7 +172,7 @@ void Call::run() {
   for (int slot = core::kInputs; slot < core::kTensors; ++slot) {
     if (settings_.gives(slot)) provide_output(slot);
   }
-  const Threads threads = threads_for(exchange_);
+  const Threads threads = threads_for(exchange_ && exchange_->has_tensors());
   settings_.options.pool = threads.pool;
   if (settings_.options.threads == 0) settings_.options.threads = threads.count;
   check([&] {
@@ -201,7 +184,7 @@ void Call::run() {
 nb::object Call::result(int slot) const {
   const nb::object& allocated = allocated_[slot - core::kInputs];
   if (!allocated.is_valid()) return nb::borrow(arrays_[slot]);
-  return exchange_.is_valid() ? exchange_.attr("finish")(allocated) : allocated;
+  return exchange_ ? exchange_->finish(allocated) : allocated;
 }
 
 nb::list Call::results() const {

@@ -4,13 +4,12 @@
 #include <array>
 
 #include "runtime/python/arguments.hpp"
-#include "runtime/python/borrowed.hpp"
+#include "runtime/python/exchange.hpp"
 
 namespace segfold::python {
 
 // Plain NumPy arrays are handled here, as a tiny call has about a microsecond to spend. For
-// anything else, an Exchange of segfold/_frameworks.py supplies the memory, the stream and the
-// results.
+// anything else, an Exchange supplies the memory, the stream and the results.
 class Call {
  public:
   explicit Call(int32_t op);
@@ -45,7 +44,7 @@ class Call {
   std::array<nb::object, core::kTensors - core::kInputs> allocated_;
   std::array<nb::object, 2> pair_;  // of an out, whose list another thread could change
   std::array<Borrowed, core::kTensors> borrowed_;
-  nb::object exchange_;
+  std::optional<Exchange> exchange_;
 };
 
 }  // namespace segfold::python

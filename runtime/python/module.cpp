@@ -77,6 +77,7 @@ NB_MODULE(_native, module) {
              nb::call_guard<InCall>());
   module.def("run", run, nb::call_guard<InCall>());
   module.def("count_segments", find_num_segments, nb::call_guard<InCall>());
+  module.def("wanted_of", wanted_of);
   module.def("wait_for", wait_for);
   module.def(
       "set_threads", set_threads, nb::arg("threads"), nb::call_guard<InCall>(),

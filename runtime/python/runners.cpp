@@ -1,57 +1,17 @@
-// Makes Runners, and calls them on what Python's arrays lend.
+// Makes a formula's Runner, and its caller.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <deque>
-
 #include "runtime/python/arguments.hpp"
 #include "runtime/python/bindings.hpp"
-#include "runtime/python/borrowed.hpp"
-#include "runtime/python/formula_runner.hpp"
+#include "runtime/python/formula_caller.hpp"
 #include "runtime/python/interrupt.hpp"
 #include "runtime/python/shutdown.hpp"
-#include "runtime/python/torch_threads.hpp"
 
 namespace segfold::python {
 namespace {
 
 namespace fs = std::filesystem;
-
-// What Exchange.lend returned for each of some arrays, or None.
-class Loans {
- public:
-  Loans(const nb::list& loans, bool writable) {
-    for (const nb::handle loan : loans) {
-      if (!loan.is_none()) borrowed_.emplace_back().take(nb::borrow(loan), writable);
-      tensors.push_back(loan.is_none() ? nullptr : &borrowed_.back().tensor());
-    }
-  }
-
-  std::vector<const DLTensor*> tensors;
-
- private:
-  std::deque<Borrowed> borrowed_;
-};
-
-// Returns the method's text: a warning, or an explanation.
-template <class Kind, auto kMethod>
-nb::object invoke(const Kind& runner, const nb::list& arrays, const nb::list& results,
-                  const std::vector<int64_t>& sizes, nb::handle exchange) {
-  const auto stream = nb::cast<uintptr_t>(exchange.attr("stream"));
-  const Threads threads = threads_for(exchange);
-  const Loans read(arrays, false);
-  const Loans written(results, true);
-  for (const DLTensor* result : written.tensors) ask_for_huge_pages(*result);
-  std::string text;
-  check([&] {
-    const WithoutGil released;
-    const core::Borrowing borrowed(threads.pool);
-    return (runner.*kMethod)(
-        {read.tensors, written.tensors, sizes, reinterpret_cast<void*>(stream), threads.count},
-        text);
-  }());
-  return nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
-}
 
 // Halide's package is looked for and not imported, as that would load its LLVM.
 fs::path find_halide(const std::vector<fs::path>& folders) {
@@ -97,11 +57,14 @@ std::string entries_for(const formula::Program& program, const Tuning& tuning) {
 }  // namespace
 
 void bind_runners(nb::module_& module) {
-  nb::class_<Runner>(module, "Runner")
-      .def("run", invoke<Runner, &Runner::run>, nb::call_guard<InCall>());
-  nb::class_<FormulaRunner, Runner>(module, "FormulaRunner")
-      .def("__init__", make_formula_runner)
-      .def("explain", invoke<FormulaRunner, &FormulaRunner::explain>, nb::call_guard<InCall>());
+  const nb::class_<Runner> base(module, "Runner");
+  nb::class_<FormulaRunner, Runner>(module, "FormulaRunner").def("__init__", make_formula_runner);
+  nb::class_<FormulaCaller>(module, "FormulaCaller")
+      .def(nb::init<const formula::Program&, const FormulaRunner&>(), nb::keep_alive<1, 2>(),
+           nb::keep_alive<1, 3>())
+      .def("measure", &FormulaCaller::measure)
+      .def("run", &FormulaCaller::run, nb::call_guard<InCall>())
+      .def("explain", &FormulaCaller::explain, nb::call_guard<InCall>());
   module.def("entries_for", entries_for);
 }
 

@@ -124,8 +124,8 @@ class Formula:
     def _call(self, inputs: dict[str, Any]) -> tuple[Program, Arrays]:
         """What to run, and its arrays. torch.compile traces this, so it calls nothing native."""
         tensors = self._program.inputs
-        if len(inputs) != len(tensors) or any(tensor.name not in inputs for tensor in tensors):
-            names = [tensor.name for tensor in tensors]
+        names = self._program.array_names[: len(tensors)]
+        if {*inputs} != {*names}:
             faults = [f"{name} is missing" for name in names if name not in inputs]
             faults += [f"{name} is not one of them" for name in inputs if name not in names]
             raise TypeError(f"formula: its inputs are {', '.join(names)}, but {', '.join(faults)}")

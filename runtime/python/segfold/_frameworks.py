@@ -244,7 +244,7 @@ def check_readable(subject: str, name: str, array: Any) -> None:
 
 
 class Exchange:
-    """One call's dealings with its frameworks. The extension's Call drives it."""
+    """One call's dealings with its frameworks. The extension drives it."""
 
     def __init__(self, operator: str, name: str, first: Any) -> None:
         self.operator = operator

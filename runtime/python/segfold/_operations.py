@@ -6,6 +6,7 @@ segfold.torch and _jax_tracing each register one entry point, which serves every
 import functools
 import json
 import operator
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -44,6 +45,10 @@ class Operation:
     def run(self, arrays: Arrays, sizes: Sizes) -> Sequence[Array]:
         """On real arrays, unseen by any framework."""
         raise NotImplementedError
+
+    def measured(self, arrays: Arrays, sizes: Sizes) -> Sizes:
+        """From real arrays, sizes that spare this call and its derivatives from finding them."""
+        return sizes
 
     def unknown(self) -> Exception:
         """For a tracer that cannot serve a layout with None for an extent that values decide."""
@@ -89,6 +94,8 @@ class Operation:
 
 
 KINDS: dict[str, type[Operation]] = {}
+# segfold.torch's way to run an ordinary call with few questions. It gives None for any other.
+SHORTCUTS: list[Callable[[Operation, Arrays, Sizes], Sequence[Array] | None]] = []
 
 
 @functools.lru_cache(maxsize=256)
@@ -109,6 +116,11 @@ def watcher(arrays: Arrays) -> Any:
 
 def apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[Array]:
     """Runs it directly, unless a framework has to see the call."""
+    torch = sys.modules.get("torch")
+    if torch is not None and not torch.compiler.is_dynamo_compiling():
+        for shortcut in SHORTCUTS:
+            if (found := shortcut(operation, arrays, sizes)) is not None:
+                return found
     module = watcher(arrays)
     results: Sequence[Array] = (
         operation.run(arrays, sizes) if module is None else module._apply(operation, arrays, sizes)
@@ -118,7 +130,10 @@ def apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[Array]
 
 def lacks_64_bits(arrays: Arrays) -> bool:
     """Whether the results will be JAX's, and its 64-bit types are turned off."""
-    return any(hasattr(array, "weak_type") and not toolkit(array).has_64_bits() for array in arrays)
+    for array in arrays:
+        if hasattr(array, "weak_type"):
+            return not toolkit(array).has_64_bits()
+    return False
 
 
 def narrowed(subject: str, compute: Callable[[], Sequence[Array]]) -> Sequence[Array]:

@@ -1,16 +1,15 @@
 """A formula as an Operation: its shapes, its direct call and its derivatives."""
 
-import functools
 import json
+import operator
 import os
 import sys
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from segfold import _native
-from segfold._frameworks import Exchange, leader, type_name
+from segfold._frameworks import leader, type_name
 from segfold._native import FormulaError, count_segments
 from segfold._operations import (
     FLOATS,
@@ -27,6 +26,7 @@ from segfold._operations import (
 from segfold._options import Array
 
 OPEN = -1  # a size that is left to the arrays
+_DTYPE = operator.attrgetter("dtype")
 _WORKER = Path(_native.__file__).with_name("segfold-formula-compiler")
 
 
@@ -36,6 +36,10 @@ class Tensor(NamedTuple):
     range: int  # an extent if it is an id, or else -1
     of: int  # the tensor that it is a copy or a derivative of, or else -1
     type: str
+
+
+class _Measured(list[int]):
+    """Every size of a call on real arrays, which have been checked against them."""
 
 
 def program_of(text: str, options: Mapping[str, Any], tuned: str, *steps: str) -> "Program":
@@ -60,7 +64,15 @@ class Program(Operation):
         self.results = [self.tensors[number] for number in self.parsed.results]
         self.result_count = len(self.results)
         self.ids = [tensor for tensor in self.inputs if tensor.range >= 0]
+        # With their places among the inputs, and then those that are computed.
+        self._all_ids: list[tuple[Tensor, int | None]] = [
+            (t, self.inputs.index(t)) for t in self.ids
+        ]
+        self._all_ids += [(t, None) for t in self.tensors if t.range >= 0 and t not in self.ids]
+        self._ranges = {tensor.range for tensor in self.tensors}
         self.extents = self.parsed.extents
+        self.columns = [k for k, (_, _, is_column) in enumerate(self.extents) if is_column]
+        self.is_written = all(step.startswith("number") for step in steps)
         self.named = self.parsed.axes | {t.name: t.range for t in self.tensors if t.range >= 0}
         self.array_names = [tensor.name for tensor in self.inputs]
         for tensor in self.ids:
@@ -73,16 +85,14 @@ class Program(Operation):
             self.parsed, options, tuned, os.fsencode(_WORKER), import_path
         )
         self._known: dict[object, Any] = {}
-        self._latest: tuple[object, Layout] | None = None
+        self._caller = _native.FormulaCaller(self.parsed, self.runner)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return operation_of, (self.key,)
 
     def then(self, *steps: str) -> "Program":
-        make = functools.partial(
-            program_of, self.text, self.options, self.tuned, *self.steps, *steps
-        )
-        program: Program = self._once(steps, make)
+        arguments = self.text, self.options, self.tuned, *self.steps, *steps
+        program: Program = self._once(steps, program_of, *arguments)
         return program
 
     def layout(self, arrays: Arrays, sizes: Sizes) -> Layout:
@@ -91,65 +101,47 @@ class Program(Operation):
         for extent, size in enumerate(sizes):
             if _is_open(size):
                 raise self._unknown(extent)
-        return self._laid_out(types, sizes)
-
-    def run(self, arrays: Arrays, sizes: Sizes) -> Sequence[Array]:
-        exchange, results, warning = self._invoke(self.runner.run, arrays, sizes)
-        if warning:
-            warnings.warn(warning, RuntimeWarning, stacklevel=4)
-        return [exchange.finish(result) for result in results]
-
-    def explain(self, arrays: Arrays, sizes: Sizes) -> str:
-        return self._invoke(self.runner.explain, arrays, sizes)[2]
-
-    def _invoke(
-        self, method: Callable[..., str], arrays: Arrays, sizes: Sizes
-    ) -> tuple[Exchange, list[Array], str]:
-        first = self.leading[leader([arrays[k] for k in self.leading])] if self.leading else None
-        if first is None:
-            exchange = Exchange(self.name, "", __import__("numpy").empty(0))
-        else:
-            exchange = Exchange(self.name, self.array_names[first], arrays[first])
-        loans = [
-            None if array is None else exchange.lend(name, array, False)
-            for name, array in zip(self.array_names, arrays, strict=True)
-        ]
-        layout = self._real_layout(arrays, sizes)
-        made = [exchange.allocate(*result) for result in layout.results]
-        text = method(loans, [loan for _, loan in made], layout.sizes, exchange)
-        return exchange, [result for result, _ in made], text
-
-    def _real_layout(self, arrays: Arrays, sizes: Sizes) -> Layout:
-        """Most calls are like the one before."""
-        signature = [None if a is None else (type(a), a.shape, a.dtype) for a in arrays], [*sizes]
-        if (latest := self._latest) and latest[0] == signature:
-            return latest[1]
-        types = self.result_types(arrays)
-        sizes = self._measure(arrays, sizes)
-        if OPEN in sizes:
-            return self._laid_out(types, self._count_ranges(arrays, sizes))
-        self._latest = latest = signature, self._laid_out(types, sizes)
-        return latest[1]
-
-    def _laid_out(self, types: Sequence[str], sizes: Sizes) -> Layout:
         shapes = [tuple([sizes[extent] for extent in result.shape]) for result in self.results]
         return Layout(list(zip(shapes, types, strict=True)), sizes)
 
-    def _once(self, key: object, make: Callable[[], Any]) -> Any:
-        if key not in self._known:
-            self._known[key] = make()
-        return self._known[key]
+    def run(self, arrays: Arrays, sizes: Sizes) -> Sequence[Array]:
+        return self._caller.run(self, arrays, sizes)
+
+    def explain(self, arrays: Arrays, sizes: Sizes) -> str:
+        return self._caller.explain(self, arrays, sizes)
+
+    def leader(self, arrays: Arrays) -> tuple[str, Array]:
+        """The name and the array that decide the results' framework."""
+        if not self.leading:
+            return "", __import__("numpy").empty(0)
+        first = self.leading[0]
+        if hasattr(arrays[first], "__array_interface__"):
+            first = self.leading[leader([arrays[k] for k in self.leading])]
+        return self.array_names[first], arrays[first]
+
+    def measured(self, arrays: Arrays, sizes: Sizes) -> Sizes:
+        found: Sizes = self._caller.measure(arrays, sizes) or self._measure(arrays, sizes)
+        if OPEN in found:
+            self.result_types(arrays)  # refuses ids that are no integers
+            found = self._count_ranges(arrays, found)
+        return _Measured(found)
+
+    def _once(self, key: object, make: Callable[..., Any], *arguments: Any) -> Any:
+        known = self._known.get(key)
+        if known is None:
+            known = self._known[key] = make(*arguments)
+        return known
 
     def _types(self, arrays: Arrays) -> tuple[str, ...]:
         return tuple([type_name(arrays[k], t.name) for k, t in enumerate(self.inputs)])
 
     def result_types(self, arrays: Sequence[Array]) -> list[str]:
-        dtypes = tuple([array.dtype for array in arrays[: len(self.inputs)]])
-        types: list[str] = self._once(dtypes, lambda: self._types_given(self._types(arrays)))
+        dtypes = tuple(map(_DTYPE, arrays[: len(self.inputs)]))
+        types: list[str] = self._once(dtypes, self._types_given, arrays)
         return types
 
-    def _types_given(self, inputs: Sequence[str]) -> list[str]:
-        typed = self.parsed.specialised(inputs, [])
+    def _types_given(self, arrays: Arrays) -> list[str]:
+        typed = self.parsed.specialised(self._types(arrays), [])
         tensors = typed.tensors
         return [Tensor(*tensors[number]).type for number in typed.results]
 
@@ -195,15 +187,15 @@ class Program(Operation):
         ranges that are known by then."""
         counted = list(given)
         for extent, size in enumerate(given):
-            if size == OPEN and all(tensor.range != extent for tensor in self.tensors):
-                raise self._unknown(extent)
-            counted[extent] = self.extents[extent][1] if size == OPEN else size
-        ids = [tensor for tensor in self.tensors if tensor.range >= 0]
-        for tensor in sorted(ids, key=lambda tensor: tensor not in self.inputs):
+            if size == OPEN:
+                if extent not in self._ranges:
+                    raise self._unknown(extent)
+                counted[extent] = self.extents[extent][1]
+        for tensor, position in self._all_ids:
             if given[tensor.range] != OPEN:
                 continue
-            if tensor in self.inputs:
-                values = arrays[self.inputs.index(tensor)]
+            if position is not None:
+                values = arrays[position]
             else:
                 numbers = [step for step in self.steps if step.startswith("number")]
                 options = {**self.options, "drop_large_ids": True}
@@ -221,22 +213,24 @@ class Program(Operation):
         self, arrays: Arrays, sizes: Sizes, wanted: Positions
     ) -> tuple[Operation, Positions]:
         """A derivative saves nothing: its own takes what it took."""
-        if not wanted or any(not step.startswith("number") for step in self.steps):
+        if not (wanted and self.is_written):
             return self, ()
-        types = self._types(arrays)
-        columns = tuple(
-            size if is_column and type(size) is int and size > 0 else 0
-            for size, (_, _, is_column) in zip(
-                self._measure(arrays, sizes), self.extents, strict=True
-            )
+        if type(sizes) is not _Measured:
+            sizes = [size if type(size) is int else 0 for size in self._measure(arrays, sizes)]
+        key = (
+            wanted,
+            *map(_DTYPE, arrays[: len(self.inputs)]),
+            *map(sizes.__getitem__, self.columns),
         )
-        plan = functools.partial(self._plan_training, types, columns, wanted)
-        trained: tuple[Operation, Positions] = self._once((types, columns, wanted), plan)
+        trained: tuple[Operation, Positions]
+        trained = self._once(key, self._plan_training, arrays, sizes, wanted)
         return trained
 
     def _plan_training(
-        self, types: Sequence[str], columns: Sizes, wanted: Positions
+        self, arrays: Arrays, sizes: Sizes, wanted: Positions
     ) -> tuple[Operation, Positions]:
+        types = self._types(arrays)
+        columns = [max(size, 0) if k in self.columns else 0 for k, size in enumerate(sizes)]
         typed = self.parsed.specialised(types, columns)
         kinds = {tensor.name: tensor.type for tensor in map(Tensor._make, typed.tensors)}
         # Without x64, JAX has no 64 bits to save a value in.
@@ -276,7 +270,8 @@ class Program(Operation):
         found = {}
         if moved and floats:
             step = f"tangent {_words(self.inputs, moved)} / {_words(self.results, floats)}"
-            results = origin.then(step)._after(self, arrays, [tangents[k] for k in moved], sizes)
+            program, more = origin.then(step), [tangents[k] for k in moved]
+            results = apply(program, program._arrays_of(self, arrays, more), sizes)
             found = dict(zip(floats, results, strict=True))
         return [found.get(k) for k in range(self.result_count)]
 
@@ -288,20 +283,25 @@ class Program(Operation):
         seeds: Mapping[int, Array],
         wanted: Positions,
     ) -> Sequence[Array | None]:
-        origin, moved = self._origin(), [k for k in wanted if self._is_moved(k)]
-        seeds = {k: seed for k, seed in seeds.items() if k < origin.result_count}
-        found = {}
-        if moved and seeds:
-            lists = _words(self.inputs, moved), *[_words(self.results, k) for k in (seeds, saved)]
-            gradient = origin.then("gradient " + " / ".join(lists))
-            results = gradient._after(self, arrays, [*saved.values(), *seeds.values()], sizes)
-            found = dict(zip(moved, results, strict=True))
-        return [found.get(k) for k in wanted]
+        key = tuple(saved), tuple(seeds), wanted
+        gradient, seeded, moved = self._once(key, self._plan_gradient, *key)
+        if gradient is None:
+            return [None] * len(wanted)
+        more = [*saved.values(), *map(seeds.__getitem__, seeded)]
+        results = apply(gradient, gradient._arrays_of(self, arrays, more), sizes)
+        if moved == wanted:
+            return results
+        return [results[moved.index(k)] if k in moved else None for k in wanted]
 
-    def _after(
-        self, other: "Program", arrays: Arrays, more: Sequence[Array], sizes: Sizes
-    ) -> Sequence[Array]:
-        return apply(self, self._arrays_of(other, arrays, more), sizes)
+    def _plan_gradient(
+        self, saved: Positions, seeds: Positions, wanted: Positions
+    ) -> tuple["Program | None", list[int], Positions]:
+        """With the results whose gradients it takes, and the inputs whose gradients it gives."""
+        origin, moved = self._origin(), tuple(filter(self._is_moved, wanted))
+        seeded = [k for k in seeds if k < origin.result_count]
+        lists = _words(self.inputs, moved), *[_words(self.results, k) for k in (seeded, saved)]
+        gradient = origin.then("gradient " + " / ".join(lists)) if moved and seeded else None
+        return gradient, seeded, moved
 
 
 def _words(tensors: Sequence[Tensor], positions: Iterable[int]) -> str:
@@ -321,8 +321,7 @@ def _is_open(size: Any) -> bool:
 def stretches_of(program: Program, types: tuple[str, ...], position: int) -> tuple[int, ...]:
     """For an input that is a whole number, the least value of each stretch of the same types."""
     number = program.parsed.inputs[position]
-    find = functools.partial(program.parsed.stretches, types, number)
-    return tuple(program._once((types, position), find))
+    return tuple(program._once((types, position), program.parsed.stretches, types, number))
 
 
 def with_numbers(program: Program, *steps: str) -> Program:

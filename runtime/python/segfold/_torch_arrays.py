@@ -38,16 +38,22 @@ class Torch(Framework):
         torch = self.module
         if not (array.is_cpu or array.is_cuda):
             raise ValueError(f"must be on a CPU or CUDA device, but is on {array.device}")
-        if array.layout != torch.strided or array.is_nested:
+        if array.layout is not torch.strided or array.is_nested:
             raise TypeError("must be a dense tensor, but is sparse or nested")
-        self._check_storage(array)
-        if array.is_neg():  # DLPack would drop the pending negation
-            if writable:
-                raise ValueError("is a lazily negated view")
-            array = array.resolve_neg()
-        if writable:  # so that autograd notices, if it has saved this tensor
-            torch.autograd.graph.increment_version(array)
         try:
+            # A tensor keeps its shape when its storage shrinks, as FSDP's parameters do.
+            storage, needed = array.untyped_storage(), array.nbytes
+            if needed and (array.storage_offset() or not array.is_contiguous()):
+                needed = _reach(array)
+            held = storage.nbytes() if storage.data_ptr() else 0
+            if needed > held:
+                raise BufferError(f"it needs {needed} bytes of a storage that has {held}")
+            if array.is_neg():  # DLPack would drop the pending negation
+                if writable:
+                    raise ValueError("is a lazily negated view")
+                array = array.resolve_neg()
+            if writable:  # so that autograd notices, if it has saved this tensor
+                torch.autograd.graph.increment_version(array)
             # The call runs on the tensor's own current stream, so there is nothing to wait for.
             return torch.utils.dlpack.to_dlpack(array)
         except (RuntimeError, BufferError) as error:
@@ -125,21 +131,9 @@ class Torch(Framework):
         """Whether this thread's operators are recorded. Modes that only watch them do no harm."""
         return private.records(self.module)
 
-    @staticmethod
-    def _check_storage(array: Any) -> None:
-        """A tensor keeps its shape when its storage shrinks, as FSDP's parameters do."""
-        try:
-            storage = array.untyped_storage()
-            held = storage.nbytes() if storage.data_ptr() else 0
-        except RuntimeError as error:
-            raise TypeError(f"has no memory that Segfold can read: {error}") from error
-        elements = array.numel()
-        if elements and not array.is_contiguous():
-            strides = array.stride()
-            elements = 1 + sum(map(mul, array.shape, strides)) - sum(strides)
-        needed = (array.storage_offset() + elements) * array.itemsize
-        if elements and needed > held:
-            raise TypeError(
-                f"has no memory that Segfold can read: it needs {needed} bytes of a storage "
-                f"that has {held}"
-            )
+
+def _reach(array: Any) -> int:
+    """The bytes of its storage, up to the end of its last element."""
+    strides = array.stride()
+    last = array.storage_offset() + sum(map(mul, array.shape, strides)) - sum(strides)
+    return int((last + 1) * array.itemsize)

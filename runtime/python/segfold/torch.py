@@ -11,10 +11,10 @@ from typing import Any
 
 import torch
 
-from segfold import _calls, _grouping, _programs
+from segfold import _calls, _grouping, _native, _programs
 from segfold import _torch_private as private
 from segfold._frameworks import check_readable, name_of
-from segfold._operations import Arrays, Operation, Positions, Sizes, operation_of
+from segfold._operations import SHORTCUTS, Arrays, Operation, Positions, Sizes, operation_of
 from segfold._schemas import SCHEMAS
 from segfold._stock import Given
 from segfold._stock_operation import key_of, stock_of
@@ -35,7 +35,8 @@ private.run_while_compiling(_programs.with_numbers)
 def _stock(name: str, options: Given, arrays: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
     options = {keyword: _constant(value) for keyword, value in options.items()}
     if not torch.compiler.is_dynamo_compiling():
-        return _apply(stock_of(name, options), arrays, sizes)
+        operation = stock_of(name, options)
+        return _eagerly(operation, arrays, sizes) or _apply(operation, arrays, sizes)
     named = zip(SCHEMAS[name].slots, arrays, strict=True)
     tensors = [_as_tensor(name, slot, array) for slot, array in named]
     return list(_run(_key_in_graph(name, **options), tensors, sizes))
@@ -98,6 +99,24 @@ def _differentiable(operation: Operation, tensors: Arrays, sizes: Sizes) -> Sequ
     return list(results[: operation.result_count])
 
 
+def _eagerly(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[torch.Tensor] | None:
+    """None unless all are plain tensors, and at most autograd watches them."""
+    if private.transforms(torch) or private.records(torch):
+        return None
+    if (wanted := _native.wanted_of(arrays)) is None:
+        return None
+    if not (wanted and torch.is_grad_enabled()):
+        return operation.run(arrays, sizes)
+    sizes = operation.measured(arrays, sizes)
+    forward, saved = operation.for_training(arrays, sizes, wanted)
+    results: Sequence[torch.Tensor] = _EagerCall.apply(_Plan(forward, sizes, saved), *arrays)
+    return results[: operation.result_count]
+
+
+SHORTCUTS.append(_eagerly)
+private.never_compile(torch, _eagerly)
+
+
 def _unpack(tensor: torch.Tensor) -> Any:
     """A graph enters forward mode's one level without telling Python."""
     return torch.autograd.forward_ad.unpack_dual(tensor, level=0)
@@ -134,7 +153,7 @@ class _Call(torch.autograd.Function):
         ctx.set_materialize_grads(False)
         for k in ctx.plan.operation.unread(tensors):  # so that it may be freed, or overwritten
             tensors[k] = tensors[k].new_zeros(()).expand(tensors[k].shape)
-        ctx.save_for_backward(*[output[k] for k in ctx.plan.saved], *tensors)
+        ctx.save_for_backward(*map(output.__getitem__, ctx.plan.saved), *tensors)
         ctx.save_for_forward(*output, *tensors)  # only until the call returns
 
     @staticmethod
@@ -160,12 +179,26 @@ class _Call(torch.autograd.Function):
         plan, held = ctx.plan, ctx.saved_tensors
         saved, tensors = dict(zip(plan.saved, held, strict=False)), held[len(plan.saved) :]
         seeds = {k: gradient for k, gradient in enumerate(gradients) if gradient is not None}
-        wanted = tuple(k for k, needed in enumerate(ctx.needs_input_grad[1:]) if needed)
-        found = {}
+        wanted = tuple(itertools.compress(itertools.count(-1), ctx.needs_input_grad))
+        found: list[torch.Tensor | None] = [None] * len(tensors)
         if seeds and wanted:
             results = plan.operation.backward(tensors, plan.sizes, saved, seeds, wanted)
-            found = dict(zip(wanted, results, strict=True))
-        return None, *[found.get(k) for k in range(len(tensors))]
+            for k, result in zip(wanted, results, strict=True):
+                found[k] = result
+        return None, *found
+
+
+class _EagerCall(torch.autograd.Function):
+    """With a setup_context, which only torch.func needs, PyTorch binds a signature in each call."""
+
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> tuple[torch.Tensor, ...]:
+        results = tuple(inputs[0].operation.run(inputs[1:], inputs[0].sizes))
+        _Call.setup_context(ctx, inputs, results)
+        return results
+
+    jvp = staticmethod(_Call.jvp)
+    backward = staticmethod(_Call.backward)
 
 
 # Function.apply asks for it in every call.
