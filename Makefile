@@ -8,7 +8,7 @@
 #   make sanitize    run the runtime's tests under AddressSanitizer and UBSan
 #   make fuzz        run each fuzz target for FUZZ_SECONDS
 #   make gpu-check   pack build/gpu-check/, to copy to a machine with a GPU
-#   make bench       race NumPy, PyTorch, JAX and TensorFlow; ROWS='...' chooses rows
+#   make bench       race hand-written code and other libraries; ROWS='...' chooses rows
 #   make bench-sweep race 300 random calls, and list the worst; SWEEP='--seed 5' or '--cliffs'
 #   make wheel       build the Python wheel into dist/
 #   make package     pack a relocatable installation as build/segfold-VERSION-Linux.tar.gz
@@ -36,7 +36,8 @@ sources = $(wildcard $(shell git ls-files --cached --others --exclude-standard $
 RELEASED := ':!tests/install/released/named' ':!tests/install/released/include'
 CXX_SOURCES = $(call sources,'*.c' '*.h' '*.cpp' '*.hpp' '*.cu' $(RELEASED))
 # These include the headers of named kernels, which configuring does not make.
-NEEDS_KERNELS := ':!tests/gpu/ptx/named_test.cpp' ':!examples/named' ':!examples/wordnet' ':!tools/kernel_build/bench' $(RELEASED)
+NEEDS_KERNELS := ':!tests/gpu/ptx/named_test.cpp' ':!examples/named' ':!examples/wordnet' \
+                 ':!tools/kernel_build/bench' ':!tools/bench/by_hand' $(RELEASED)
 # Sources that are compiled together are checked together.
 UNITS = $(shell sed -n '/nanobind-static/d; s/.*"file": "\(.*_cxx[.]cxx\)".*/\1/p' build/compile_commands.json)
 IN_UNITS = $(patsubst $(CURDIR)/%,%,$(abspath $(shell sed -n 's/.include "\(.*\)"/\1/p' $(UNITS))))
@@ -87,6 +88,7 @@ gpu-check: test-packages configure
 
 bench: all build/peers/installed
 	@cmake/install-packages.sh wordnet-base
+	$(BUILD) --target by-hand
 	PYTHONPATH=build/python build/peers/bin/python tools/bench/compare/main.py $(ROWS)
 
 bench-sweep: all build/peers/installed

@@ -7,3 +7,8 @@ foreach(tool_list IN LISTS tool_lists)
   cmake_path(GET tool_list PARENT_PATH tool)
   add_subdirectory(${tool})
 endforeach()
+
+# It has named kernels, so it must follow kernel_build/.
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(bench/by_hand EXCLUDE_FROM_ALL)
+endif()

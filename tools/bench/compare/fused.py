@@ -10,7 +10,7 @@ import torch
 from forms import Array
 from steps import Arrays, Row, Size
 
-NODES = 131072
+NODES = Size().nodes
 EDGES = 2**20
 HEADS = (4, 16)
 
@@ -20,46 +20,54 @@ p[e, h] = exp(score[e, h] - stop_gradient(top[dst[e], h]))
 total[dst[e], h] = sum(p[e, h])
 out[dst[e], h, d] = sum(p[e, h] / total[dst[e], h] * v[src[e], h, d])
 """
+FORMULAS = {
+    "gcn": "out[dst[e], f] = sum(w[e] * x[src[e], f])",
+    "edge-max": "out[dst[e], f] = max(relu(a[src[e], f] + b[dst[e], f]), empty=0)",
+    "filter": "out[dst[e], f] = sum(exp(-r[e] * r[e]) * w[e, f] * x[src[e], f])",
+    "gat": "score[e, h] = leaky_relu(a[src[e], h] + b[dst[e], h], 0.2)" + ATTENTION,
+    "attention": "score[e, h] = sum(0.25 * q[dst[e], h, d] * k[src[e], h, d])" + ATTENTION,
+    "pairs": "r2[e] = sum((pos[src[e], c] - pos[dst[e], c]) ** 2)\nout[dst[e]] = sum(exp(-r2[e]))",
+}
 
 
 def graph(size: Size, **shapes: tuple[int, ...]) -> Arrays:
-    """Edges sorted by target, and normal data. EDGES in a shape grows with the size."""
+    """Edges sorted by target, and normal data. EDGES and NODES in a shape follow the size."""
     random = np.random.default_rng(0)
-    edges = int(EDGES * size.scale)
-    weights = random.permutation(np.arange(1, NODES + 1) ** (-1.1 if size.skewed else 0.0))
-    arrays = {
-        "src": random.integers(NODES, size=edges, dtype=np.int32),
-        "dst": np.sort(random.choice(NODES, edges, p=weights / weights.sum())).astype(np.int32),
-    }
-    return arrays | {
-        name: random.standard_normal((edges if rows == EDGES else rows, *rest), dtype=np.float32)
+    edges, nodes = round(EDGES * size.scale), size.nodes
+    weights = random.permutation(np.arange(1, nodes + 1) ** (-1.1 if size.skewed else 0.0))
+    reach = size.molecule or nodes
+    src = random.integers(reach, size=edges, dtype=np.int32)
+    dst = np.sort(random.choice(nodes, edges, p=weights / weights.sum())).astype(np.int32)
+    return {"src": dst // reach * reach + src, "dst": dst} | {
+        name: random.standard_normal((edges if rows == EDGES else nodes, *rest), dtype=np.float32)
         for name, (rows, *rest) in shapes.items()
     }
 
 
-def fused(text: str, inputs: Arrays) -> Callable[..., Array]:
-    ids = {name: segfold.Segments(inputs[name], NODES) for name in ("src", "dst")}
-    return partial(segfold.Formula(text), **ids)
+def fused(row: str, inputs: Arrays) -> Callable[..., Array]:
+    *_, of_nodes = inputs.values()
+    ids = {name: segfold.Segments(inputs[name], len(of_nodes)) for name in ("src", "dst")}
+    return partial(segfold.Formula(FORMULAS[row]), **ids)
 
 
 def gcn(on: Any, src: Array, dst: Array, w: Array, x: Array) -> Array:
-    return on.reduce("sum", w[:, None] * on.take(x, src), dst, NODES)
+    return on.reduce("sum", w[:, None] * on.take(x, src), dst, len(x))
 
 
 def edge_max(on: Any, src: Array, dst: Array, a: Array, b: Array) -> Array:
     # The outer relu gives an empty segment 0.
-    return on.relu(on.reduce("max", on.relu(on.take(a, src) + on.take(b, dst)), dst, NODES))
+    return on.relu(on.reduce("max", on.relu(on.take(a, src) + on.take(b, dst)), dst, len(a)))
 
 
 def filtered(on: Any, src: Array, dst: Array, r: Array, w: Array, x: Array) -> Array:
-    return on.reduce("sum", on.exp(-r * r)[:, None] * w * on.take(x, src), dst, NODES)
+    return on.reduce("sum", on.exp(-r * r)[:, None] * w * on.take(x, src), dst, len(x))
 
 
 def attend(on: Any, src: Array, dst: Array, score: Array, v: Array) -> Array:
-    p = on.exp(score - on.take(on.reduce("max", on.stop_gradient(score), dst, NODES), dst))
-    share = p / on.take(on.reduce("sum", p, dst, NODES), dst)
+    p = on.exp(score - on.take(on.reduce("max", on.stop_gradient(score), dst, len(v)), dst))
+    share = p / on.take(on.reduce("sum", p, dst, len(v)), dst)
     messages = (share[:, :, None] * on.take(v, src)).reshape(len(src), -1)
-    return on.reduce("sum", messages, dst, NODES).reshape(v.shape)
+    return on.reduce("sum", messages, dst, len(v)).reshape(v.shape)
 
 
 def gat(on: Any, src: Array, dst: Array, a: Array, b: Array, v: Array) -> Array:
@@ -72,7 +80,7 @@ def attention(on: Any, src: Array, dst: Array, q: Array, k: Array, v: Array) -> 
 
 def pairs(on: Any, src: Array, dst: Array, pos: Array) -> Array:
     apart = on.take(pos, src) - on.take(pos, dst)
-    return on.reduce("sum", on.exp(-(apart * apart).sum(-1)), dst, NODES)
+    return on.reduce("sum", on.exp(-(apart * apart).sum(-1)), dst, len(pos))
 
 
 def offsets_of(ids: Array) -> Array:
@@ -113,7 +121,7 @@ ROWS = [
         "gcn",
         partial(graph, w=(EDGES,), x=(NODES, 64)),
         ("x",),
-        partial(fused, "out[dst[e], f] = sum(w[e] * x[src[e], f])"),
+        partial(fused, "gcn"),
         gcn,
         {"embedding_bag": bag, "sparse CSR": sparse},
     ),
@@ -121,38 +129,35 @@ ROWS = [
         "edge-max",
         partial(graph, a=(NODES, 64), b=(NODES, 64)),
         ("a", "b"),
-        partial(fused, "out[dst[e], f] = max(relu(a[src[e], f] + b[dst[e], f]), empty=0)"),
+        partial(fused, "edge-max"),
         edge_max,
     ),
     Row(
         "filter",
         partial(graph, r=(EDGES,), w=(EDGES, 64), x=(NODES, 64)),
         ("x", "w"),
-        partial(fused, "out[dst[e], f] = sum(exp(-r[e] * r[e]) * w[e, f] * x[src[e], f])"),
+        partial(fused, "filter"),
         filtered,
     ),
     Row(
         "gat",
         partial(graph, a=(NODES, HEADS[0]), b=(NODES, HEADS[0]), v=(NODES, *HEADS)),
         ("a", "b", "v"),
-        partial(fused, "score[e, h] = leaky_relu(a[src[e], h] + b[dst[e], h], 0.2)" + ATTENTION),
+        partial(fused, "gat"),
         gat,
     ),
     Row(
         "attention",
         partial(graph, q=(NODES, *HEADS), k=(NODES, *HEADS), v=(NODES, *HEADS)),
         ("q", "k", "v"),
-        partial(fused, "score[e, h] = sum(0.25 * q[dst[e], h, d] * k[src[e], h, d])" + ATTENTION),
+        partial(fused, "attention"),
         attention,
     ),
     Row(
         "pairs",
         partial(graph, pos=(NODES, 3)),
         ("pos",),
-        partial(
-            fused,
-            "r2[e] = sum((pos[src[e], c] - pos[dst[e], c]) ** 2); out[dst[e]] = sum(exp(-r2[e]))",
-        ),
+        partial(fused, "pairs"),
         pairs,
     ),
 ]

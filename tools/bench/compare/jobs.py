@@ -381,6 +381,8 @@ def agree(ours: Sequence[Tensor], theirs: Sequence[Tensor]) -> bool:
     return all(a.shape == b.shape and (a - b).norm() <= 2e-3 * b.norm() for a, b in pairs)
 
 
-def measure(name: str) -> dict[str, Any]:
+def measure(name: str) -> list[dict[str, Any]]:
     ours, *peers = steps(name)
-    return {"row": name, "set": "jobs"} | race(ours, peers, agree)
+    raced = race(ours, peers, agree)
+    peaks = {"bytes": ours.watched()[2], "peer_bytes": min(peer.watched()[2] for peer in peers)}
+    return [{"row": name, "set": "jobs"} | raced | peaks]

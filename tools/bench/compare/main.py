@@ -1,24 +1,36 @@
-"""Times Segfold beside NumPy, PyTorch, JAX and TensorFlow, and writes JSON, a table and a chart."""
+"""Times Segfold beside hand-written code and other libraries, and writes JSON and tables."""
 
 import argparse
+import functools
 import importlib.metadata
 import json
 import os
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
+import by_hand
 import jobs
 import measure_steps
 import models
 import numpy as np
+import overheads
 import report
 import training
 from forms import Array, Case, Framework, Jax, NumPy, TensorFlow, Torch
 from race import race_operator
 from report import Result
 
-PEERS = ("numpy", "torch", "jax", "tensorflow-cpu")
+PEERS = ("numpy", "torch", "jax", "tensorflow_cpu", "pandas")
+THREADS = len(os.sched_getaffinity(0))
+MODULES = (by_hand, jobs, overheads, measure_steps, training, models)
+SETS: dict[str, list[str]] = {name: rows for each in MODULES for name, rows in each.SETS.items()}
+
+
+@functools.cache
+def frameworks() -> list[Framework]:
+    return [NumPy(), Torch(), Jax(), TensorFlow()]
 
 
 def bench(program: Path, folder: Path, *arguments: str | Path) -> Result:
@@ -29,24 +41,23 @@ def bench(program: Path, folder: Path, *arguments: str | Path) -> Result:
     return row
 
 
-def allowed_scratch(row: Result, inputs: list[Array], threads: int) -> int:
+def allowed_scratch(row: Result, inputs: list[Array]) -> int:
     """16 bytes a row, 5% of the input, a float32 copy of the output for each thread, and 1 MiB."""
     allowed = sum(array.nbytes for array in inputs) // 20 + 2**20
     if "segment" in row["operator"]:
         segments = row.get("num_segments", len(inputs[1]) - 1)
-        allowed += 16 * len(inputs[-1]) + threads * segments * (4 * inputs[0][0].size + 8)
+        allowed += 16 * len(inputs[-1]) + THREADS * segments * (4 * inputs[0][0].size + 8)
     return int(allowed)
 
 
-def measure(
-    name: str, args: argparse.Namespace, frameworks: list[Framework], threads: int
-) -> Result:
+def measure_operator(name: str, args: argparse.Namespace) -> Result:
+    program = args.build / "bin/segfold-bench"
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
-        row = bench(args.program, folder, name, "--save-inputs", folder)
+        row = bench(program, folder, name, "--save-inputs", folder)
         inputs = [np.load(path) for path in sorted(folder.glob("*.npy"))]
         if args.ten_times and row["set"] == "main" and row["scales"]:
-            grown = bench(args.program, folder, name, "--scale=10", "--rounds=3", "--no-check")
+            grown = bench(program, folder, name, "--scale=10", "--rounds=3", "--no-check")
             row["ten_times_seconds"] = grown["seconds"]
             row["ten_times_scratch_bytes"] = grown["scratch_bytes"]
     case = Case(
@@ -57,83 +68,70 @@ def measure(
         skip_nan=row["skip_nan"],
         gathers=len(inputs) == 3,
     )
-    row["allowed_scratch_bytes"] = allowed_scratch(row, inputs, threads)
-    return row | race_operator(case, inputs, frameworks[:1] if row["set"] == "tiny" else frameworks)
+    row["allowed_scratch_bytes"] = allowed_scratch(row, inputs)
+    return row | race_operator(case, inputs, frameworks()[: 1 if row["set"] == "tiny" else None])
 
 
-def describe_machine(threads: int) -> str:
+def measure(name: str, args: argparse.Namespace) -> list[Result]:
+    options = {by_hand: [args.build / "bin"], measure_steps: [args.ten_times]}
+    for module in MODULES:
+        if any(name in rows for rows in module.SETS.values()):
+            own: Callable[..., list[Result]] = module.measure
+            return own(name, *options.get(module, ()))
+    return [measure_operator(name, args)]
+
+
+def describe_machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     model = next(line for line in lines if line.startswith("model name")).partition(":")[2]
-    return f"{threads} cores of {model.strip()}"
+    return f"{THREADS} cores of {model.strip()}"
 
 
 def choose(program: Path, chosen: list[str]) -> list[str]:
     """The names of the rows that these names of rows and sets stand for."""
-    with_steps = [
-        row.name
-        for name, rows in measure_steps.SETS.items()
-        for row in rows
-        if {"all", name, row.name} & set(chosen)
-    ]
-    for name, layers in (training.SETS | models.SETS | jobs.SETS).items():
-        with_steps += [row for row in layers if {"all", name, row} & set(chosen)]
-    own = {
-        *jobs.SETS,
-        *jobs.ROWS,
-        *measure_steps.SETS,
-        *measure_steps.ROWS,
-        *models.SETS,
-        *models.ROWS,
-        *training.SETS,
-        *training.ROWS,
-    }
+    own = SETS | {row: [row] for rows in SETS.values() for row in rows}
+    wanted = [each for name in chosen for each in (SETS if name == "all" else [name])]
+    names = list(dict.fromkeys(row for name in wanted for row in own.get(name, ())))
     others = [name for name in chosen if name not in own]
     if not others:
-        return with_steps
+        return names
     listing = subprocess.run([program, "--list", *others], stdout=subprocess.PIPE, text=True)
     if listing.returncode != 0:
         raise SystemExit(listing.returncode)
-    return [line.split()[0] for line in listing.stdout.splitlines()] + with_steps
+    return names + [line.split()[0] for line in listing.stdout.splitlines()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    sets = ", ".join([*measure_steps.SETS, *training.SETS, *models.SETS, *jobs.SETS])
+    sets = ", ".join(SETS)
     parser.add_argument("rows", nargs="*", default=["all"], help=f"as for segfold bench, or {sets}")
-    parser.add_argument("--program", type=Path, default=Path("build/bin/segfold-bench"))
-    parser.add_argument("--out", type=Path, default=Path("build/bench"))
+    parser.add_argument("--build", type=Path, default=Path("build"), help="has bin/, gets bench/")
     parser.add_argument("--ten-times", action="store_true", help="also time ten times the size")
+    parser.add_argument("--manual", type=Path, help="a page in which to replace these sets' tables")
     args = parser.parse_args()
 
-    names = choose(args.program, args.rows)
-    threads = len(os.sched_getaffinity(0))
-    frameworks = [NumPy(), Torch(), Jax(), TensorFlow()]
+    names, machine = choose(args.build / "bin/segfold-bench", args.rows), describe_machine()
     rows: list[Result] = []
-    results = {
-        "machine": describe_machine(threads),
-        "versions": {name: importlib.metadata.version(name) for name in PEERS},
-        "rows": rows,
-    }
-    args.out.mkdir(parents=True, exist_ok=True)
+    found = [each for name in PEERS for each in importlib.metadata.distributions(name=name)]
+    results = {"machine": machine, "versions": {p.name: p.version for p in found}, "rows": rows}
+    out = args.build / "bench"
+    out.mkdir(exist_ok=True)
     for number, name in enumerate(names, 1):
         print(f"[{number}/{len(names)}] {name}: ", end="", flush=True)
-        if name in measure_steps.ROWS:
-            rows += measure_steps.measure(name, args.ten_times)
-        elif name in training.ROWS:
-            rows.append(training.measure(name))
-        elif name in models.ROWS:
-            rows.append(models.measure(name))
-        elif name in jobs.ROWS:
-            rows.append(jobs.measure(name))
-        else:
-            rows.append(measure(name, args, frameworks, threads))
-        print(f"{report.speedup(rows[-1]):.1f} times as fast as {rows[-1]['peer']}", flush=True)
-        (args.out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
+        rows += (new := measure(name, args))
+        speeds = " and ".join(f"{report.speedup(row):.2f}" for row in new)
+        print(f"{speeds} times as fast as {new[-1]['peer']}", flush=True)
+        (out / "results.json").write_text(json.dumps(results, indent=1) + "\n")
 
-    (args.out / "table.md").write_text(report.tables(rows))
-    charted = [row for row in rows if row["set"] == "main"] or rows
-    report.draw(charted, describe_machine(threads), args.out / "chart.svg")
-    print(f"\n{report.tables(rows)}\nWrote results.json, table.md and chart.svg in {args.out}")
+    tables = report.tables(rows, machine)
+    text = "\n".join(f"### {name.capitalize()}\n\n{table}" for name, table in tables.items())
+    (out / "table.md").write_text(text)
+    print(f"\n{text}\nThe results are in {out}")
+    if args.manual:
+        report.replace_tables(args.manual, tables)
+    if charted := [row for row in rows if row["set"] == "main"]:
+        chart = args.manual.with_suffix(".svg") if args.manual else out / "chart.svg"
+        report.draw(charted, machine, chart)
 
 
 if __name__ == "__main__":

@@ -2,12 +2,10 @@
 
 import multiprocessing
 import os
-import re
 import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import fused
@@ -18,8 +16,8 @@ from race import Contestant, race
 from report import Result
 from steps import Arrays, Row, Size, in_torch, peers
 
-SETS = {"fused": fused.ROWS}
-ROWS = {row.name: row for rows in SETS.values() for row in rows}
+ROWS = {row.name: row for row in fused.ROWS}
+SETS = {"fused": [*ROWS]}
 
 
 def ours(row: Row, inputs: Arrays, is_step: bool) -> tuple[Contestant, Array | None]:
@@ -53,10 +51,6 @@ def first_calls(name: str) -> list[float]:
     return seconds
 
 
-def resident(field: str) -> int:
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-
 def step_memory(name: str, size: Size) -> tuple[int, int]:
     """A first step's peak bytes beyond its inputs, results and their gradients; and the limit."""
     row = ROWS[name]
@@ -64,12 +58,10 @@ def step_memory(name: str, size: Size) -> tuple[int, int]:
     call.call()
     inputs = row.inputs(size)
     call = in_torch("Segfold", row.ours, row, inputs, seed)
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before = resident("VmRSS")
-    results = call.call()
+    _, results, peak = call.watched()
     heads = results[0].shape[1] if results[0].ndim == 3 else 1
     return (
-        resident("VmHWM") - before - sum(result.nbytes for result in results),
+        peak - sum(result.nbytes for result in results),
         32 * len(inputs["dst"]) * heads + 4 * results[0].nbytes,
     )
 

@@ -1,6 +1,5 @@
 """The model rows: a training step of two of segfold.pyg's layers, against two of PyG's own."""
 
-import ctypes
 import functools
 import re
 import statistics
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 from forms import Array
-from measure_steps import agree, resident
+from measure_steps import agree
 from race import Contestant, race
 from report import Result
 from torch import Tensor
@@ -36,7 +35,6 @@ SETS = {
     "models": [name for name in LAYERS if name != "GINConv"],
     "sampled": [f"{name}-sampled" for name in LAYERS],
 }
-ROWS = [name for names in SETS.values() for name in names]
 
 
 @dataclass(frozen=True)
@@ -159,25 +157,17 @@ def contestants(layer: str, graphs: Sequence[Graph]) -> Iterator[Contestant]:
         yield Contestant("PyG compiled", trainer(compiled, graphs, edge_index))
 
 
-def watched(contestant: Contestant) -> tuple[float, Array, int]:
-    """A sample, and the most that it added to the resident memory."""
-    ctypes.CDLL(None).malloc_trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-    before = resident("VmRSS")
-    return *contestant.sample(), resident("VmHWM") - before
-
-
 def race_slowly(ours: Contestant, peers: list[Contestant]) -> Result:
     """As race(), with fewer samples of a slow step. Segfold's memory is that of its first step,
     which arranges the graph, and PyG's the least of its forms' last steps."""
-    _, expected, our_bytes = watched(ours)
+    _, expected, our_bytes = ours.watched()
     for peer in peers:
         if not agree(expected, peer.sample()[1]):
             raise SystemExit(f"{peer.name} and Segfold disagree")
     peaks = {}
     for contestant in [ours, *peers] * ROUNDS:
         if contestant is ours or sum(contestant.samples) < ENOUGH_SECONDS:
-            seconds, _, peaks[contestant.name] = watched(contestant)
+            seconds, _, peaks[contestant.name] = contestant.watched()
             contestant.samples.append(seconds)
     times = {peer.name: statistics.median(peer.samples) for peer in peers}
     best = min(times, key=times.__getitem__)
@@ -192,14 +182,14 @@ def race_slowly(ours: Contestant, peers: list[Contestant]) -> Result:
     }
 
 
-def measure(name: str) -> Result:
+def measure(name: str) -> list[Result]:
     layer, _, is_sampled = name.partition("-")
     if not is_sampled:
         ours, *peers = contestants(layer, [wordnet()])
-        return {"row": name, "set": "model"} | race_slowly(ours, peers)
+        return [{"row": name, "set": "model"} | race_slowly(ours, peers)]
     ours, *peers = contestants(layer, sampled())
     result = race(ours, peers, agree)
-    return result | {
+    result |= {
         "row": name,
         "set": "model sampling",
         "nodes": statistics.mean(len(graph.x) for graph in sampled()),
@@ -208,3 +198,4 @@ def measure(name: str) -> Result:
         "peer_seconds": result["peer_seconds"] / BATCHES,
         "peers": {peer: seconds / BATCHES for peer, seconds in result["peers"].items()},
     }
+    return [result]

@@ -1,11 +1,14 @@
 """Races Segfold's default Python call against every form of every peer, on one row's inputs."""
 
 import contextlib
+import ctypes
+import re
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,6 +38,17 @@ class Contestant:
             result = call()
             wait(result)
         return (time.perf_counter() - start) / self.calls, result
+
+    def watched(self) -> tuple[float, Array, int]:
+        """A sample, and the most that it added to the resident memory."""
+        ctypes.CDLL(None).malloc_trim(0)
+        Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+        before = resident("VmRSS")
+        return *self.sample(), resident("VmHWM") - before
+
+
+def resident(field: str) -> int:
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
 def segfold_call(case: Case, inputs: Sequence[Array]) -> Callable[[], Array]:

@@ -1,6 +1,9 @@
-"""The table and the chart of a comparison."""
+"""The tables and the chart of a comparison."""
 
+import re
 import statistics
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +30,7 @@ def race_cells(row: Result) -> list[str]:
         figure(row["python_seconds"] * 1e3),
         row["peer"],
         figure(row["peer_seconds"] * 1e3),
-        f"{speedup(row):.1f}",
+        f"{speedup(row):.{1 if speedup(row) >= 2 else 2}f}",
     ]
 
 
@@ -36,8 +39,41 @@ def race_table(rows: list[Result]) -> list[str]:
         "| Row | Segfold, ms | Fastest peer | Its ms | Times as fast |",
         "|---|--:|---|--:|--:|",
     ]
-    lines += ["| " + " | ".join(race_cells(row)) + " |" for row in rows]
-    return [*lines, "", f"Geometric mean: {geometric_mean(rows):.1f} times as fast."]
+    return lines + ["| " + " | ".join(race_cells(row)) + " |" for row in rows]
+
+
+def duel_table(peer: str, rows: list[Result]) -> list[str]:
+    has_memory = "bytes" in rows[0]
+    lines = [
+        f"| Row | Segfold, ms | {peer}, ms | Times as fast |"
+        + f" Segfold, peak MB | {peer}, peak MB |" * has_memory,
+        "|---|--:|--:|--:|" + "--:|--:|" * has_memory,
+    ]
+    for row in rows:
+        name, ours, _, *cells = race_cells(row)
+        cells += [f"{row[key] / 1e6:.0f}" for key in ("bytes", "peer_bytes") if has_memory]
+        lines.append("| " + " | ".join([name, ours, *cells]) + " |")
+    return lines
+
+
+def expert_table(rows: list[Result]) -> list[str]:
+    graphs = dict.fromkeys(row["graph"] for row in rows)
+    lines = ["| Row | " + " | ".join(map(str.capitalize, graphs)) + " |"]
+    lines.append("|---|" + "--:|" * len(graphs))
+    cells: dict[str, dict[str, str]] = {}
+    for row in rows:
+        name = f"{row['row']}, {'step' if row['is_step'] else 'forward'}"
+        cell = f"{1 / speedup(row):.2f} ({figure(row['python_seconds'] * 1e3)} ms)"
+        cells.setdefault(name, dict.fromkeys(graphs, ""))[row["graph"]] = cell
+    return lines + ["| " + " | ".join([name, *of.values()]) + " |" for name, of in cells.items()]
+
+
+def option_table(rows: list[Result]) -> list[str]:
+    lines = ["| Row | With it, ms | The plain call, ms | Times as long |", "|---|--:|--:|--:|"]
+    for row in rows:
+        name, ours, _, plain, _ = race_cells(row)
+        lines.append(f"| {name} | {ours} | {plain} | {1 / speedup(row):.2f} |")
+    return lines
 
 
 def large_table(rows: list[Result]) -> list[str]:
@@ -56,7 +92,7 @@ def large_table(rows: list[Result]) -> list[str]:
             f"{grown / row['seconds']:.1f}" if grown else "",
         ]
         lines.append("| " + " | ".join(cells) + " |")
-    return [*lines, "", f"Geometric mean: {geometric_mean(rows):.1f} times as fast."]
+    return lines
 
 
 def tiny_table(rows: list[Result]) -> list[str]:
@@ -90,7 +126,7 @@ def fused_table(rows: list[Result]) -> list[str]:
                 f"{row['ten_times']:.1f}, {row['ten_times_bytes'] / 1e6:.0f} MB" if grown else "",
             ]
         lines.append("| " + " | ".join(cells) + " |")
-    return [*lines, "", f"Geometric mean: {geometric_mean(rows):.1f} times as fast."]
+    return lines
 
 
 def model_table(rows: list[Result]) -> list[str]:
@@ -105,24 +141,48 @@ def model_table(rows: list[Result]) -> list[str]:
         cells = [*race_cells(row), ", ".join(others)]
         cells += [f"{row[key] / 1e6:.0f}" for key in ("bytes", "peer_bytes") if has_memory]
         lines.append("| " + " | ".join(cells) + " |")
-    return [*lines, "", f"Geometric mean: {geometric_mean(rows):.1f} times as fast."]
+    return lines
 
 
-def tables(rows: list[Result]) -> str:
-    lines = []
+TABLES: dict[str, Callable[[list[Result]], list[str]]] = {
+    "loops": partial(duel_table, "The loop"),
+    "expert": expert_table,
+    "jobs": partial(duel_table, "PyTorch"),
+    "options": option_table,
+    "small": partial(duel_table, "PyTorch"),
+    "keys": partial(duel_table, "pandas"),
+    "main": large_table,
+    "tiny": tiny_table,
+    "fused": fused_table,
+    "model": model_table,
+}
+
+
+def summary(rows: list[Result]) -> str:
+    mean, least = geometric_mean(rows), min(map(speedup, rows))
+    if rows[0]["set"] in ("expert", "options"):
+        return f"**{1 / mean:.2f} times as long** as a geometric mean, and {1 / least:.2f} at most"
+    return f"**{mean:.2f} times as fast** as a geometric mean, and {least:.2f} at least"
+
+
+def tables(rows: list[Result], machine: str) -> dict[str, str]:
+    """For each set."""
+    made = {}
     for name in dict.fromkeys(row["set"] for row in rows):
-        special = {
-            "tiny": tiny_table,
-            "fused": fused_table,
-            "jobs": race_table,
-            "model": model_table,
-            "training": race_table,
-            "keys": race_table,
-        }
-        table = special.get(name.split()[0], large_table)
-        lines += [f"### {name.capitalize()} rows", ""]
-        lines += [*table([row for row in rows if row["set"] == name]), ""]
-    return "\n".join(lines)
+        own = [row for row in rows if row["set"] == name]
+        lines = TABLES.get(name.split()[0], race_table)(own)
+        made[name] = "\n".join([f"{summary(own)}, on {machine}.", "", *lines, ""])
+    return made
+
+
+def replace_tables(page: Path, new: dict[str, str]) -> None:
+    """Each stands between <!-- its set --> and <!-- end -->."""
+    pattern = re.compile(r"(<!-- ([a-z ]+) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
+
+    def replaced(found: re.Match[str]) -> str:
+        return found[1] + (new[found[2]] + "\n" if found[2] in new else found[3]) + found[4]
+
+    page.write_text(pattern.sub(replaced, page.read_text()))
 
 
 def draw(rows: list[Result], machine: str, path: Path) -> None:

@@ -19,6 +19,8 @@ Form = Callable[[Arrays], Callable[..., Array]]
 class Size:
     scale: float = 1  # of the rows; the segments stay
     skewed: bool = False
+    nodes: int = 131072
+    molecule: int = 0  # its atoms, if no edge is to leave one
 
 
 @dataclass(frozen=True)
@@ -111,17 +113,22 @@ def in_jax(row: Row, inputs: Arrays, seed: Array | None) -> Contestant:
     return Contestant("JAX", partial(jax.jit(call), *arguments), jax.block_until_ready)
 
 
-def peers(row: Row, inputs: Arrays, seed: Array | None) -> Iterator[Contestant]:
-    def plain(library: TorchLibrary, wrap: Callable[[Any], Any], tensors: Arrays) -> Any:
-        ids = {key: each.long() for key, each in tensors.items() if not each.is_floating_point()}
-        return partial(wrap(row.plain), library, **ids)
+def plain_form(row: Row, library: TorchLibrary, tensors: Arrays, compiles: bool = False) -> Any:
+    ids = {key: each.long() for key, each in tensors.items() if not each.is_floating_point()}
+    return partial(torch.compile(row.plain) if compiles else row.plain, library, **ids)
 
-    forms: dict[str, Form] = {
-        "index_add": partial(plain, TorchLibrary(), lambda function: function),
-        "scatter_add": partial(plain, TorchScatter(), lambda function: function),
-        "compiled": partial(plain, TorchLibrary(), torch.compile),
-        **row.special,
+
+def eager_forms(row: Row) -> dict[str, Form]:
+    return {
+        "PyTorch index_add": partial(plain_form, row, TorchLibrary()),
+        "PyTorch scatter_add": partial(plain_form, row, TorchScatter()),
     }
+
+
+def peers(row: Row, inputs: Arrays, seed: Array | None) -> Iterator[Contestant]:
+    compiled: Form = partial(plain_form, row, TorchLibrary(), compiles=True)
+    others = {"compiled": compiled, **row.special}
+    forms = eager_forms(row) | {f"PyTorch {name}": form for name, form in others.items()}
     for name, form in forms.items():
-        yield in_torch(f"PyTorch {name}", form, row, inputs, seed)
+        yield in_torch(name, form, row, inputs, seed)
     yield in_jax(row, inputs, seed)

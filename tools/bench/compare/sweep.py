@@ -37,7 +37,7 @@ def main() -> None:
     args.out.mkdir(parents=True, exist_ok=True)
     (args.out / "sweep.json").write_text(json.dumps(rows, indent=1) + "\n")
 
-    *table, _, _ = report.race_table(rows if args.cliffs else sorted(rows, key=report.speedup)[:20])
+    table = report.race_table(rows if args.cliffs else sorted(rows, key=report.speedup)[:20])
     speeds = [report.speedup(row) for row in rows]
     print("", *table, "", sep="\n")
     print(f"{statistics.mean(speed >= 0.9 for speed in speeds):.1%} are at 0.9 or better.")

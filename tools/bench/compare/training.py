@@ -197,16 +197,15 @@ KEYS: dict[str, Callable[[], Calls]] = {
 }
 OTHERS = {"argmax": argmax, "variance": variance, "middle-axis": middle_axis, "unique": unique}
 SETS = {"training": [*(row.name for row in STEPS), *OTHERS], "keys": [*KEYS]}
-ROWS = [*SETS["training"], *KEYS]
 
 
-def measure(name: str) -> Result:
+def measure(name: str) -> list[Result]:
     if name in OTHERS or name in KEYS:
         calls = (OTHERS | KEYS)[name]()
         raced = race(next(calls), calls, lambda a, b: agree([a], [b]))
     else:
-        row = STEPS[ROWS.index(name)]
+        row = STEPS[SETS["training"].index(name)]
         inputs = row.inputs(Size())
         call, seed = ours(row, inputs, is_step=True)
         raced = race(call, peers(row, inputs, seed), agree)
-    return {"row": name, "set": "keys" if name in KEYS else "training"} | raced
+    return [{"row": name, "set": "keys" if name in KEYS else "training"} | raced]
