@@ -183,10 +183,44 @@ Expr general_power(const Expr& x, const Expr& y) {
 
 Expr is_ordinary(const Expr& x) { return x != 0 && magnitude(x) < number(x.type(), kInfinity); }
 
-Expr whole_power(const Expr& x, uint64_t exponent) {
-  if (exponent <= 1) return exponent == 1 ? x : make_const(x.type(), 1);
-  const Expr even = whole_power(x * x, exponent / 2);
+// A float64, and what its roundings have lost.
+struct Compensated {
+  Expr value, error;
+
+  // The halves' products are exact, which gives that of the rounding.
+  Compensated operator*(const Compensated& other) const {
+    const Format f(value);
+    const auto halves = [&](const Expr& x) {
+      const Expr high = f.real(f.bits(x) & f.word(~uint64_t{0} << 27));
+      return std::pair(high, x - high);
+    };
+    const auto [a, a_low] = halves(value);
+    const auto [b, b_low] = halves(other.value);
+    const Expr product = value * other.value;
+    return {product, a * b - product + a * b_low + a_low * b + a_low * b_low +
+                         (value * other.error + error * other.value)};
+  }
+};
+
+template <class Number>
+Number raised(const Number& x, int exponent) {
+  if (exponent == 1) return x;
+  const Number even = raised(x * x, exponent / 2);
   return exponent % 2 == 1 ? even * x : even;
+}
+
+// Each product adds half a unit of error, so they need more digits than x has.
+Expr whole_power(const Expr& x, int exponent) {
+  const Expr wide = cast<double>(x);
+  const Format f(wide);
+  Compensated base{exponent < 0 ? 1 / wide : wide, f(0)};
+  if (Format(x).single) return cast<float>(raised(base.value, std::abs(exponent)));
+  if (exponent < 0) {
+    const Compensated one = base * Compensated{x, f(0)};
+    base.error = (1 - one.value - one.error) * base.value;
+  }
+  const auto [value, error] = raised(base, std::abs(exponent));
+  return select(is_ordinary(value), value + error, value);
 }
 
 }  // namespace
@@ -315,11 +349,8 @@ Expr power(const Expr& x, const Expr& y) {
   if (const auto known = Halide::Internal::as_const_float(y)) {
     const double n = *known;
     if (std::abs(n) == 0.5) return n > 0 ? sqrt(x) : 1 / sqrt(x);
-    // Each product adds half a unit of error, so they need a wider type.
-    if (n == std::floor(n) && f.single && std::abs(n) <= 1024) {
-      const Expr base = cast<double>(x);
-      return cast(f.type, whole_power(n < 0 ? 1 / base : base, std::llround(std::abs(n))));
-    }
+    if (n == std::floor(n) && n != 0 && std::abs(n) <= 1024)
+      return whole_power(x, static_cast<int>(n));
   }
   return f.single ? general_power(x, y) : pow(x, y);
 }

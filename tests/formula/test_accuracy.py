@@ -14,7 +14,7 @@ EXACT = {
     "softplus": lambda x: mpmath.log1p(mpmath.exp(x)),
 }
 CALLS = {name: f"{name}(x[i])" for name in ULPS if name != "**"}
-EXPONENTS = (-2, -1, 2, 3, 4, 7, -9, 2.5)
+EXPONENTS = (-3, -2, -1, 2, 3, 4, 7, -12, 63, 2.5)
 COUNT = 1500
 
 

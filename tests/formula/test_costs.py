@@ -207,7 +207,12 @@ def test_what_is_constant_in_a_sum_leaves_it(value):
 
 @pytest.mark.parametrize(
     ("power", "product"),
-    [(2, "x[i] * x[i]"), (3, "x[i] * x[i] * x[i]"), (4, "(x[i] * x[i]) * (x[i] * x[i])")],
+    [
+        (2, "x[i] * x[i]"),
+        (3, "x[i] * x[i] * x[i]"),
+        (4, "(x[i] * x[i]) * (x[i] * x[i])"),
+        (-3, "(1.0 / x[i]) * (1.0 / x[i]) * (1.0 / x[i])"),
+    ],
 )
 def test_a_power_is_multiplied_out(power, product):
     """Then the two are one value, and either costs nothing beside the other."""
