@@ -28,8 +28,7 @@ endfunction()
 
 if(SEGFOLD_BUILD_TOOLS)
   # The command, and the programs that it starts.
-  foreach(target segfold_cli segfold_mpi_cli segfold-bench segfold-build segfold-tune
-                 segfold-tune-compiler)
+  foreach(target segfold_cli segfold_mpi_cli segfold-bench segfold-build segfold-tune)
     if(TARGET ${target})
       install_program(${target})
     endif()

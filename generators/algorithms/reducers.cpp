@@ -31,14 +31,6 @@ Expr key_of(const Elements& elements, const Expr& bits) {
   return bits ^ select(bits < 0, wrapping_sub(bits.type().max(), reverse), reverse);
 }
 
-}  // namespace
-
-Reducer total(Halide::Type type) { return monoid(cast(type, 0), std::plus<Expr>()); }
-
-Reducer least(Halide::Type type) {
-  return monoid(type.max(), [](const Expr& a, const Expr& b) { return min(a, b); });
-}
-
 Reducer on_bits(const Reducer& of_values, const Elements& elements) {
   Reducer reducer = of_values;
   reducer.lift = [=](const Expr& bits) { return of_values.lift(elements.to_value(bits)); };
@@ -46,6 +38,14 @@ Reducer on_bits(const Reducer& of_values, const Elements& elements) {
     return elements.to_bits(of_values.finish(state, count));
   };
   return reducer;
+}
+
+}  // namespace
+
+Reducer total(Halide::Type type) { return monoid(cast(type, 0), std::plus<Expr>()); }
+
+Reducer least(Halide::Type type) {
+  return monoid(type.max(), [](const Expr& a, const Expr& b) { return min(a, b); });
 }
 
 // The least of ordered integer keys. Complementing the keys turns it into the greatest.

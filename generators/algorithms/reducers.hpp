@@ -6,11 +6,6 @@
 
 namespace segfold::gen {
 
-using MakeReducer = Reducer (*)(Halide::Type type);
-
-// Adapts a reducer of values, such as a user's, to element bits.
-Reducer on_bits(const Reducer& of_values, const Elements& elements);
-
 // Min, or max when the mode is reversed.
 Reducer extreme(const Elements& elements);
 

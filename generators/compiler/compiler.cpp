@@ -59,7 +59,6 @@ class TableWriter {
   void add_variant(const VariantSpec& variant) {
     std::vector<std::string> stages(core::kStageCount, "nullptr");
     for (const StageSpec& stage : stages_of(variant)) {
-      if (job_.omitted.contains(stage.stage)) continue;
       stages[static_cast<size_t>(stage.stage)] = "&" + add_kernel(variant, stage) + "_kernel";
     }
     const Subject subject(variant, {}, job_.context);

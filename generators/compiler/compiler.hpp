@@ -3,7 +3,6 @@
 #pragma once
 
 #include <filesystem>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -20,7 +19,6 @@ struct Job {
   std::string symbol;
   std::vector<VariantSpec> variants;
   Context context;
-  std::set<core::Stage> omitted = {};  // left null in the table, for its reader to fill in
 };
 
 // A table whose kernels have no code yet.

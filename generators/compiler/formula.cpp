@@ -223,16 +223,15 @@ Recipe lower_formula(const FormulaJob& job, DistinctKernels& kernels) {
   return recipe;
 }
 
-CompiledFormula compile_formula(const FormulaJob& job) {
-  DistinctKernels kernels;
-  Recipe recipe = lower_formula(job, kernels);
+Halide::Module module_for(Recipe& recipe, const DistinctKernels& kernels,
+                          const Halide::Target& target) {
   const std::vector<Code> code = kernels.generate();
   for (const Code& each : code) {
     for (Recipe::Kernel& kernel : recipe.kernels) {
       if (kernel.name == each.host.name) kernel.source = each.gpu_source;
     }
   }
-  return {module_of(code, job.symbol, job.target), std::move(recipe)};
+  return module_of(code, "formula", target);
 }
 
 }  // namespace segfold::gen

@@ -21,11 +21,9 @@ struct FormulaJob {
 // Adds the formula's kernels to those given. The recipe names them, and has no GPU source yet.
 core::Recipe lower_formula(const FormulaJob& job, DistinctKernels& kernels);
 
-struct CompiledFormula {
-  Halide::Module module;  // it calls only libm, memcpy, memset and sgf_launch_grid
-  core::Recipe recipe;
-};
-
-CompiledFormula compile_formula(const FormulaJob& job);
+// Generates the kernels that a recipe names, and gives it their GPU source. The module calls only
+// libm, memcpy, memset and sgf_launch_grid.
+Halide::Module module_for(core::Recipe& recipe, const DistinctKernels& kernels,
+                          const Halide::Target& target);
 
 }  // namespace segfold::gen

@@ -4,7 +4,6 @@
 #include <regex>
 #include <sstream>
 
-#include "generators/compiler/formula.hpp"
 #include "schedules/table/text.hpp"
 
 namespace segfold::gen {
@@ -151,28 +150,13 @@ class StockWriter {
   }
 
   void add(const Row& row, Type type, uint32_t served) {
-    core::Recipe recipe = lower_formula({.symbol = job_.symbol,
-                                         .program = program_of(row, type),
-                                         .backend = job_.backend,
-                                         .target = job_.target,
-                                         .scatters = row.find("scatter") && !job_.few},
-                                        table_.kernels);
-    const std::string symbol = "formula" + std::to_string(table_.variants.size());
-    std::ostringstream definition, variant;
-    definition << "static const Kernel " << symbol << "_kernels[] = {";
-    for (const auto& kernel : std::exchange(recipe.kernels, {}))
-      definition << kernel.name << "_kernel, ";
-    const std::string bytes = core::serialize(recipe);
-    definition << "{}};\nstatic const StockFormula " << symbol << " = {\"" << row.formula << "\", "
-               << literal_of(bytes) << ", " << bytes.size() << ", " << symbol << "_kernels};\n";
-    table_.definitions += definition.str();
-
-    const std::vector<core::Condition> when = parse_conditions(row.when);
-    variant << "{\"" << name_of(job_.backend) << '.' << row.name << "\", \"formula " << row.form
-            << "; when " << to_string(when) << "\", Backend::" << name_of(job_.backend)
-            << ", Family::formula, Strategy::formula, " << served << "U, {}, "
-            << table_.add_conditions(when) << ", {}, {}, {}, {}, &" << symbol << "}";
-    table_.variants.push_back(variant.str());
+    add_formula(table_,
+                {.symbol = job_.symbol,
+                 .program = program_of(row, type),
+                 .backend = job_.backend,
+                 .target = job_.target,
+                 .scatters = row.find("scatter") && !job_.few},
+                {row.formula, row.name, row.form, served, parse_conditions(row.when)});
   }
 
   const StockJob& job_;
@@ -180,6 +164,26 @@ class StockWriter {
 };
 
 }  // namespace
+
+core::Recipe add_formula(LoweredTable& table, const FormulaJob& job, const FormulaVariant& row) {
+  core::Recipe recipe = lower_formula(job, table.kernels);
+  const std::string symbol = "formula" + std::to_string(table.variants.size());
+  std::ostringstream definition, variant;
+  definition << "static const Kernel " << symbol << "_kernels[] = {";
+  core::Recipe bare = recipe;
+  for (const auto& kernel : std::exchange(bare.kernels, {})) definition << kernel.name << "_kernel, ";
+  const std::string bytes = core::serialize(bare);
+  definition << "{}};\nstatic const StockFormula " << symbol << " = {\"" << row.formula << "\", "
+             << literal_of(bytes) << ", " << bytes.size() << ", " << symbol << "_kernels};\n";
+  table.definitions += definition.str();
+
+  variant << "{\"" << name_of(job.backend) << '.' << row.name << "\", \"formula " << row.form
+          << "; when " << to_string(row.when) << "\", Backend::" << name_of(job.backend)
+          << ", Family::formula, Strategy::formula, " << row.types << "U, {}, "
+          << table.add_conditions(row.when) << ", {}, {}, {}, {}, &" << symbol << "}";
+  table.variants.push_back(variant.str());
+  return recipe;
+}
 
 LoweredTable lower(const StockJob& job) { return StockWriter(job).write(); }
 

@@ -1,12 +1,22 @@
-// Compiles the formulas of generators/stock.fold into a table of variants.
+// Compiles formulas into a table of variants: those of generators/stock.fold, or a named kernel's.
 #pragma once
 
 #include <span>
 
 #include "generators/compiler/compiler.hpp"
+#include "generators/compiler/formula.hpp"
 #include "runtime/schema/operators.hpp"
 
 namespace segfold::gen {
+
+// As the columns of generators/stock.fold.
+struct FormulaVariant {
+  std::string formula, name = "formula", form = "-";
+  uint32_t types = core::kAllTypes;
+  std::vector<core::Condition> when = {};
+};
+
+core::Recipe add_formula(LoweredTable& table, const FormulaJob& job, const FormulaVariant& row);
 
 struct StockJob {
   std::string symbol;  // as in Job
@@ -25,6 +35,5 @@ std::string_view stock_formulas();
 
 // Throws std::invalid_argument, naming the row.
 LoweredTable lower(const StockJob& job);
-inline Compiled compile_stock(const StockJob& job) { return compile(lower(job)); }
 
 }  // namespace segfold::gen

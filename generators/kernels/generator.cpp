@@ -36,7 +36,6 @@ Reducer Subject::reducer() const {
     case core::Family::extreme: return extreme(elements());
     case core::Family::sum: return sum(elements());
     case core::Family::prod: return product(elements());
-    case core::Family::custom: return on_bits(context.custom(elements().value_type()), elements());
     case core::Family::truth: return truth(elements());
     // equal_count and search both count.
     default: return total(counts_in_16_bits(variant) ? Halide::UInt(16) : Halide::Int(32));
@@ -50,12 +49,12 @@ Reducer Subject::copy_reducer() const {
 }
 
 void Joint::choose(const std::string& family, const std::string& type, const std::string& variant) {
-  const auto known = core::find_name<core::Family>(family).value_or(core::Family::custom);
+  const auto known = core::find_name<core::Family>(family).value_or(core::Family::formula);
   const Selection selection{on_gpu() ? core::Backend::cuda : core::Backend::baseline, known,
                             parse_types(type)};
   for (const VariantSpec& row : read_table(stock_table(), selection)) {
     for (const StageSpec& stage : stages_of(row)) {
-      if (row.name != variant || !is(stage.stage) || known == core::Family::custom) continue;
+      if (row.name != variant || !is(stage.stage)) continue;
       subject.variant = row;
       subject.stage = stage;
       return;

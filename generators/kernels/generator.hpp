@@ -30,7 +30,6 @@ struct Fixed {
 struct Context {
   Halide::Target target;
   Fixed fixed;
-  MakeReducer custom = nullptr;  // for Family::custom
 };
 
 // What one kernel is for.

@@ -3,7 +3,7 @@
 #include "generators/formula/stages.hpp"
 #include "runtime/jit/cache.hpp"
 #include "runtime/jit/loader.hpp"
-#include "schedules/table/formula_space.hpp"
+#include "schedules/table/space.hpp"
 
 namespace segfold::python {
 namespace {
@@ -91,7 +91,7 @@ FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string*
     return step.kind != formula::Step::Kind::saving;
   };
   if (std::ranges::any_of(program_.steps, is_derivative))
-    choice.knobs = formula_text(for_derivatives(gen::parse_formula_knobs(choice.knobs)));
+    choice.knobs = to_string(for_derivatives(gen::parse_formula_knobs(choice.knobs)));
   if (reason != nullptr) *reason += " the knobs: " + choice.knobs;
   return choice;
 }

@@ -14,7 +14,7 @@ inline constexpr auto kNames = nullptr;
 
 template <>
 inline constexpr std::array<std::string_view, kFamilyCount> kNames<Family> = {
-    "extreme", "sum", "prod", "custom", "truth", "equal", "search", "ids", "pack", "formula"};
+    "extreme", "sum", "prod", "truth", "equal", "search", "ids", "pack", "formula"};
 
 template <>
 inline constexpr std::array<std::string_view, 5> kNames<Backend> = {"baseline", "avx2", "avx512",

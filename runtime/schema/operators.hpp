@@ -301,16 +301,16 @@ inline constexpr auto kOperators = std::to_array<Operator>({
 #undef SEGFOLD_SEGMENTS
 
 // A user's reducer has its own way with NaN.
-constexpr Form customized(Form form) {
+constexpr Form with_reducer(Form form) {
   form.options &= ~taking({"skip_nan"});
   return form;
 }
 
-// What a named kernel can make of a user's reducer. They have no numbers.
-inline constexpr auto kCustomOperators = std::to_array<Operator>({
-    {"unsorted_segment", customized(kUnsorted), Family::custom},
-    {"segment", customized(kSorted), Family::custom},
-    {"csr_segment", customized(kCsr), Family::custom},
+// What a named kernel can make of a user's reducer, whose formula it brings. They have no numbers.
+inline constexpr auto kReducerOperators = std::to_array<Operator>({
+    {"unsorted_segment", with_reducer(kUnsorted), Family::formula, "own"},
+    {"segment", with_reducer(kSorted), Family::formula, "own"},
+    {"csr_segment", with_reducer(kCsr), Family::formula, "own"},
 });
 
 // Null for a number or a name that is no operator.

@@ -10,13 +10,12 @@ namespace segfold::core {
 enum class Type : uint8_t { f16, bf16, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64, boolean };
 inline constexpr int kTypeCount = 13;
 
-// Operators that share kernels. `custom` is a user's segment reducer. `ids` and `pack` serve the
-// other families. `formula` is all that generators/stock.fold defines.
+// Operators that share kernels. `ids` and `pack` serve the other families. `formula` is all that
+// generators/stock.fold defines, and a named kernel's own formulas.
 enum class Family : uint8_t {
   extreme,
   sum,
   prod,
-  custom,
   truth,
   equal,
   search,
@@ -24,7 +23,7 @@ enum class Family : uint8_t {
   pack,
   formula,
 };
-inline constexpr int kFamilyCount = 10;
+inline constexpr int kFamilyCount = 9;
 
 constexpr bool serves_others(Family family) {
   return family == Family::ids || family == Family::pack;

@@ -53,6 +53,16 @@ Positions::Positions(Steps& steps) {
   segments = call.segments;
   const bool is_whole = call.axis == 0;
 
+  if (const Groups* groups = operation.groups) {
+    const auto list = [](const int32_t* values, int64_t length) {
+      auto* data = reinterpret_cast<std::byte*>(const_cast<int32_t*>(values));
+      return slice_of({.data = data, .type = Type::i32}, 0, length);
+    };
+    keys = call.input(1);
+    offsets = list(groups->offsets, segments + 1);
+    if (role == Role::ids) order = list(groups->index, count);
+    return;
+  }
   if (call.has_indices) {
     const Tensor given = steps.dense(steps.as_index(call.input(kIndices)));
     check_indices = [&steps, given, batches = batches, rows = rows] {

@@ -20,6 +20,7 @@ struct Positions {
   int64_t width;
   Tensor keys;                    // dense, and int32 or int64
   std::optional<Tensor> offsets;  // if the ids are known to be sorted
+  std::optional<Tensor> order;    // with them, if the ids were grouped in advance
   std::optional<Tensor> indices;  // int32, for each batch
   // Null, unless whoever reads the indices must see that each names a row. This then throws.
   std::function<void()> check_indices;

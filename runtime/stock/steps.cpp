@@ -95,7 +95,7 @@ void Steps::formula(const Variant& variant, std::span<const Binding> bindings) {
       if (given->range >= 0 && wanted.range >= 0)
         arguments.extents.give(wanted.range, given->range, wanted.name.c_str());
       if (given->refusal) arguments.refusals[number] = given->refusal;
-      if (given->offsets) arguments.groups[number].offsets = given->offsets;
+      if (given->offsets) arguments.groups[number] = {given->order, given->offsets};
     }
     const FormulaPlan plan(planner, recipe, kernels_of(variant), arguments);
     when_running([&](const Run& run) { plan.run(run); });

@@ -105,7 +105,7 @@ Problem read_problem(const Place& entry) {
   const bool is_own = entry.has("reducer");
   const std::string name = entry["operator"].text();
   const core::Operator* op =
-      is_own ? core::find_operator(name, core::kCustomOperators) : core::find_operator(name);
+      is_own ? core::find_operator(name, core::kReducerOperators) : core::find_operator(name);
   if (op == nullptr) entry["operator"].refuse(is_own ? "takes no reducer" : "is not an operator");
 
   Problem problem{.op = op, .reducer = is_own ? entry["reducer"].text() : ""};
@@ -142,6 +142,24 @@ Timing read_timing(const Place& place) {
   return {place["variant"].text(), place["ms"].number()};
 }
 
+// A file may have older words for some knobs. The schedule tells which knob each stands for, and no
+// schedule of today's has that word with another meaning.
+std::string respelled(const Entry& entry) {
+  std::string knobs = ',' + entry.knobs;
+  const auto has = [&](std::string_view word) { return knobs.find(word) != std::string::npos; };
+  const auto rename = [&](std::string_view old, std::string_view word) {
+    if (has(old)) knobs.replace(knobs.find(old), old.size(), word);
+  };
+  const bool scatters = entry.strategy == "scatter";
+  const bool gpu = entry.device != "cpu";
+  rename(",stream=1", ",in_cache=1");
+  rename(",stream=2", scatters ? ",overlap=1" : ",in_cache=1,overlap=1");
+  rename(",streams=", scatters && has(",lanes=") ? ",copies=" : ",stretches=");
+  if (scatters) gpu ? rename(",chunk=", ",block_rows=") : rename(",sweep=", ",count_first=");
+  if (gpu && has(",samples=")) rename(",unroll=", ",rounds=");
+  return knobs.substr(1);
+}
+
 Entry read_entry(const Place& place) {
   place.allow_only({"operator", "inputs", "num_segments", "axes", "ids", "device", "hardware",
                     "threads", "schedule", "default", "stock", "floor_ms", "formula", "tensors",
@@ -159,6 +177,7 @@ Entry read_entry(const Place& place) {
   entry.threads = static_cast<int>(place["threads"].count(core::kMaxExtent));
   entry.strategy = schedule["strategy"].text();
   entry.knobs = schedule["knobs"].text();
+  entry.knobs = respelled(entry);
   entry.ms = schedule["ms"].number();
   entry.by_default = read_timing(place["default"]);
   for (const Place& timing : place["stock"].items()) entry.stock.push_back(read_timing(timing));

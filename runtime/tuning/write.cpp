@@ -74,7 +74,7 @@ Json entry_json(const Entry& entry) {
 
 std::string format(std::span<const Entry> entries) {
   const bool all_stock = std::ranges::all_of(entries, [](const Entry& entry) {
-    return entry.problem.op != nullptr && entry.problem.op->family != core::Family::custom;
+    return entry.problem.op != nullptr && entry.problem.reducer.empty();
   });
   std::string text =
       core::concat("{\n  \"format\": \"", kFormatName,

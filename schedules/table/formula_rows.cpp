@@ -89,7 +89,7 @@ class CpuRows {
 
   // The columns that a fold keeps, from the fastest to one that serves any width.
   [[nodiscard]] std::vector<int64_t> tiles() const {
-    const int room = asked_.tile > 0 ? asked_.tile : kAccumulators * sizes_.vector;
+    const int room = (asked_.accumulators > 0 ? asked_.accumulators : kAccumulators) * sizes_.vector;
     const int64_t most = std::max(room / std::max(sizes_.state, 4) / natural_, 1) * int64_t{natural_};
     if (is_cached(least_width_)) return {core::kWholeRow};
     if (width_) {

@@ -5,13 +5,13 @@
 #include <string>
 #include <string_view>
 
-#include "runtime/schema/registry.hpp"
-
 namespace segfold::gen {
 
 struct Knobs {
   // CPU: bytes of accumulators across a row that are kept in registers. 0 is one element.
   int tile = 0;
+  // CPU, of a formula, whose stages each work out a tile from it: vectors in that tile.
+  int accumulators = 0;
   // CPU: 1 keeps the tile in cache and not in registers, so that wide rows are read in order.
   int in_cache = 0;
   // CPU, in cache or in a scatter: 1 overlaps a row's last vector with the one before, and 0 masks
@@ -26,7 +26,7 @@ struct Knobs {
   int across = 0;
   // CPU: the length of the reduced axis, compiled in so that vectors can run across outputs.
   int length = 0;
-  // CPU: how many steps ahead to prefetch.
+  // CPU: how many steps ahead to prefetch. A formula's stages choose, unless it is -1 for none.
   int prefetch = 0;
   // CPU: if not 0, prefetch only this many cache lines of a row, and leave the rest to the
   // hardware.
@@ -68,47 +68,34 @@ struct Knobs {
   bool operator==(const Knobs&) const = default;
 };
 
-// Released tuning files, manifests and VARIANT strings have fewer words than there are knobs. The
-// schedule tells which knob such a word means.
-enum class Where : uint8_t {
-  anywhere,
-  fold,
-  cpu_scatter,
-  one_column_scatter,
-  gpu_scatter,
-  sampled
-};
-
 struct KnobName {
   std::string_view name;
   int Knobs::*member;
-  std::string_view stored = name;
-  Where where = Where::anywhere;  // the first of a word's rows that holds is meant
-  int level = 0;                  // if not 0, this is a flag, which that value or more sets
 };
 
 inline constexpr auto kKnobNames = std::to_array<KnobName>({
     {"tile", &Knobs::tile},
-    {"in_cache", &Knobs::in_cache, "stream", Where::fold, 1},
-    {"overlap", &Knobs::overlap, "stream", Where::anywhere, 2},
+    {"accumulators", &Knobs::accumulators},
+    {"in_cache", &Knobs::in_cache},
+    {"overlap", &Knobs::overlap},
     {"lanes", &Knobs::lanes},
     {"strided", &Knobs::strided},
     {"across", &Knobs::across},
     {"length", &Knobs::length},
     {"prefetch", &Knobs::prefetch},
     {"lines", &Knobs::lines},
-    {"copies", &Knobs::copies, "streams", Where::one_column_scatter},
-    {"stretches", &Knobs::stretches, "streams"},
-    {"count_first", &Knobs::count_first, "sweep", Where::cpu_scatter},
+    {"copies", &Knobs::copies},
+    {"stretches", &Knobs::stretches},
+    {"count_first", &Knobs::count_first},
     {"sweep", &Knobs::sweep},
     {"filter", &Knobs::filter},
     {"samples", &Knobs::samples},
-    {"rounds", &Knobs::rounds, "unroll", Where::sampled},
+    {"rounds", &Knobs::rounds},
     {"unroll", &Knobs::unroll},
     {"vector", &Knobs::vector},
     {"columns", &Knobs::columns},
     {"block", &Knobs::block},
-    {"block_rows", &Knobs::block_rows, "chunk", Where::gpu_scatter},
+    {"block_rows", &Knobs::block_rows},
     {"chunk", &Knobs::chunk},
     {"batch", &Knobs::batch},
     {"grain", &Knobs::grain},
@@ -116,10 +103,8 @@ inline constexpr auto kKnobNames = std::to_array<KnobName>({
 
 // "tile=64,chunk=256": the knobs that are not at their default, or "-".
 std::string to_string(const Knobs& knobs);
-// The same, in the released words.
-std::string to_stored(const Knobs& knobs);
 
-// The inverse of both. Throws std::invalid_argument.
-Knobs parse_knobs(std::string_view text, core::Strategy strategy, core::Backend backend);
+// The inverse. Throws std::invalid_argument.
+Knobs parse_knobs(std::string_view text);
 
 }  // namespace segfold::gen

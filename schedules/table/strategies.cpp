@@ -34,8 +34,8 @@ bool is_power_of_two(int value) { return std::has_single_bit(static_cast<unsigne
 
 bool takes(Family family, Strategy strategy) {
   switch (strategy) {
-    case Strategy::gather: return reduces_segments(family);
-    case Strategy::scatter: return reduces_segments(family) && family != Family::custom;
+    case Strategy::gather:
+    case Strategy::scatter: return reduces_segments(family);
     case Strategy::fold: return family == Family::truth || family == Family::equal;
     case Strategy::bisect:
     case Strategy::compare: return family == Family::search;
@@ -166,7 +166,6 @@ std::optional<Type> kernel_type(Family family, Type type) {
     return type == Type::i32 || type == Type::i64 ? std::optional(type) : std::nullopt;
   }
   if (is_bool) return family == Family::equal ? std::optional(type) : std::nullopt;
-  if (family == Family::custom) return type;
   if (!info.is_float()) return signed_type(info);
   // Only arithmetic tells the half types apart by more than a constant.
   return type == Type::bf16 && family != Family::sum && family != Family::prod ? Type::f16 : type;
@@ -227,6 +226,7 @@ void check_knobs(const VariantSpec& spec) {
             "chunk and block_rows are powers of 2 up to 16M");
   }
   const bool scatters = spec.strategy == Strategy::scatter;
+  require(knobs.in_cache <= 1, "in_cache is 1");
   require(knobs.in_cache == 0 ? knobs.tile <= (knobs.overlap != 0 ? 16384 : 512)
                               : knobs.tile >= 512 * knobs.unroll && knobs.tile <= 16384,
           "tile is at most 512, or in cache from 512 times unroll to 16K");
@@ -236,7 +236,11 @@ void check_knobs(const VariantSpec& spec) {
   for (const int times : {knobs.unroll, knobs.rounds}) {
     require(is_power_of_two(times) && times <= 16, "unroll and rounds are powers of 2 up to 16");
   }
-  require(knobs.prefetch <= 1024, "prefetch is at most 1024");
+  require(knobs.prefetch >= 0 && knobs.prefetch <= 1024, "prefetch is from 0 to 1024");
+  require(knobs.accumulators == 0, "an operator has tile in place of accumulators");
+  require(!gpu || !scatters || knobs.chunk == 0, "a GPU scatter has block_rows in place of chunk");
+  require(!gpu || knobs.samples == 0 || knobs.unroll == 1,
+          "a GPU search with samples has rounds in place of unroll");
   require(knobs.lines == 0 || knobs.prefetch > 0, "lines needs prefetch");
   for (const int parts : {knobs.stretches, knobs.copies}) {
     require(parts == 1 || (!gpu && is_power_of_two(parts) && parts <= 8 && knobs.length == 0),
@@ -248,8 +252,8 @@ void check_knobs(const VariantSpec& spec) {
   const bool cpu_gather = !gpu && spec.strategy == Strategy::gather;
   const bool narrow_sum =
       spec.family == Family::sum && core::info(spec.type).is_float() && spec.type != Type::f64;
-  require(knobs.sweep <= (cpu_gather && spec.family != Family::custom ? 8 : 0),
-          "sweep is at most 8, in a CPU gather by a stock reducer");
+  require(knobs.sweep <= (cpu_gather ? 8 : 0),
+          "sweep is at most 8, in a CPU gather");
   require(knobs.count_first <= int{cpu_scatter && narrow_sum},
           "count_first is 1, in a CPU scatter that sums floats of up to 32 bits");
   require(knobs.filter == 0 || (knobs.filter == 1 && cpu_scatter && spec.family == Family::extreme),

@@ -58,7 +58,7 @@ void read_row(const std::string& line, const Selection& selection,
       .family = selection.family,
       .strategy = parse_name<core::Strategy>("strategy", strategy),
   };
-  spec.knobs = parse_knobs(knobs, spec.strategy, spec.backend);
+  spec.knobs = parse_knobs(knobs);
   spec.when = parse_conditions(when);
 
   std::map<core::Type, uint32_t> sharing;

@@ -11,7 +11,7 @@
 #include "runtime/jit/compiler.hpp"
 #include "runtime/jit/loader.hpp"
 #include "runtime/schema/types.hpp"
-#include "schedules/table/formula_space.hpp"
+#include "schedules/table/space.hpp"
 #include "tests/formula/driver.hpp"
 #include "tests/support/device.hpp"
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from kernel import OPENCL, SOURCE, Kernel, reduce_by_id, refusal
+from kernel import OPENCL, SOURCE, Kernel, Scalar, reduce_by_id, refusal
 from numpy.testing import assert_allclose
 
 # Three values of two sizes: the range, and the mean in float64.
@@ -81,12 +81,32 @@ def test_values_of_several_types_with_a_count_and_a_fill(random):
     kernel = Kernel(
         "unsorted_segment --reducer 'my spread.cpp' --type float16 --shape ?,21 --empty-value -1"
     )
-    assert {row["strategy"] for row in kernel.manifest["schedule"]} == {"gather"}
     data = random.normal(size=(9000, 21)).astype("float16")
     ids = random.choice([0, 2, 3], 9000, p=[0.9, 0.098, 0.002])
     out = np.zeros((5, 21), "float16")
     kernel(data, ids, out, 5)
     assert_allclose(out, reduce_by_id(spread, data, ids, 5, -1), rtol=2e-3)
+
+
+def test_fixed_ids_a_free_fill_and_the_size_of_the_workspace(random):
+    data = random.integers(-9, 9, (3000, 5), dtype="int16")
+    ids = random.choice([-1, 0, 2, 3], 3000)
+    np.save("ids.npy", ids)
+    Path("range.cpp").write_text(SPREAD.replace(" + s[1] / count", ""))
+    kernel = Kernel(
+        "unsorted_segment --reducer range.cpp --type int16 --shape 3000,5 --ids ids.npy "
+        "--empty-value=?"
+    )
+    out, fill = np.zeros((4, 5), "int16"), Scalar(2, 2**64 - 7)
+    kernel(data, out, fill)
+    assert np.array_equal(out, reduce_by_id(np.ptp, data, ids, 4, -7))
+    assert kernel.manifest["workspace"]["bytes"] == kernel.workspace_size(data, out, fill)
+
+
+def test_a_state_has_at_most_four_values():
+    five = WRONG.replace("IDENTITY", ", ".join(["0.0F"] * 5)).replace("COMBINE", "a + b")
+    Path("five.cpp").write_text(five)
+    assert "has 5 values; it must have 1 to 4" in refusal("segment --reducer five.cpp --type float32")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@
 #include <sstream>
 
 #include "runtime/exec/error.hpp"
-#include "schedules/table/formula_space.hpp"
+#include "schedules/table/space.hpp"
 #include "segfold/segfold.hpp"
 
 namespace {
@@ -95,7 +95,7 @@ TEST(Format, AFormulaMakesItVersion2AndIsFoundByItsTextTypesAndExtents) {
   std::string reason;
   const auto knobs = [&](const std::string& formula, std::vector<int64_t> extents) {
     const Query query{problem_of(formula, outline, extents), "cpu", "Fixture CPU"};
-    return gen::formula_text(formula_knobs(entries, query, gen::parse_formula_knobs, &reason));
+    return gen::to_string(formula_knobs(entries, query, gen::parse_formula_knobs, &reason));
   };
   EXPECT_EQ(knobs(text, {1900, 8}), "prefetch=-1,chunk=64");
   EXPECT_EQ(knobs(text, {kFree, 8}), "prefetch=-1,chunk=64");
@@ -105,6 +105,24 @@ TEST(Format, AFormulaMakesItVersion2AndIsFoundByItsTextTypesAndExtents) {
   EXPECT_THAT(reason, HasSubstr("entry 4 is skipped: a formula has no schedule with 'chunk=3'"));
   outline.tensors[0].type = core::Type::f64;
   EXPECT_EQ(knobs(text, {1000, 8}), "-");
+}
+
+TEST(Format, AReleasedWordMeansWhatItDidInEachKindOfSchedule) {
+  const auto read = [](const char* knobs, const char* strategy, const char* device = "cpu") {
+    std::vector<Entry> entries = parse(fixture());
+    entries[0].knobs = knobs;
+    entries[0].strategy = strategy;
+    entries[0].device = device;
+    entries = parse(format(entries));
+    EXPECT_EQ(parse(format(entries))[0].knobs, entries[0].knobs);
+    return gen::to_string(gen::parse_knobs(entries[0].knobs));
+  };
+  EXPECT_EQ(read("stream=1,streams=4", "fold"), "in_cache=1,stretches=4");
+  EXPECT_EQ(read("stream=2,sweep=3,chunk=64", "gather"), "in_cache=1,overlap=1,sweep=3,chunk=64");
+  EXPECT_EQ(read("stream=2,streams=2,sweep=1", "scatter"), "overlap=1,stretches=2,count_first=1");
+  EXPECT_EQ(read("streams=4,lanes=128", "scatter"), "lanes=128,copies=4");
+  EXPECT_EQ(read("chunk=1K", "scatter", "cuda"), "block_rows=1024");
+  EXPECT_EQ(read("unroll=4,samples=256", "bisect", "cuda"), "samples=256,rounds=4");
 }
 
 TEST(Format, LoadsWhatAnEditorSaves) {

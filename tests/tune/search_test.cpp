@@ -33,14 +33,12 @@ std::vector<Place> places_of(const Schedules& schedules) {
 
 TEST(Space, HoldsEachScheduleOnce) {
   using enum core::Family;
-  for (const core::Family family : {extreme, sum, prod, truth, equal, search}) {
+  for (const core::Family family : {extreme, sum, prod, truth, equal, search, formula}) {
     for (const core::Backend backend : {core::Backend::avx2, core::Backend::cuda}) {
       std::set<std::tuple<core::Strategy, std::string, std::string>> seen;
       for (const gen::VariantSpec& spec : schedules_of(family, backend)) {
         const std::string knobs = gen::to_string(spec.knobs);
-        for (const std::string& text : {knobs, gen::to_stored(spec.knobs)}) {
-          EXPECT_EQ(gen::parse_knobs(text, spec.strategy, spec.backend), spec.knobs) << text;
-        }
+        EXPECT_EQ(gen::parse_knobs(knobs), spec.knobs) << knobs;
         EXPECT_TRUE(seen.emplace(spec.strategy, knobs, gen::to_string(spec.when)).second) << knobs;
       }
       EXPECT_FALSE(seen.empty());
@@ -117,20 +115,6 @@ TEST(Race, TakesOnlyAWinBeyondNoise) {
   EXPECT_FALSE(wins(std::vector(61, 0.99)));
   EXPECT_FALSE(wins({0.5, 1.1, 0.5, 1.1, 0.5, 1.1, 0.5, 0.5, 0.5}));
   EXPECT_TRUE(wins({0.9, 0.9, 0.9, 0.9, 0.9, 3.0, 0.9, 0.9, 0.9, 0.9, 0.9}));
-}
-
-TEST(Knobs, AReleasedWordMeansWhatItDidInEachKindOfSchedule) {
-  using enum core::Strategy;
-  const auto plain = [](const char* text, core::Strategy strategy, bool gpu = false) {
-    return gen::to_string(
-        gen::parse_knobs(text, strategy, gpu ? core::Backend::cuda : core::Backend::avx2));
-  };
-  EXPECT_EQ(plain("stream=1,streams=4", fold), "in_cache=1,stretches=4");
-  EXPECT_EQ(plain("stream=2,sweep=3,chunk=64", gather), "in_cache=1,overlap=1,sweep=3,chunk=64");
-  EXPECT_EQ(plain("stream=2,streams=2,sweep=1", scatter), "overlap=1,stretches=2,count_first=1");
-  EXPECT_EQ(plain("streams=4,lanes=128", scatter), "lanes=128,copies=4");
-  EXPECT_EQ(plain("chunk=1K", scatter, true), "block_rows=1024");
-  EXPECT_EQ(plain("unroll=4,samples=256", bisect, true), "samples=256,rounds=4");
 }
 
 }  // namespace

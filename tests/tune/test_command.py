@@ -21,7 +21,20 @@ SMALL = "--shape 300 --count 9"  # too few values for all but a few search kerne
 
 
 def kernels(pattern="*"):
-    return sorted(Path().glob(f"*.work/*/{pattern}.so"))
+    return sorted(Path().glob(f"*.work/*/{pattern}.kernels"))
+
+
+def with_compiler(script):
+    """A copy of the tuner beside another compiler, or none. The script may call `real`."""
+    for folder in ("bin", "libexec/segfold"):
+        Path(folder).mkdir(parents=True)
+    shutil.copy(BIN / "segfold-tune", "bin")
+    if script:
+        Path("libexec/segfold/segfold-build").touch()
+        real = f'real() {{ exec {shlex.quote(str(BIN / "segfold-build"))} "$@"; }}'
+        Path("bin/segfold-build").write_text(f"#!/bin/bash\n{real}\n(($# > 1)) || real $1\n{script}")
+        Path("bin/segfold-build").chmod(0o755)
+    return ["bin/segfold-tune"]
 
 
 @pytest.mark.parametrize(
@@ -72,11 +85,8 @@ def test_merges_into_a_version_1_file_that_the_library_then_uses():
 def test_resumes_after_a_kill(how):
     flags = f"{MIN} --trials 16"
     # The first compiler blocks, so the search is certainly under way when it is killed.
-    Path("blocked").write_text("#!/bin/sh\ntouch reached\nexec sleep 100\n")
-    Path("blocked").chmod(0o755)
     search = subprocess.Popen(
-        [*TUNE, *flags.split(), "--budget=1000"],
-        env={**os.environ, "CXX": "./blocked"},
+        [*with_compiler("touch reached; exec sleep 100"), *flags.split(), "--budget=1000"],
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
@@ -109,28 +119,19 @@ def test_stops_at_the_budget():
     assert entries()[0]["schedule"]["ms"] == entries()[0]["default"]["ms"]
 
 
-def with_compiler(script):
-    """A copy of the tuner beside another compiler, or none."""
-    shutil.copy(BIN / "segfold-tune", "segfold-tune")
-    if script:
-        Path("segfold-tune-compiler").write_text(f"#!/bin/sh\n{script}\n")
-        Path("segfold-tune-compiler").chmod(0o755)
-    return ["./segfold-tune"]
-
-
 def test_bad_candidates_are_recorded_and_skipped():
-    Path("crash.c").write_text("__attribute__((constructor)) void f() { *(volatile int*)8 = 0; }")
-    Path("hang.c").write_text("int pause(); __attribute__((constructor)) void f() { pause(); }")
-    real = shlex.quote(str(BIN / "segfold-tune-compiler"))
     # Each fault strikes the first kernel that asks. The wrong one is a product in place of a sum.
-    program = with_compiler(f"""
-        mkdir refused 2>&- && {{ echo no such schedule; exit 3; }}
+    # For a crash or a hang, a signal goes to the tuner's other child, which runs the candidates.
+    program = with_compiler("""
+        worker=$(tr ' ' '\\n' < /proc/$PPID/task/$PPID/children | grep -vx $$)
+        mkdir refused 2>&- && { echo no such schedule; exit 3; }
         mkdir aborted 2>&- && kill -ABRT $$
-        mkdir crashed 2>&- && exec cc -shared -fPIC crash.c -o "$8"
-        mkdir hung 2>&- && exec cc -shared -fPIC hang.c -o "$8"
-        mkdir wrong 2>&- && exec {real} "$1" "$2" prod "$4" "$5" "$6" "$7" "$8"
+        mkdir crashed 2>&- && kill -SEGV $worker && real "$@"
+        mkdir wrong 2>&- && real "${@/#segment_sum/segment_prod}"
+        [[ $worker ]] || real "$@"
+        mkdir hung 2>&- && kill -STOP $worker && real "$@"
         echo the rest; exit 3""")
-    printed = tune("segment_sum --shape 64,2 --num-segments 4 --threads 1", program)
+    printed = tune("segment_sum --shape 64,2 --num-segments 4", program, SEGFOLD_THREADS="1")
     failures = "\n".join(failure for *_, failure in trials())
     for why in ["no such schedule", "compiler crashed", "it crashed (Segm", "it hung", "is wrong"]:
         assert why in failures
@@ -152,8 +153,8 @@ def test_compiles_here_and_measures_without_halide():
     assert "Halide" not in subprocess.check_output(["ldd", *program], text=True)
 
 
-def test_a_missing_cxx_blames_no_candidate():
-    assert "cannot start absent-cxx" in tune(MIN, status=1, CXX="absent-cxx")
+def test_a_missing_halide_blames_no_candidate():
+    assert "needs Halide 21" in tune(MIN, status=1, Halide_ROOT="absent")
     assert not any(failure for *_, failure in trials())
 
 

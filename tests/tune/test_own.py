@@ -126,9 +126,22 @@ def test_a_version_2_file_of_release_5dd6378():
     assert_allclose(np.load("out.npy"), reduce_by_id(np.sum, 2 * DATA, IDS, 48, 0), atol=1e-4)
 
 
+def test_a_reducers_entry_of_release_5dd6378():
+    stored = json.loads(FIXTURE.with_name("version2.json").read_text())
+    entry = stored["entries"][1]
+    entry["schedule"]["knobs"] = "tile=64,streams=2,prefetch=32,chunk=1024"
+    Path("tuning.json").write_text(json.dumps(stored))
+    shape = ",".join(map(str, entry["inputs"]["data"]["shape"]))
+    kernel = Kernel(
+        f"unsorted_segment --type float32 --shape {shape} --target x86-64-linux --tuning tuning.json",
+        f"--reducer={SOURCE}/examples/named/{entry['reducer']}",
+    )
+    assert kernel.manifest["schedule"][0]["knobs"] == "accumulators=2,prefetch=32,chunk=1024"
+
+
 def test_lists_the_space_of_a_formula():
     printed = tune(f"{CALL} --list-space")
-    counts = [len(line.split()) for line in printed.splitlines() if line.startswith("  ")]
+    counts = [len(values.split()) for values in re.findall(r"^  [a-z]+ +(.*)", printed, re.M)]
     assert f"{np.prod(counts)} schedules for a formula of ids int32 [2000], x float32" in printed
 
 

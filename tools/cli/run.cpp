@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include "schedules/table/formula_space.hpp"
+#include "schedules/table/space.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/print.hpp"
 #include "tools/common/fail.hpp"
@@ -123,7 +123,7 @@ void run_formula(const RunArguments& arguments) {
   FormulaJob job(call);
   const core::PreparedFormula& formula = job.load(compile(call, knobs), true);
   if (arguments.explain) {
-    fmt::print(stderr, "knobs: {}\nreason: {}\n{}", gen::formula_text(knobs), reason,
+    fmt::print(stderr, "knobs: {}\nreason: {}\n{}", gen::to_string(knobs), reason,
                formula.explain(job.arguments()));
   }
   formula.run(job.arguments());

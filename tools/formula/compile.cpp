@@ -4,7 +4,6 @@
 
 #include "runtime/jit/cache.hpp"
 #include "runtime/schema/names.hpp"
-#include "schedules/table/formula_space.hpp"
 #include "tools/common/child.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/common/folder.hpp"
@@ -14,19 +13,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Halide's name for each core::Backend.
-constexpr std::array kTargets = {"x86-64-linux", "x86-64-linux-avx2", "x86-64-linux-avx512_skylake",
-                                 "x86-64-linux-cuda", "x86-64-linux-opencl"};
+// What each core::Backend adds to the name of a Halide target.
+constexpr std::array kFeatures = {"", "-avx2", "-avx512_skylake", "-cuda", "-opencl"};
 
 jit::Compiled compile_cached(const FormulaCall& call, const gen::Knobs& knobs) {
   const formula::Program& program = call.source.program;
   jit::Request request{.text = program.text, .backend = backend_for(call.device), .knobs = knobs};
   for (const HostTensor& input : call.inputs) request.types.push_back(input.type());
   request.constants = jit::constants_of(program, call.extents);
-  const auto halide = [] {
-    const std::string said = output_of({companion("segfold-build"), "--print-halide-root"});
-    return fs::path(said.substr(said.rfind('\n') + 1)) / "lib64";  // a shell may warn first
-  };
+  const auto halide = [] { return halide_root() / "lib64"; };
   std::string warning;
   jit::Compiled compiled = call.source.naming_the_file([&] {
     return jit::compile_cached({companion("../libexec/segfold/segfold-formula-compiler"), halide},
@@ -46,39 +41,49 @@ core::Backend backend_for(DLDevice device) {
   return usable.front()->backend;
 }
 
-std::vector<std::string> compiler_command(const FormulaCall& call, core::Backend backend,
-                                          const gen::Knobs& knobs, const fs::path& output) {
+fs::path halide_root() {
+  const std::string said = output_of({companion("segfold-build"), "--print-halide-root"});
+  return said.substr(said.rfind('\n') + 1);  // a shell may warn first
+}
+
+std::vector<std::string> build_flags(const FormulaCall& call, const fs::path& folder) {
   // The user's file may have been a pipe.
   const formula::Program& program = call.source.program;
-  const fs::path text = fs::absolute(output).replace_filename("formula.fold");
+  const fs::path text = folder / "formula.fold";
   save(text, program.text);
   std::vector<std::string> types = {"float32"};
   for (const auto& input : std::span(call.outline.tensors).first(call.outline.inputs)) {
     types.push_back(fmt::format("{}={}", input.name, core::info(input.type).name));
   }
-  std::vector<std::string> command = {
-      companion("segfold-build"),
-      text,
-      "--name=formula",
-      fmt::format("--type={}", fmt::join(types, ",")),
-      fmt::format("--target={}", kTargets.at(static_cast<size_t>(backend))),
-      "--variant=" + gen::formula_text(knobs),
-      "--part=" + output.string()};
+  std::vector<std::string> flags = {text, fmt::format("--type={}", fmt::join(types, ","))};
   for (int i = 0; i < std::ssize(call.extents); ++i) {
     const std::string name = extent_name(program, i);
     if (!program.extents[i].is_column || name.empty()) continue;
-    command.push_back(fmt::format("--extents={}={}", name, call.extents[i]));
+    flags.push_back(fmt::format("--extents={}={}", name, call.extents[i]));
   }
   for (const auto& [name, file] : call.source.reducers) {
-    command.push_back(fmt::format("--reducer={}={}", name, file));
+    flags.push_back(fmt::format("--reducer={}={}", name, file));
   }
-  return command;
+  return flags;
+}
+
+std::vector<std::string> compiler_command(std::vector<std::string> flags,
+                                          const gen::VariantSpec& schedule, const fs::path& output,
+                                          std::string_view arch) {
+  flags.insert(
+      flags.begin(),
+      {companion("segfold-build"), "--name=part", "--part=" + output.string(),
+       fmt::format("--target={}{}", arch, kFeatures.at(static_cast<size_t>(schedule.backend))),
+       fmt::format("--variant={}:{}", core::name_of(schedule.strategy), to_string(schedule.knobs))});
+  return flags;
 }
 
 jit::Compiled compile(const FormulaCall& call, const gen::Knobs& knobs) {
   if (call.source.reducers.empty()) return compile_cached(call, knobs);
   const TemporaryFolder work;
-  output_of(compiler_command(call, backend_for(call.device), knobs, work / "kernels"));
+  const gen::VariantSpec schedule{
+      .backend = backend_for(call.device), .strategy = core::Strategy::formula, .knobs = knobs};
+  output_of(compiler_command(build_flags(call, work / "."), schedule, work / "kernels"));
   return jit::decode_compiled(load(work / "kernels"));
 }
 

@@ -14,16 +14,14 @@ int main() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   try {
     const jit::Request request = jit::decode_request(jit::File(STDIN_FILENO, "stdin").read());
-    const gen::CompiledFormula compiled =
-        gen::compile_formula({.symbol = "formula",
-                              .program = jit::program_of(request),
-                              .backend = request.backend,
-                              .target = gen::stock_target(request.backend),
-                              .knobs = request.knobs});
+    const gen::FormulaJob job{"formula", jit::program_of(request), request.backend,
+                              gen::stock_target(request.backend), request.knobs};
+    gen::DistinctKernels kernels;
+    core::Recipe recipe = gen::lower_formula(job, kernels);
     const jit::File object = jit::File::in_memory();
-    compiled.module.compile(
+    gen::module_for(recipe, kernels, job.target).compile(
         {{Halide::OutputFileType::object, "/proc/self/fd/" + std::to_string(object.descriptor())}});
-    jit::File(STDOUT_FILENO, "stdout").write(jit::encode({compiled.recipe, object.read()}));
+    jit::File(STDOUT_FILENO, "stdout").write(jit::encode({recipe, object.read()}));
     return EXIT_SUCCESS;
   } catch (const formula::Mistake& mistake) {
     std::cerr << mistake.what();

@@ -7,7 +7,7 @@
 #include "runtime/internal.hpp"
 #include "runtime/jit/request.hpp"
 #include "runtime/schema/names.hpp"
-#include "schedules/table/formula_space.hpp"
+#include "schedules/table/space.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/kernel_build/c_text.hpp"
 #include "tools/kernel_build/interface.hpp"
@@ -55,14 +55,20 @@ Outline outline_in(const gen::Context& context) {
   };
 }
 
-gen::Knobs formula_knobs(std::string_view schedule) {
-  return gen::parse_formula_knobs(schedule.substr(schedule.find(':') + 1));
+// An operator with a user's reducer may be given any schedule that a maximum has. Of that, a
+// formula can follow some knobs.
+gen::Knobs formula_knobs(const Spec& spec, core::Backend backend, std::string_view schedule) {
+  if (spec.source || schedule.starts_with("formula:") || schedule.find('=') < schedule.find_first_of(":, "))
+    return gen::parse_formula_knobs(schedule.substr(schedule.find(':') + 1));
+  gen::Knobs knobs = parse_variant(schedule, {backend, core::Family::extreme, spec.types[0]}).knobs;
+  knobs.accumulators = knobs.tile / 32;
+  return for_formulas(knobs);
 }
 
 // load(name, file, the types of the values that the formula gives it)
 gen::UserReducers load_reducers(const Spec& spec, const auto& load) {
   gen::UserReducers reducers;
-  for (const auto& [name, file] : spec.source ? spec.source->reducers : tools::Assignments()) {
+  for (const auto& [name, file] : spec.reducers) {
     std::set<core::Type> types;
     for (const formula::Statement& statement : spec.formulas[0].program.statements) {
       if (statement.reduction && statement.reduction->user_name == name) {
@@ -74,24 +80,6 @@ gen::UserReducers load_reducers(const Spec& spec, const auto& load) {
   return reducers;
 }
 
-// A table of one variant, which the registry knows by the formula's name.
-gen::LoweredTable lower_named(const gen::FormulaJob& job, const std::string& name,
-                              core::Recipe& recipe) {
-  gen::LoweredTable table{job.symbol, job.target};
-  recipe = gen::lower_formula(job, table.kernels);
-  std::string kernels, bytes;
-  for (const auto& kernel : std::exchange(recipe.kernels, {})) kernels += kernel.name + "_kernel, ";
-  for (const unsigned char byte : core::serialize(recipe)) bytes += fmt::format("\\{:03o}", byte);
-  table.definitions = fmt::format(R"(static const Kernel kernels[] = {{{}{{}}}};
-static const StockFormula formula = {{"{}", "{}", {}, kernels}};
-)",
-                                  kernels, name, bytes, bytes.size() / 4);
-  table.variants = {fmt::format(
-      R"({{"{0}.formula", "", Backend::{0}, Family::formula, Strategy::formula, ~0U, {{}}, {{}}, {{}}, {{}}, {{}}, {{}}, &formula}})",
-      core::name_of(job.backend))};
-  return table;
-}
-
 class Builder {
  public:
   explicit Builder(const Flags& flags)
@@ -101,13 +89,14 @@ class Builder {
         library_(flags, targets_.front()) {}
 
   void build() {
-    if (!spec_.reducer.empty()) custom_ = library_.add_reducer(flags_.reducers[0], {spec_.type});
     reducers_ = load_reducers(spec_, [&](const auto&, const fs::path& file, const auto& types) {
       return library_.add_reducer(file, types);
     });
     for (const Target& target : targets_) {
       product_.parts.push_back({target.halide.to_string(), target.backend});
-      spec_.source ? add_formulas(target) : spec_.takes_steps ? add_steps(target) : choose(target);
+      if (!spec_.formulas.empty()) add_formulas(target);
+      if (spec_.takes_steps) add_steps(target);
+      if (is_fitted()) choose(target);
     }
     // These move bits and serve any call, so the least target's will do for all.
     const Rows support = add_support(targets_.back());
@@ -123,25 +112,31 @@ class Builder {
     std::string reason = flags_.variant ? "--variant" : "";
     Flag schedule = flags_.tuning ? tuned_schedule(flags_, spec_, target.backend, read, reason)
                                   : flags_.variant;
-    product_.chosen_by = schedule ? reason : spec_.source ? "the defaults" : "the kernel table";
+    product_.chosen_by = schedule ? reason : is_fitted() ? "the kernel table" : "the defaults";
     return schedule;
   }
 
+  // Whether it has rows of the kernel table that are chosen, and compiled, for what is fixed.
+  [[nodiscard]] bool is_fitted() const { return spec_.formulas.empty() && !spec_.takes_steps; }
+
   [[nodiscard]] gen::Context context_of(const Target& target) const {
-    const bool is_fitted = !spec_.source && !spec_.takes_steps;
-    return {target.halide, is_fitted ? fixed_of(spec_) : gen::Fixed(), custom_};
+    return {target.halide, is_fitted() ? fixed_of(spec_) : gen::Fixed()};
   }
 
-  // `segfold tune` measures only the first.
+  // `segfold tune` measures no gradient.
   void add_formulas(const Target& target) {
-    gen::Knobs knobs = formula_knobs(schedule_for(target, formula_knobs).value_or("-"));
+    const auto read = [&](std::string_view text) { return formula_knobs(spec_, target.backend, text); };
+    gen::Knobs knobs = read(schedule_for(target, read).value_or("formula:-"));
     for (const Formula& each : spec_.formulas) {
       const size_t module = library_.add_module([&, knobs](const auto& symbol, auto& recipe) {
-        return lower_named({symbol, each.program, target.backend, target.halide, knobs, reducers_},
-                           each.name, recipe);
+        gen::LoweredTable table{symbol, target.halide};
+        recipe = gen::add_formula(
+            table, {symbol, each.program, target.backend, target.halide, knobs, reducers_},
+            {each.name});
+        return table;
       });
       product_.parts.back().formulas.push_back({knobs, module});
-      knobs = for_derivatives(knobs);
+      if (spec_.source) knobs = for_derivatives(knobs);
     }
   }
 
@@ -201,9 +196,12 @@ class Builder {
     if (core::is_gpu(product_.backend()) || targets_.size() > 1) return;
     Rows rows = product_.parts[0].rows;
     rows.insert(rows.end(), support.begin(), support.end());
+    std::vector<const core::Recipe*> recipes;
+    for (const auto& formula : product_.parts[0].formulas)
+      recipes.push_back(&product_.modules[formula.module].recipe);
     const int threads = spec_.options().threads;
     product_.workspace_threads = threads > 0 ? threads : core::default_threads();
-    product_.workspace_bytes = workspace_bytes(spec_, rows, outline_in(context_of(targets_[0])),
+    product_.workspace_bytes = workspace_bytes(spec_, rows, recipes, outline_in(context_of(targets_[0])),
                                                product_.workspace_threads);
   }
 
@@ -211,26 +209,40 @@ class Builder {
   Spec spec_;
   std::vector<Target> targets_;
   Library library_;
-  gen::MakeReducer custom_ = nullptr;
   gen::UserReducers reducers_;
   Product product_;
 };
 
-void write_part(const Flags& flags) {
+core::Recipe lower_part(const Flags& flags, const Target& target, gen::DistinctKernels& kernels) {
   const Spec spec = read_spec(flags);
-  const Target target = read_targets(flags).front();
-  const fs::path part = fs::absolute(*flags.part);
-  if (!spec.source) return void(keep_reducer(flags.reducers.at(0), part, {spec.type}));
+  if (spec.formulas.empty()) {
+    const gen::VariantSpec row = parse_variant(*flags.variant, {target.backend, spec.op->family, spec.types[0]});
+    const core::Variant outline = outline_in({target.halide})(row);
+    core::Recipe recipe{.stages = {{.state = outline.state, .copy = outline.copy}}};
+    for (const size_t stage : flags.stages) {
+      const gen::Subject subject{row, gen::stages_of(row).at(stage), {target.halide}};
+      recipe.kernels.push_back({kernels.add(gen::generate(subject, flags.name)), ""});
+    }
+    return recipe;
+  }
+  const fs::path folder = fs::absolute(*flags.part).parent_path();
   const gen::UserReducers reducers =
       load_reducers(spec, [&](const std::string& name, const fs::path& file, const auto& types) {
-        return keep_reducer(file, part.parent_path() / (inert(name) + ".reducer"), types);
+        return keep_reducer(file, folder / (inert(name) + ".reducer"), types);
       });
-  const auto [module, recipe] =
-      gen::compile_formula({"formula", spec.formulas[0].program, target.backend, target.halide,
-                            formula_knobs(flags.variant.value_or("-")), reducers});
+  return gen::lower_formula({flags.name, spec.formulas[0].program, target.backend, target.halide,
+                             formula_knobs(spec, target.backend, *flags.variant), reducers},
+                            kernels);
+}
+
+void write_part(const Flags& flags) {
+  const Target target = read_targets(flags).front();
+  gen::DistinctKernels kernels;
+  core::Recipe recipe = lower_part(flags, target, kernels);
+  const Halide::Module module = gen::module_for(recipe, kernels, target.halide);
   const TemporaryFolder work;
   module.compile({{Halide::OutputFileType::object, (work / "formula.o").string()}});
-  save(part, jit::encode(jit::Compiled{recipe, load(work / "formula.o")}));
+  save(*flags.part, jit::encode(jit::Compiled{recipe, load(work / "formula.o")}));
 }
 
 }  // namespace

@@ -39,11 +39,10 @@ void Calls::add_segments(const Spec& spec, int64_t most) {
   const Pattern& ids = spec.shapes[1];
   const Pattern& indices = spec.shapes[core::kIndices];
   const bool unsorted = spec.op->keys() == Role::ids;
-  const int row_axes = unsorted ? ids.rank : 1;
   const int64_t rows = spec.has(core::kIndices)           ? product(indices)
                        : spec.op->keys() == Role::offsets ? product(data, 0, 1)
                                                           : product(ids);
-  const int64_t width = product(data, row_axes, data.rank);
+  const int64_t width = row_width(spec);
   const core::TypeInfo& type = core::info(spec.type);
   const bool exact = spec.op->family == core::Family::extreme || !type.is_float();
   const bool may_align = width == kFree || width * type.bytes % 16 == 0;

@@ -30,6 +30,34 @@ bool same_kernels(const VariantSpec& a, const VariantSpec& b) {
 
 }  // namespace
 
+VariantSpec parse_variant(std::string_view text, const gen::Selection& selection) {
+  const Rows rows = gen::read_table(gen::stock_table(), selection);
+  const size_t end = std::min(text.find_first_of(":, "), text.size());
+  const std::string knobs(text.substr(std::min(end + 1, text.size())));
+  std::string_view word = text.substr(0, end);
+  word.remove_prefix(word.find('.') + 1);  // "avx2.tile64", as `segfold list` has it
+
+  const auto stock = std::ranges::find(rows, word, &VariantSpec::name);
+  const std::optional<Strategy> strategy = core::find_name<Strategy>(word);
+  VariantSpec row = stock != rows.end() ? *stock : rows.back();
+  if (strategy && (stock == rows.end() || !knobs.empty())) {
+    row.name = word;
+    row.strategy = *strategy;
+    row.knobs = gen::parse_knobs(knobs);
+    // These two cannot do without one.
+    if (row.knobs.chunk == 0 && (*strategy == Strategy::gather || row.family == Family::equal)) {
+      row.knobs.chunk = rows.back().knobs.chunk;
+    }
+  } else if (stock == rows.end()) {
+    gen::refuse("for this operator, type and device there is no strategy or variant", word);
+  } else if (!knobs.empty()) {
+    gen::refuse("knobs go with a strategy, such as gather, and not with the variant", word);
+  }
+  row.when.clear();
+  gen::check_knobs(row);
+  return row;
+}
+
 Chooser::Chooser(const Spec& spec, core::Backend backend, Outline outline)
     : spec_(spec),
       backend_(backend),
@@ -85,29 +113,7 @@ Rows Chooser::by_default() const {
 }
 
 VariantSpec Chooser::parse(std::string_view text) const {
-  const size_t end = std::min(text.find_first_of(":, "), text.size());
-  const std::string knobs(text.substr(std::min(end + 1, text.size())));
-  std::string_view word = text.substr(0, end);
-  word.remove_prefix(word.find('.') + 1);  // "avx2.tile64", as `segfold list` has it
-
-  const auto stock = std::ranges::find(stock_, word, &VariantSpec::name);
-  const std::optional<Strategy> strategy = core::find_name<Strategy>(word);
-  VariantSpec row = stock != stock_.end() ? *stock : stock_.back();
-  if (strategy && (stock == stock_.end() || !knobs.empty())) {
-    row.name = word;
-    row.strategy = *strategy;
-    row.knobs = gen::parse_knobs(knobs, *strategy, backend_);
-    // These two cannot do without one.
-    if (row.knobs.chunk == 0 && (*strategy == Strategy::gather || row.family == Family::equal)) {
-      row.knobs.chunk = stock_.back().knobs.chunk;
-    }
-  } else if (stock == stock_.end()) {
-    gen::refuse("for this operator, type and device there is no strategy or variant", word);
-  } else if (!knobs.empty()) {
-    gen::refuse("knobs go with a strategy, such as gather, and not with the variant", word);
-  }
-  row.when.clear();
-  gen::check_knobs(row);
+  VariantSpec row = parse_variant(text, {backend_, spec_.op->family, spec_.types[0]});
   if (serves(row, all_) == Holds::never) {
     const int bytes = core::bytes_of(outline_(row).state);
     gen::refuse("no call of this kernel meets the variant's needs,",

@@ -18,6 +18,10 @@ using Outline = std::function<core::Variant(const gen::VariantSpec& row)>;
 // The pack and ids rows that the kernel's tensors need.
 Rows support_rows(const Spec& spec, core::Backend backend);
 
+// "tile64", "gather" or "gather:tile=64,chunk=256". Throws std::invalid_argument if the selection
+// has no such variant.
+gen::VariantSpec parse_variant(std::string_view text, const gen::Selection& selection);
+
 class Chooser {
  public:
   Chooser(const Spec& spec, core::Backend backend, Outline outline);
@@ -25,8 +29,7 @@ class Chooser {
   // The stock rows that some call would take, fitted to what is fixed.
   [[nodiscard]] Rows by_default() const;
 
-  // "tile64", "gather" or "gather:tile=64,chunk=256". Throws std::invalid_argument if there is no
-  // such variant, or if it can serve no call.
+  // As parse_variant(), but it also throws if the variant can serve no call.
   [[nodiscard]] gen::VariantSpec parse(std::string_view text) const;
 
   // `first`, and then the default rows if it cannot serve every call.

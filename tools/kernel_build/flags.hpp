@@ -29,10 +29,11 @@ struct Flags {
   std::vector<std::string> emit;
   Flag cross_cxx, depfile;
   std::string output = ".";
-  // For `segfold run` and `segfold tune`. In place of a kernel, this file gets a formula's encoded
-  // jit::Compiled, whose reducers are kept beside it for next time; or an operator's reducer, as a
-  // shared object.
+  // For `segfold run` and `segfold tune`. In place of a kernel, this file gets an encoded
+  // jit::Compiled, whose reducers are kept beside it for next time. For one of our own operators it
+  // has a kernel for each of these places in gen::stages_of(), and a stage with only their layouts.
   Flag part;
+  std::vector<size_t> stages;
 };
 
 }  // namespace segfold::build

@@ -9,7 +9,6 @@
 #include <set>
 
 #include "runtime/schema/names.hpp"
-#include "schedules/table/formula_space.hpp"
 #include "tools/kernel_build/c_text.hpp"
 #include "tools/kernel_build/shapes.hpp"
 
@@ -197,7 +196,7 @@ constexpr named::Description kDescription = {{
 )text",
                      fmt::join(spec.axes.value_or(std::vector<int32_t>{}), ", "), spec.name,
                      spec.op->name,
-                     spec.op->family == core::Family::custom ? "kCustomOperators" : "kOperators",
+                     spec.reducers.empty() ? "kOperators" : "kReducerOperators",
                      fmt::join(spec.types, ", "), shapes, ids);
 }
 
@@ -208,7 +207,7 @@ Json schedule_of(const Product& product, size_t function) {
       schedule.push_back({{"target", part.target},
                           {"variant", row.name},
                           {"strategy", core::name_of(row.strategy)},
-                          {"knobs", gen::to_stored(row.knobs)},
+                          {"knobs", gen::to_string(row.knobs)},
                           {"when", gen::to_string(row.when)}});
     }
     if (part.formulas.empty()) continue;
@@ -216,7 +215,7 @@ Json schedule_of(const Product& product, size_t function) {
     Json stages = Json::array();
     for (const auto& stage : product.modules[module].recipe.stages) stages.push_back(stage.text);
     schedule.push_back(
-        {{"target", part.target}, {"knobs", gen::formula_text(knobs)}, {"stages", stages}});
+        {{"target", part.target}, {"knobs", gen::to_string(knobs)}, {"stages", stages}});
   }
   return schedule;
 }

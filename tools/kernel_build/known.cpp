@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
 #include <stdexcept>
 
 #include "runtime/internal.hpp"
@@ -14,9 +15,11 @@
 namespace segfold::build {
 namespace {
 
+// A formula has both strategies.
 bool has_strategy(const std::vector<Part>& parts, core::Strategy strategy) {
   return std::ranges::any_of(parts, [&](const Part& part) {
-    return std::ranges::count(part.rows, strategy, &gen::VariantSpec::strategy) > 0;
+    return !part.formulas.empty() ||
+           std::ranges::count(part.rows, strategy, &gen::VariantSpec::strategy) > 0;
   });
 }
 
@@ -28,8 +31,8 @@ core::Conditions view(const std::vector<core::Condition>& conditions) {
 tuning::Problem problem_like(const tuning::Problem& tuned, const Spec& spec) {
   tuning::Problem problem{.op = spec.op,
                           .segments = spec.numbers["num_segments"].value_or(tuning::kFree),
-                          .axes = SampleCall(spec, 1).call().axes,
-                          .reducer = spec.reducer};
+                          .axes = SampleCall(spec, 1).call().axes};
+  for (const auto& [name, file] : spec.reducers) problem.reducer = std::filesystem::path(file).filename();
   if (!spec.axes || spec.shapes[0].rank == kFree) problem.axes = tuned.axes;
   for (int slot = 0; slot < core::kInputs && spec.has(slot); ++slot) {
     core::Type type = core::kTypes[std::countr_zero(spec.types[slot])].type;
@@ -87,7 +90,7 @@ Grouped group_fixed_ids(const Spec& spec, const std::vector<Part>& parts) {
 }
 
 // Sizing a workspace launches nothing, so variants without kernels will do.
-size_t workspace_bytes(const Spec& spec, const Rows& rows, const Outline& outline, int threads) {
+size_t workspace_bytes(const Spec& spec, const Rows& rows, const std::vector<const core::Recipe*>& formulas, const Outline& outline, int threads) {
   static constexpr core::Kernel kNoKernel{};
   std::vector<std::vector<core::Condition>> needs;
   std::vector<core::Variant> variants;
@@ -97,6 +100,14 @@ size_t workspace_bytes(const Spec& spec, const Rows& rows, const Outline& outlin
     variant.needs = view(needs.emplace_back(gen::needs_of(row, core::bytes_of(variant.state))));
     variant.when = view(row.when);
     std::ranges::fill(variant.stages, &kNoKernel);
+  }
+  std::deque<core::StockFormula> held;
+  std::deque<std::vector<core::Kernel>> kernels;
+  for (const core::Recipe* recipe : formulas) {
+    kernels.emplace_back(recipe->kernels.size(), core::Kernel{.call = [](void**) { return 0; }})
+        .emplace_back();
+    held.push_back({.name = spec.op->formula, .kernels = kernels.back().data(), .recipe = recipe});
+    variants.push_back({.family = core::Family::formula, .types = core::kAllTypes, .formula = &held.back()});
   }
   const core::Table table{variants.data(), static_cast<int>(variants.size())};
   const core::Table* const tables = &table;

@@ -6,7 +6,6 @@
 #include "tools/common/files.hpp"
 #include "tools/kernel_build/c_text.hpp"
 #include "tools/kernel_build/name.hpp"
-#include "tools/kernel_build/reducer.hpp"
 
 namespace segfold::build {
 
@@ -28,7 +27,7 @@ std::string Library::symbol(size_t module) const {
   return fmt::format("{}_{}", symbol_prefix(flags_.name), module);
 }
 
-gen::MakeReducer Library::add_reducer(const fs::path& source, const std::set<core::Type>& types) {
+MakeReducer Library::add_reducer(const fs::path& source, const std::set<core::Type>& types) {
   const fs::path library = work_ / fmt::format("reducer{}.so", reducers_++);
   compile_reducer(source, library, work_ / "reducer.d", output_ / archive_);
   if (flags_.depfile) {

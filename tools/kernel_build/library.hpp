@@ -7,6 +7,7 @@
 #include "generators/compiler/compiler.hpp"
 #include "tools/common/child.hpp"
 #include "tools/kernel_build/product.hpp"
+#include "tools/kernel_build/reducer.hpp"
 #include "tools/kernel_build/targets.hpp"
 #include "tools/kernel_build/toolchain.hpp"
 
@@ -18,7 +19,7 @@ class Library {
   Library(const Flags& flags, const Target& target);
 
   // Compiles, loads and checks a user's reducer, and lists its headers in any --depfile.
-  gen::MakeReducer add_reducer(const fs::path& source, const std::set<core::Type>& types);
+  MakeReducer add_reducer(const fs::path& source, const std::set<core::Type>& types);
 
   // Queues a module, and returns its number. `lower` is given its symbol, and may set its recipe.
   using Lower = std::function<gen::LoweredTable(const std::string& symbol, core::Recipe& recipe)>;

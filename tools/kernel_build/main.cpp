@@ -94,7 +94,8 @@ void add_compilation(CLI::App& app, Flags& flags) {
       ->type_name("FILE");
   app.add_option("-o,--output", flags.output, "The folder for the results (default: .)")
       ->type_name("FOLDER");
-  app.add_option("--part", flags.part)->group("");
+  app.add_option("--part", flags.part)->needs(variant)->group("");
+  app.add_option("--stages", flags.stages)->delimiter(',')->allow_extra_args(false)->group("");
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "runtime/jit/request.hpp"
 #include "schedules/table/text.hpp"
 #include "tools/common/fail.hpp"
+#include "tools/kernel_build/shapes.hpp"
 
 namespace segfold::build {
 namespace {
@@ -106,10 +107,41 @@ Formula backward_of(const Formula& forward, const std::vector<std::string>& chos
   return backward;
 }
 
+// {} is the value that is reduced. A line of only a name makes it an input.
+constexpr const char* kPlain = "out[ids[p], f] = own({0})\n";
+constexpr const char* kFixedFill = "out[ids[p], f] = own({0})\nempty_value\n";
+// `empty` takes only a constant, and only the reducer knows which of its states are empty.
+constexpr const char* kFreeFill = R"(zero[ids[p], f] = own({0}, empty=0)
+one[ids[p], f] = own({0}, empty=1)
+out[s, f] = where((zero[s, f] == 0) & (one[s, f] == 1), empty_value, zero[s, f]))";
+
+Program& add_reducer_formula(const char* form, Spec& spec) {
+  const char* value = spec.has(core::kIndices) ? "data[row[p], f]" : "data[p, f]";
+  const Program program = formula::parse(fmt::format(fmt::runtime(form), value), {"own"});
+  std::vector<Type> types;
+  for (const int input : program.inputs)
+    types.push_back(program.tensors[input].range >= 0 ? Type::i32 : spec.type);
+  std::vector<int64_t> sizes(program.extents.size(), kFree);
+  if (!spec.takes_steps) sizes[find_extent(program, "f")] = row_width(spec);
+  const Program typed = jit::specialised(program, types, jit::constants_of(program, sizes));
+  return spec.formulas.emplace_back(Formula{spec.op->formula, "", typed}).program;
+}
+
 }  // namespace
+
+void add_reducer_formulas(const std::string& file, Spec& spec) {
+  spec.reducers = {{"own", file}};
+  const segfold_scalar fill = spec.options().empty_value;
+  const bool is_fixed = fill.kind != SEGFOLD_SCALAR_NONE;
+  Program& program = add_reducer_formula(is_fixed ? kFixedFill : kPlain, spec);
+  std::optional<formula::Number>& empty = program.statements[0].reduction->empty;
+  if (is_fixed) empty = fill.kind == SEGFOLD_SCALAR_FLOAT ? formula::Number(fill.value.f) : fill.value.i;
+  if (!spec.empty_value) add_reducer_formula(kFreeFill, spec);
+}
 
 void read_formula(const Flags& flags, Spec& spec) {
   const tools::FormulaSource& source = spec.source.emplace(flags.op, flags.reducers, flags.extents);
+  spec.reducers = source.reducers;
   spec.grouped.resize(source.program.inputs.size());
   for (const std::string& name : flags.grouped) {
     const size_t input = source.input(name, "--grouped");

@@ -1,12 +1,13 @@
 #include "tools/kernel_build/reducer.hpp"
 
+#include <dlfcn.h>
+
 #include <array>
 #include <sstream>
 
 #include "generators/kernels/generator.hpp"
 #include "generators/lowering/code.hpp"
 #include "tools/common/fail.hpp"
-#include "tools/kernel_build/reducer_library.hpp"
 #include "tools/kernel_build/toolchain.hpp"
 
 namespace segfold::build {
@@ -18,6 +19,7 @@ using tools::fail;
 // An integer type takes the whole part of each, and an unsigned one its magnitude.
 constexpr std::array<double, 10> kSamples = {1, 2, 3, 0, -1, 0.5, -3.25, 7, 12.75, -20};
 constexpr int kSampleCount = kSamples.size();
+constexpr size_t kMostValues = 4;  // of a state
 
 std::string types_of(const State& state) {
   std::ostringstream text;
@@ -32,9 +34,9 @@ void check_form(const Reducer& reducer, Halide::Type type) {
   if (!reducer.lift || !reducer.combine || !reducer.finish) {
     fail("the reducer must have an identity, lift, combine and finish");
   }
-  if (reducer.identity.empty() || reducer.identity.size() > core::kMaxPlanes) {
+  if (reducer.identity.empty() || reducer.identity.size() > kMostValues) {
     fail("the reducer's state has {} values; it must have 1 to {}", reducer.identity.size(),
-         core::kMaxPlanes);
+         kMostValues);
   }
   const std::string wanted = types_of(reducer.identity);
   for (const Expr& value : reducer.identity) {
@@ -175,8 +177,13 @@ void check_reducer(const Reducer& reducer, Halide::Type type) {
 
 }  // namespace
 
-gen::MakeReducer load_reducer(const fs::path& library, const std::set<core::Type>& types) {
-  const gen::MakeReducer make = tools::open_reducer(library);
+MakeReducer load_reducer(const fs::path& library, const std::set<core::Type>& types) {
+  void* handle = dlopen(fs::absolute(library).c_str(), RTLD_NOW);
+  if (handle == nullptr) fail("cannot load the reducer: {}", dlerror());
+  const auto make =
+      reinterpret_cast<MakeReducer>(dlsym(handle, "_ZN7segfold12make_reducerEN6Halide4TypeE"));
+  if (make == nullptr)
+    fail("the reducer's file must define segfold::Reducer segfold::make_reducer(Halide::Type)");
   for (const core::Type element : types) {
     const Halide::Type type = gen::Elements(element, 0, false).value_type();
     check_reducer(make(type), type);
@@ -184,12 +191,12 @@ gen::MakeReducer load_reducer(const fs::path& library, const std::set<core::Type
   return make;
 }
 
-gen::MakeReducer keep_reducer(const fs::path& source, const fs::path& library,
+MakeReducer keep_reducer(const fs::path& source, const fs::path& library,
                               const std::set<core::Type>& types) {
   if (fs::exists(library)) return load_reducer(library, {});
   const TemporaryFolder folder;
   compile_reducer(source, folder / "reducer.so", folder / "reducer.d", library);
-  const gen::MakeReducer make = load_reducer(folder / "reducer.so", types);
+  const MakeReducer make = load_reducer(folder / "reducer.so", types);
   save(library, load(folder / "reducer.so"));
   return make;
 }

@@ -80,6 +80,11 @@ int64_t product(const Pattern& pattern, int from, int to) {
   return product;
 }
 
+int64_t row_width(const Spec& spec) {
+  const int row_axes = spec.op->keys() == core::Role::ids ? spec.shapes[1].rank : 1;
+  return product(spec.shapes[0], row_axes, spec.shapes[0].rank);
+}
+
 void complete_shapes(Spec& spec) {
   if (spec.takes_steps) return tie_batched_offsets(spec);
   Pattern& first = spec.shapes[0];

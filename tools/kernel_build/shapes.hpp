@@ -9,6 +9,9 @@ namespace segfold::build {
 int64_t product(const Pattern& pattern, int from, int to);
 inline int64_t product(const Pattern& pattern) { return product(pattern, 0, pattern.rank); }
 
+// The elements in a row of a segment operator's data, or kFree.
+int64_t row_width(const Spec& spec);
+
 // Fixes each extent that the operator ties to one that is fixed, such as the length of ids.
 void complete_shapes(Spec& spec);
 

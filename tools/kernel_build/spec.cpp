@@ -25,7 +25,7 @@ constexpr core::Operator kFormula = {
 
 const core::Operator& find_operator(const Flags& flags) {
   if (tools::names_a_formula(flags.op)) return kFormula;
-  if (const core::Operator* op = core::find_operator(flags.op, core::kCustomOperators)) {
+  if (const core::Operator* op = core::find_operator(flags.op, core::kReducerOperators)) {
     if (flags.reducers.empty()) {
       fail("{0} needs --reducer; or name one of ours, as in {0}_sum", op->name);
     }
@@ -232,15 +232,15 @@ void read_shapes(const Flags& flags, Spec& spec) {
 void read_operator(const Flags& flags, Spec& spec) {
   const core::Operator& op = *spec.op;
   spec.type = parse_type(flags.type);
-  if (!flags.reducers.empty()) spec.reducer = std::filesystem::path(flags.reducers[0]).filename();
   for (int slot = 0; slot < core::kTensors; ++slot)
     spec.types[slot] = tensor_types(op, slot, spec.type, flags);
   if (op.has_segments() && !flags.options["num_segments"]) spec.numbers["num_segments"].reset();
   spec.axes = parse_axes(flags.options["axes"]);
   if (op.takes("axis")) read_row_axis(flags.options["axes"], spec);
   const core::Route route = spec.route(spec.numbers["skip_nan"] != 0);
-  spec.takes_steps = route.by_formula || route.converts || spec.numbers["axis"] != 0 ||
-                     spec.numbers["batch_dims"] != 0;
+  const bool is_plain = flags.reducers.empty() ? !route.by_formula && !route.converts
+                                               : (spec.types[1] & core::kIndexTypes) != 0;
+  spec.takes_steps = !is_plain || spec.numbers["axis"] != 0 || spec.numbers["batch_dims"] != 0;
   spec.empty_value = parse_empty_value(flags.options["empty_value"], route.result);
   read_shapes(flags, spec);
 
@@ -250,6 +250,7 @@ void read_operator(const Flags& flags, Spec& spec) {
     const SampleCall refuses_bad_shapes(spec, 1);
   }
   core::meaning_of(op, route.result, spec.options());
+  if (!flags.reducers.empty()) add_reducer_formulas(flags.reducers[0], spec);
 }
 
 }  // namespace

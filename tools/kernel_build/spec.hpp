@@ -15,9 +15,9 @@ namespace segfold::build {
 using named::kFree;
 using named::Pattern;
 
-// What is compiled for NAME, or for NAME_backward.
+// What is compiled for NAME or NAME_backward, or for an operator with a user's reducer.
 struct Formula {
-  std::string name;
+  std::string name;          // in the kernel's registry
   std::string text;          // as it prints
   formula::Program program;  // typed, and with the extents that are fixed
   // Its tensors are the function's parameters, of which the results are written. Its extents are
@@ -30,15 +30,15 @@ struct Spec {
   std::string name;
   const core::Operator* op = nullptr;  // a formula's has options, and no tensors
   core::Type type = core::Type::f32;
-  std::string reducer;                           // the name of its file, if there is one
+  tools::Assignments reducers;  // their files, by the names that `formulas` call them
   std::array<uint32_t, core::kTensors> types{};  // as in named::Description
   std::array<Pattern, core::kInputs> shapes;
   tools::Numbers numbers;                    // 0 for an option that the operator does not take
   std::optional<std::vector<int32_t>> axes;  // none means all
   std::optional<segfold_scalar> empty_value;
 
-  // Whether some call takes steps around the tuned kernels, or a formula in their place. No kernel
-  // is then fitted to the shapes.
+  // Whether some call takes steps around the tuned kernels, or a stock formula in their place. No
+  // kernel is then fitted to the shapes.
   bool takes_steps = false;
   bool has_fixed_ids = false;
   std::vector<int64_t> fixed_ids;  // in row-major order

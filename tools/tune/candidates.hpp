@@ -1,12 +1,10 @@
-// The schedules that can serve one call.
+// The schedules that can serve one call: the kernel table's, and those of the knob spaces.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "schedules/table/formula_space.hpp"
-#include "schedules/table/space.hpp"
+#include "tools/tune/subject.hpp"
 
 namespace segfold::tune {
 
@@ -14,14 +12,9 @@ struct Candidate {
   gen::VariantSpec spec = {};
   // The stock variant that has its kernels, if one does. Chunk, batch and grain need no others.
   const core::Variant* kernels = nullptr;
-  bool is_stock = false;                          // or else the default
-  std::optional<gen::Knobs> formula = {};  // a formula's has these in place of `spec`
+  std::string name = {};  // as a tuning file has it, if it is a stock variant or the default
 
-  // As a tuning file has them. Only one that is_stock has a name.
-  [[nodiscard]] std::string name() const;
-  [[nodiscard]] std::string strategy() const;
-  [[nodiscard]] std::string stored_knobs() const;
-
+  [[nodiscard]] bool is_stock() const { return !name.empty(); }
   // Such as "gather tile=64,chunk=256".
   [[nodiscard]] std::string schedule() const;
   // The same for all the candidates that share kernels, and fit for a file's name.
@@ -32,5 +25,20 @@ using Candidates = std::vector<Candidate>;
 
 // The default's place among the candidates. The other stock variants follow it.
 inline constexpr size_t kDefault = 0;
+
+// Those of the knob spaces, for any backend.
+Candidates space_of(const Subject& subject, core::Backend backend);
+// Those that this machine can measure, with no schedule twice.
+Candidates candidates_of(const Subject& subject, core::Backend backend);
+
+// An operator's stock variants, for the backend that this machine prefers.
+core::Variants stock_variants(const Subject& subject);
+
+// The places in gen::stages_of() that are compiled for an operator's candidate. Any other stage is
+// the same as in the strategy's first stock variant, or is never launched.
+std::vector<size_t> own_stages(const Subject& subject, const Candidate& candidate);
+
+// The knob spaces. With a subject, also how much of each can serve it.
+void print_spaces(core::Family family, core::Backend backend, const Subject* subject);
 
 }  // namespace segfold::tune

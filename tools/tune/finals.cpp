@@ -24,7 +24,7 @@ std::vector<size_t> leaders_of(Worker& worker, const Candidates& candidates,
   std::vector<size_t> leaders = {kDefault};
   int stock = 0;
   for (const size_t index : order) {
-    const bool is_stock = candidates[index].is_stock;
+    const bool is_stock = candidates[index].is_stock();
     if (leaders.size() > kLeaders && (!is_stock || stock >= kStockLeaders)) continue;
     try {
       worker.check(index);  // its trial may have been in an earlier run
@@ -73,7 +73,7 @@ Outcome Finals::run(Worker& worker, const Candidates& candidates,
   const Race picking = race_survivors(worker, candidates, leaders, picking_rounds_);
   std::ranges::stable_sort(leaders, {}, [&](size_t index) { return picking.ratio(index); });
 
-  const auto is_stock = [&](size_t index) { return candidates[index].is_stock; };
+  const auto is_stock = [&](size_t index) { return candidates[index].is_stock(); };
   std::vector<size_t> rivals = {kDefault, *std::ranges::find_if(leaders, is_stock)};
   if (!is_stock(leaders.front())) rivals.push_back(leaders.front());
   const Race deciding = race_survivors(worker, candidates, rivals, deciding_rounds_);
@@ -81,7 +81,7 @@ Outcome Finals::run(Worker& worker, const Candidates& candidates,
   Outcome outcome;
   tuning::Entry& entry = outcome.entry;
   const auto timing = [&](size_t index) {
-    return tuning::Timing{candidates[index].name(), deciding.default_ms() * deciding.ratio(index)};
+    return tuning::Timing{candidates[index].name, deciding.default_ms() * deciding.ratio(index)};
   };
   size_t winner = kDefault;
   for (const size_t index : rivals) {
@@ -90,8 +90,8 @@ Outcome Finals::run(Worker& worker, const Candidates& candidates,
     if (deciding.ratio(index) < deciding.ratio(winner)) winner = index;
   }
   entry.by_default = timing(kDefault);
-  entry.strategy = candidates[winner].strategy();
-  entry.knobs = candidates[winner].stored_knobs();
+  entry.strategy = core::name_of(candidates[winner].spec.strategy);
+  entry.knobs = gen::to_string(candidates[winner].spec.knobs);
   entry.ms = deciding.default_ms() * deciding.ratio(winner);
   for (const size_t index : leaders) {
     outcome.finalists.push_back({candidates[index], picking.ratio(index)});

@@ -11,8 +11,6 @@
 #include "tools/common/request_flags.hpp"
 #include "tools/formula/compile.hpp"
 #include "tools/formula/flags.hpp"
-#include "tools/tune/formula_subject.hpp"
-#include "tools/tune/operator_subject.hpp"
 #include "tools/tune/report.hpp"
 #include "tools/tune/store.hpp"
 #include "tools/tune/synthetic.hpp"
@@ -131,32 +129,29 @@ bench::Workload workload_of(const Arguments& arguments, const tools::Request& re
   return workload;
 }
 
-std::unique_ptr<Subject> subject_of(const Arguments& arguments) {
+Subject subject_of(const Arguments& arguments) {
   tools::Request request = arguments.request;
   const std::vector<std::string>& reducers = arguments.formula.reducers;
   if (tools::names_a_formula(request.op)) {
     if (!arguments.synthetic.shape.empty()) tools::fail("a formula does not take --shape");
     if (arguments.target == "arm-64-linux") tools::fail("a formula can be tuned only on x86-64");
-    return formula_subject({request, arguments.formula});
+    return Subject(tools::FormulaCall(request, arguments.formula));
   }
   if (!arguments.formula.extents.empty()) tools::fail("only a formula takes --extents");
-  const bool is_own = core::find_operator(request.op, core::kCustomOperators) != nullptr;
+  const bool is_own = core::find_operator(request.op, core::kReducerOperators) != nullptr;
   if (reducers.size() != (is_own ? 1 : 0)) {
     tools::fail("unsorted_segment, segment and csr_segment take one --reducer, and others none");
   }
-  if (!is_own) return std::make_unique<OperatorSubject>(workload_of(arguments, request), "");
+  if (!is_own) return {workload_of(arguments, request), ""};
   if (arguments.compile_only || arguments.settings.no_compile) {
     tools::fail("an operator's --reducer is compiled and timed on one machine");
   }
-  request.op += "_sum";
-  bench::Workload workload = workload_of(arguments, request);
-  workload.request.out_type =
-      request.out_type.value_or(std::string(core::info(workload.inputs[0].type()).name));
-  return std::make_unique<OperatorSubject>(std::move(workload), reducers[0]);
+  request.op += "_max";
+  return {workload_of(arguments, request), reducers[0]};
 }
 
 Machine machine_of(const Arguments& arguments) {
-  Machine machine{kThisArch, tools::backend_for({kDLCPU, 0})};
+  Machine machine{tools::kThisArch, tools::backend_for({kDLCPU, 0})};
   if (!arguments.target.empty()) machine = kTargets.at(arguments.target);
   const std::string& device = arguments.request.device;
   if (device != "cpu") {
@@ -210,25 +205,25 @@ void run(Arguments& arguments) {
   if (settings.work.empty()) settings.work = arguments.output + ".work";
   if (arguments.list_space && request.inputs.empty() && arguments.synthetic.shape.empty() &&
       arguments.row.empty() && !tools::names_a_formula(request.op)) {
-    const core::Operator* own = core::find_operator(request.op, core::kCustomOperators);
-    return print_spaces(own != nullptr ? *own : tools::operator_named(request.op), machine.backend,
+    const core::Operator* own = core::find_operator(request.op, core::kReducerOperators);
+    return print_spaces((own != nullptr ? *own : tools::operator_named(request.op)).family, machine.backend,
                         nullptr);
   }
   if (!arguments.list_space && !arguments.compile_only) check_destinations(arguments);
 
-  const std::unique_ptr<Subject> subject = subject_of(arguments);
-  if (arguments.list_space) return subject->print_space(machine.backend);
+  const Subject subject = subject_of(arguments);
+  if (arguments.list_space) return print_spaces(subject.base.family, machine.backend, &subject);
   if (arguments.compile_only) {
-    return compile_all(*subject, settings.work, machine.arch, machine.backend);
+    return compile_all(subject, settings.work, machine.arch, machine.backend);
   }
 
-  const Outcome outcome = tune(*subject, settings);
+  const Outcome outcome = tune(subject, settings);
   save(arguments.output, outcome.entry);
   print_outcome(outcome);
   fmt::print("Saved in {}.\n", arguments.output);
   if (!arguments.plot) return;
   tools::OutputFile file(*arguments.plot);
-  file.write(plot(*subject, outcome));
+  file.write(plot(subject, outcome));
   file.commit();
 }
 

@@ -57,7 +57,7 @@ void print_outcome(const Outcome& outcome) {
   };
   fmt::print("{:>10} {:>11} {:>9}  schedule\n", "ms", "vs default", "of floor");
   for (const auto& [candidate, ratio] : outcome.finalists) {
-    const std::string name = candidate.is_stock ? candidate.name() : "";
+    const std::string& name = candidate.name;
     const char* kind = name == entry.by_default.variant ? "default" : "stock";
     print_row(entry.by_default.ms * ratio,
               candidate.schedule() + (name.empty() ? "" : fmt::format("  ({} {})", kind, name)));

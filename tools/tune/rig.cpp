@@ -1,11 +1,16 @@
 #include "tools/tune/rig.hpp"
 
 #include <algorithm>
+#include <deque>
 
+#include "runtime/jit/loader.hpp"
+#include "schedules/table/strategies.hpp"
 #include "tools/bench/floor.hpp"
 #include "tools/bench/timing.hpp"
 #include "tools/common/fail.hpp"
+#include "tools/common/folder.hpp"
 #include "tools/reference/element.hpp"
+#include "tools/reference/reference.hpp"
 
 namespace segfold::tune {
 namespace {
@@ -39,9 +44,100 @@ std::string difference(std::span<T> found, std::span<T> expected) {
   return {};
 }
 
+jit::Compiled read_compiled(const Store& store, const Candidate& candidate) {
+  return jit::decode_compiled(tools::load(store.path_of(candidate)));
+}
+
+// An operator's candidate as a variant, with all that that points to.
+struct Loaded {
+  Loaded(const Subject& subject, const Store& store, const Candidate& candidate) {
+    if (candidate.kernels != nullptr) {
+      variant = *candidate.kernels;
+    } else {
+      read(store, candidate);
+      subject.is_formula() ? make_formula() : make_stages(subject, candidate);
+    }
+    variant.knobs = gen::plan_knobs(candidate.spec);
+  }
+
+  void read(const Store& store, const Candidate& candidate) {
+    compiled = read_compiled(store, candidate);
+    const auto entries = object.emplace(compiled.object).entries(compiled.recipe);
+    for (const auto& [name, source] : compiled.recipe.kernels)
+      kernels.push_back({name.c_str(), entries[kernels.size()], source.empty() ? nullptr : source.c_str()});
+    kernels.emplace_back();
+  }
+
+  void make_formula() {
+    formula = {.kernels = kernels.data(), .recipe = &compiled.recipe};
+    variant = {.name = "candidate", .types = core::kAllTypes, .formula = &formula};
+  }
+
+  void make_stages(const Subject& subject, const Candidate& candidate) {
+    const core::Variants stock = stock_variants(subject);
+    const auto lender = std::ranges::find(stock, candidate.spec.strategy, &core::Variant::strategy);
+    variant = lender != stock.end() ? **lender : *stock.front();
+    variant.name = "candidate";
+    variant.strategy = candidate.spec.strategy;
+    variant.state = compiled.recipe.stages.at(0).state;
+    variant.copy = compiled.recipe.stages.at(0).copy;
+    needs = gen::needs_of(candidate.spec, core::bytes_of(variant.state));
+    variant.needs = {needs.data(), static_cast<int>(needs.size())};
+    const std::vector<gen::StageSpec> stages = gen::stages_of(candidate.spec);
+    for (size_t k = 0; const size_t own : own_stages(subject, candidate))
+      variant.stages[static_cast<int>(stages[own].stage)] = &kernels.at(k++);
+  }
+
+  jit::Compiled compiled;
+  std::optional<jit::LoadedObject> object;
+  std::vector<core::Kernel> kernels;
+  std::vector<core::Condition> needs;
+  core::StockFormula formula{};
+  core::Variant variant{};
+  const core::Variant* const address = &variant;
+};
+
 }  // namespace
 
+// The trials time the library's default call, so whatever that misses is reported once.
+Rig::Rig(const Subject& subject, const Store& store) : subject_(subject), store_(store) {
+  if (subject.formula) {
+    formula_job_.emplace(*subject.formula);
+  } else {
+    job_.emplace(subject.workload->request, subject.inputs());
+    core::run_eager(operation_of(*job_), job_->call());
+  }
+}
+
+Rig::Call Rig::load_formula(const Candidate& candidate) {
+  const jit::Compiled compiled = read_compiled(store_, candidate);
+  const core::FormulaCall call = formula_job_->arguments();
+  if (candidate.is_stock()) formula_job_->load(compiled, true).run(call);
+  return [formula = &formula_job_->load(compiled, false), call] { formula->run(call); };
+}
+
+Rig::Call Rig::load_operator(const Candidate& candidate) {
+  static auto& all = *new std::deque<Loaded>;
+  const Loaded& loaded = all.emplace_back(subject_, store_, candidate);
+  // The library has no operator for a user's reducer, but `first` is a formula of the same tensors.
+  const core::Operator& op = subject_.is_formula()
+                                 ? *core::find_operator(subject_.name() + "_first")
+                                 : *subject_.problem.op;
+  segfold_options options = job_->options();
+  options.validate = 0;
+  core::Operation operation(stock_catalog(), op, core::read_signature(op, job_->call()), &options);
+  operation.forced = loaded.address;
+  if (subject_.is_formula()) operation.variants = {&loaded.address, 1};
+  return [this, operation] { core::run_eager(operation, job_->call()); };
+}
+
+const std::vector<tools::HostTensor>& Rig::fetch_outputs() {
+  return job_ ? job_->fetch_outputs() : formula_job_->fetch_results();
+}
+
+// The scalar reference knows no formula, so that is held to its default.
 std::string Rig::fault() {
+  if (!subject_.is_formula()) return reference::check(job_->on_host(), &job_->options());
   std::string found;
   for (size_t i = 0; const tools::HostTensor& output : fetch_outputs()) {
     if (i == defaults_.size()) {
@@ -71,7 +167,8 @@ void Rig::poison_outputs() {
     if (subject_.device.device_type != kDLCUDA) {
       std::ranges::fill(bytes, std::byte{kPoison});
     } else if (!bytes.empty()) {
-      tools::cuda_call("cuMemsetD8_v2", device_memory(i), kPoison, bytes.size());
+      const DLTensor* there = job_ ? job_->call().outputs[i] : formula_job_->arguments().results[i];
+      tools::cuda_call("cuMemsetD8_v2", there->data, kPoison, bytes.size());
     }
     ++i;
   }
@@ -88,7 +185,7 @@ void Rig::judge_outputs() {
 
 void Rig::check(const Candidate& candidate) {
   if (checked_.contains(&candidate)) return;
-  const Call call = load(candidate);
+  const Call call = job_ ? load_operator(candidate) : load_formula(candidate);
   poison_outputs();
   double ms = run(call, 1);
   judge_outputs();
@@ -106,7 +203,11 @@ double Rig::floor() {
   const bench::Bandwidth bandwidth(subject_.on_gpu(), subject_.threads);
   const double rate =
       bench::median({bandwidth.measure(), bandwidth.measure(), bandwidth.measure()});
-  return 1000 * static_cast<double>(bytes_moved()) / rate;
+  size_t bytes = 0;
+  for (const auto* tensors : {&subject_.inputs(), &fetch_outputs()}) {
+    for (const tools::HostTensor& tensor : *tensors) bytes += tensor.bytes().size();
+  }
+  return 1000 * static_cast<double>(bytes) / rate;
 }
 
 }  // namespace segfold::tune

@@ -5,14 +5,14 @@
 #include <map>
 #include <set>
 
+#include "tools/formula/job.hpp"
 #include "tools/tune/store.hpp"
 
 namespace segfold::tune {
 
 class Rig {
  public:
-  explicit Rig(const Subject& subject) : subject_(subject) {}
-  virtual ~Rig() = default;
+  Rig(const Subject& subject, const Store& store);
 
   // Runs it once, and throws if the result is wrong. The default comes first.
   void check(const Candidate& candidate);
@@ -23,28 +23,28 @@ class Rig {
   // Milliseconds to move the call's bytes at the memory's best rate.
   double floor();
 
- protected:
-  using Call = std::function<void()>;
-
-  // What is wrong with the outputs, or "". This one holds them to the default's.
-  virtual std::string fault();
-
  private:
+  using Call = std::function<void()>;
   struct Checked {
     Call call;
     int repeats = 1;
   };
 
-  virtual Call load(const Candidate& candidate) = 0;
-  virtual const std::vector<tools::HostTensor>& fetch_outputs() = 0;
-  [[nodiscard]] virtual void* device_memory(size_t output) const = 0;
-  virtual size_t bytes_moved() = 0;
+  // Their code stays in this process for good.
+  Call load_formula(const Candidate& candidate);
+  Call load_operator(const Candidate& candidate);
 
+  const std::vector<tools::HostTensor>& fetch_outputs();
+  // What is wrong with them, or "".
+  std::string fault();
   [[nodiscard]] double run(const Call& call, int repeats) const;
   void poison_outputs();
   void judge_outputs();
 
   const Subject& subject_;
+  const Store& store_;
+  std::optional<tools::Job> job_;
+  std::optional<tools::FormulaJob> formula_job_;
   std::map<const Candidate*, Checked> checked_;
   std::set<std::vector<size_t>> right_outputs_;  // hashes of those that have been accepted
   std::vector<tools::HostTensor> defaults_;

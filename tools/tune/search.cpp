@@ -28,7 +28,7 @@ constexpr size_t kExploreEvery = 10;
 double level_of(int gen::Knobs::*member, int value) {
   const bool of_plan =
       member == &gen::Knobs::chunk || member == &gen::Knobs::batch || member == &gen::Knobs::grain;
-  return (of_plan ? 0.03 : 0.2) * std::log2(1.0 + value);
+  return (of_plan ? 0.03 : 0.2) * std::log2(1.0 + std::abs(value));
 }
 
 }  // namespace
@@ -37,17 +37,6 @@ Place place_of(const gen::VariantSpec& spec) {
   Place place{spec.strategy};
   for (const gen::KnobName& knob : gen::kKnobNames) {
     place.levels.push_back(level_of(knob.member, spec.knobs.*knob.member));
-  }
-  return place;
-}
-
-// A knob that is left to the stage is taken to be in the middle of its values.
-Place place_of(const gen::Knobs& knobs) {
-  Place place;
-  for (const gen::FormulaKnob& knob : gen::formula_space()) {
-    const auto value = std::ranges::find(knob.values, knobs.*knob.member / knob.unit);
-    const auto step = static_cast<double>(value - knob.values.begin());
-    place.levels.push_back(0.2 * (value == knob.values.end() ? (step - 0.5) / 2 : step));
   }
   return place;
 }

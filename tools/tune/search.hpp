@@ -6,7 +6,6 @@
 #include <optional>
 #include <vector>
 
-#include "schedules/table/formula_space.hpp"
 #include "schedules/table/table.hpp"
 
 namespace segfold::tune {
@@ -20,7 +19,6 @@ struct Place {
 };
 
 Place place_of(const gen::VariantSpec& spec);
-Place place_of(const gen::Knobs& knobs);
 
 class Search {
  public:

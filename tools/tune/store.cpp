@@ -1,5 +1,7 @@
 #include "tools/tune/store.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <deque>
 
@@ -7,7 +9,7 @@
 #include "tools/common/child.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/common/folder.hpp"
-#include "tools/tune/compiler.hpp"
+#include "tools/formula/compile.hpp"
 
 namespace segfold::tune {
 namespace {
@@ -18,15 +20,11 @@ constexpr double kCompileSeconds = 120;
 constexpr int kMostCompilers = 16;
 constexpr const char* kDigestFile = "reducers.digest";
 
-// A formula's default has been compiled first, so any later failure is its candidate's.
-std::string failure_of(tools::Child& compiler, const Candidate& candidate) {
+std::string failure_of(tools::Child& compiler) {
   std::string said = " ";
   const tools::Child::End end = compiler.finish(said, kCompileSeconds);
   std::ranges::replace(said, '\n', ' ');
   said.pop_back();
-  if (end.status > 0 && end.status != kBadCandidate && !candidate.formula) {
-    tools::fail("cannot compile candidates:{}\n--no-compile tunes with those that exist", said);
-  }
   return end.status == 0 ? "" : fmt::format("its compiler {}:{:.300}", end.how, said);
 }
 
@@ -54,13 +52,14 @@ Store::Store(const fs::path& work, const Subject& subject, std::string_view arch
       arch_(arch),
       backend_(backend),
       folder_(fs::absolute(work) / fmt::format("{}-{}-{}-{}", build_id(), arch,
-                                               core::name_of(backend), subject.kernels_key())),
+                                               core::name_of(backend), subject.kernels_key)),
       compiles_(compiles) {
   if (!compiles) return;
-  if (!fs::exists(subject.compiler)) {
-    tools::fail("{} is missing; --no-compile tunes without it", subject.compiler.string());
-  }
-  oldest_ = fs::last_write_time(subject.compiler);
+  const fs::path compiler = tools::companion("../libexec/segfold/segfold-build").lexically_normal();
+  if (!fs::exists(compiler))
+    tools::fail("{} is missing; --no-compile tunes without it", compiler.string());
+  std::ignore = tools::halide_root();  // without it, every candidate would be blamed
+  oldest_ = fs::last_write_time(compiler);
   // An unpacked archive may be dated in the future, and then nothing would ever be new enough.
   oldest_ = std::min(oldest_, fs::file_time_type::clock::now() - std::chrono::seconds(2));
   const std::string digest = digest_of(subject.reducers);
@@ -74,7 +73,7 @@ std::string Store::reducers_digest() const {
 }
 
 fs::path Store::path_of(const Candidate& candidate) const {
-  return folder_ / (candidate.kernel_name() + (candidate.formula ? ".kernels" : ".so"));
+  return folder_ / (candidate.kernel_name() + ".kernels");
 }
 
 bool Store::has(const Candidate& candidate) const {
@@ -84,15 +83,20 @@ bool Store::has(const Candidate& candidate) const {
   return !missing && written >= oldest_;
 }
 
+std::vector<std::string> Store::command_for(const Candidate& candidate) const {
+  std::vector<std::string> flags = subject_.build_flags(folder_);
+  if (!subject_.is_formula())
+    flags.push_back(fmt::format("--stages={}", fmt::join(own_stages(subject_, candidate), ",")));
+  return tools::compiler_command(flags, candidate.spec, path_of(candidate), arch_);
+}
+
 size_t Store::parallelism() { return std::min(core::default_threads(), kMostCompilers); }
 
 std::vector<std::string> Store::compile(const std::vector<const Candidate*>& batch) const {
   std::deque<tools::Child> compilers;
-  for (const Candidate* candidate : batch) {
-    compilers.emplace_back(subject_.compile_command(*candidate, *this));
-  }
+  for (const Candidate* candidate : batch) compilers.emplace_back(command_for(*candidate));
   std::vector<std::string> failures(batch.size());
-  for (size_t i = 0; i < batch.size(); ++i) failures[i] = failure_of(compilers[i], *batch[i]);
+  for (size_t i = 0; i < batch.size(); ++i) failures[i] = failure_of(compilers[i]);
   return failures;
 }
 
@@ -100,7 +104,7 @@ void Store::require(const Candidate& candidate) const {
   if (has(candidate)) return;
   if (!compiles_)
     tools::fail("the work folder has no candidates for this call, machine and release");
-  tools::output_of(subject_.compile_command(candidate, *this));
+  tools::output_of(command_for(candidate));
 }
 
 }  // namespace segfold::tune

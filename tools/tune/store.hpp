@@ -5,15 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "tools/tune/subject.hpp"
+#include "tools/tune/candidates.hpp"
 
 namespace segfold::tune {
-
-#ifdef __aarch64__
-inline constexpr std::string_view kThisArch = "arm-64-linux";
-#else
-inline constexpr std::string_view kThisArch = "x86-64-linux";
-#endif
 
 // Differs between releases and kernel tables, whose candidates and trials do not mix.
 std::string build_id();
@@ -25,9 +19,7 @@ class Store {
   Store(const std::filesystem::path& work, const Subject& subject, std::string_view arch,
         core::Backend backend, bool compiles);
 
-  [[nodiscard]] const std::string& arch() const { return arch_; }
   [[nodiscard]] core::Backend backend() const { return backend_; }
-  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] std::filesystem::path path_of(const Candidate& candidate) const;
   // Of the user's reducers, with their headers, as the candidates were compiled from them.
   [[nodiscard]] std::string reducers_digest() const;
@@ -36,13 +28,15 @@ class Store {
   // How many compile() should be given at once.
   [[nodiscard]] static size_t parallelism();
 
-  // Compiles them side by side. Returns why each failed, or "". Throws if none ever could succeed.
+  // Compiles them side by side. Returns why each failed, or "".
   [[nodiscard]] std::vector<std::string> compile(const std::vector<const Candidate*>& batch) const;
 
   // Compiles one that the search cannot do without, if it is missing. Throws if that fails.
   void require(const Candidate& candidate) const;
 
  private:
+  [[nodiscard]] std::vector<std::string> command_for(const Candidate& candidate) const;
+
   const Subject& subject_;
   std::string arch_;
   core::Backend backend_;

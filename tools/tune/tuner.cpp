@@ -19,7 +19,7 @@ constexpr double kFinalsShare = 0.15;  // of the budget
 constexpr double kQuietSeconds = 5;    // between lines of progress
 
 Candidates usable_candidates(const Subject& subject, const Store& store, bool no_compile) {
-  Candidates candidates = subject.candidates(store);
+  Candidates candidates = candidates_of(subject, store.backend());
   store.require(candidates[kDefault]);
   if (no_compile) {
     std::erase_if(candidates, [&](const Candidate& candidate) { return !store.has(candidate); });
@@ -33,7 +33,7 @@ Candidates usable_candidates(const Subject& subject, const Store& store, bool no
 std::vector<Place> places_of(const Candidates& candidates) {
   std::vector<Place> places(candidates.size());
   std::ranges::transform(candidates, places.begin(), [](const Candidate& candidate) {
-    return candidate.formula ? place_of(*candidate.formula) : place_of(candidate.spec);
+    return place_of(candidate.spec);
   });
   return places;
 }
@@ -53,7 +53,7 @@ class Session {
   Session(const Subject& subject, const Settings& settings)
       : subject_(subject),
         settings_(settings),
-        store_(settings.work, subject, kThisArch, tools::backend_for(subject.device),
+        store_(settings.work, subject, tools::kThisArch, tools::backend_for(subject.device),
                !settings.no_compile),
         candidates_(usable_candidates(subject, store_, settings.no_compile)),
         worker_(subject, store_, candidates_),
@@ -71,7 +71,7 @@ class Session {
     const std::optional<double> floor_ms = worker_.floor_ms();
     default_ms_ = worker_.race({kDefault}, 3).default_ms();
     fmt::print(stderr, "{}\n{} schedules; the default, {}, takes {:.4g} ms\n", subject_.describe(),
-               candidates_.size(), candidates_[kDefault].name(), default_ms_);
+               candidates_.size(), candidates_[kDefault].name, default_ms_);
     const Finals finals(default_ms_, kFinalsShare * settings_.budget);
     while (seconds() + finals.seconds() < settings_.budget &&
            journal_.trials().size() < settings_.trials && step()) {
@@ -129,7 +129,7 @@ class Session {
     std::vector<size_t> ranking = search_.ranking(compiled_);
     if (ranking.empty()) return false;
     // The stock variants need no compiling, and the stock library can use nothing else.
-    std::ranges::stable_partition(ranking, [&](size_t i) { return candidates_[i].is_stock; });
+    std::ranges::stable_partition(ranking, [&](size_t i) { return candidates_[i].is_stock(); });
     const size_t index = ranking.front();
     if (lacks_kernels(index)) compile(ranking);
 
@@ -223,8 +223,8 @@ Outcome tune(const Subject& subject, const Settings& settings) {
 void compile_all(const Subject& subject, const std::filesystem::path& work, std::string_view arch,
                  core::Backend backend) {
   const Store store(work, subject, arch, backend, true);
-  const Candidates candidates = subject.space(backend);
-  if (!candidates.empty() && candidates[kDefault].is_stock) store.require(candidates[kDefault]);
+  const Candidates candidates = space_of(subject, backend);
+  if (!candidates.empty() && candidates[kDefault].is_stock()) store.require(candidates[kDefault]);
   std::vector<const Candidate*> missing;
   std::set<std::string> names;
   for (const Candidate& candidate : candidates) {

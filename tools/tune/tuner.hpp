@@ -5,9 +5,9 @@
 #include <filesystem>
 #include <limits>
 
+#include "tools/tune/candidates.hpp"
 #include "tools/tune/journal.hpp"
 #include "tools/tune/search.hpp"
-#include "tools/tune/subject.hpp"
 
 namespace segfold::tune {
 

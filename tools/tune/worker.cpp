@@ -40,10 +40,10 @@ Worker::Worker(const Subject& subject, const Store& store, const Candidates& can
 }
 
 void Worker::serve(tools::Channel& channel) const {
-  std::unique_ptr<Rig> rig;
+  std::optional<Rig> rig;
   while (const auto request = channel.receive(kForever)) {
     try {
-      if (!rig) rig = subject_.make_rig(store_);
+      if (!rig) rig.emplace(subject_, store_);
       channel.send("+" + answer(*rig, subject_, candidates_, *request));
     } catch (const std::exception& error) {
       channel.send(std::string("-") + error.what());
