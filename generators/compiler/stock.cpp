@@ -128,8 +128,6 @@ class StockWriter {
  private:
   // The types for which some operator may run the row.
   [[nodiscard]] uint32_t wanted_of(const Row& row) const {
-    const auto is = [&](const char* stage) { return row.formula.ends_with(stage); };
-    if (!job_.stages && (is(".states") || is(".merge") || is(".finish"))) return 0;
     uint32_t types = 0;
     for (const core::Operator* op : job_.operators) {
       const bool is_own = op->formula != nullptr && row.formula.starts_with(op->formula) &&
@@ -143,7 +141,6 @@ class StockWriter {
         const Type out = job_.result.value_or(op->default_type(core::kInputs, type.type));
         types |= type.bit() | core::info(core::working_type(type.type, out)).bit();
       }
-      if (is(".merge") || is(".finish")) types = core::kAllTypes;
       if (op->form.plan == core::Plan::unique || op->key_slot() == 0) types = core::kAllTypes;
     }
     return types;

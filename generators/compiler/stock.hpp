@@ -26,7 +26,6 @@ struct StockJob {
   std::vector<const core::Operator*> operators;
   uint32_t types = core::kAllTypes;
   std::optional<core::Type> result = {};  // if it is not the default
-  bool stages = true;                     // MPI's
   bool few = false;                       // without the rows that only serve narrow data faster
 };
 

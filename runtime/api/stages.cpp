@@ -2,82 +2,48 @@
 #include "runtime/stages.h"
 
 #include "runtime/api/stock.hpp"
-#include "runtime/dispatch/partial.hpp"
-#include "runtime/exec/borrowing.hpp"
-#include "runtime/plans/segment.hpp"
+#include "runtime/dispatch/execute.hpp"
+#include "runtime/exec/scratch.hpp"
 
 using namespace segfold;
 using api::guard_call;
 
-namespace {
-
-const core::Operator& reduction_of(const segfold_call& raw) {
-  const core::Operator& op = core::operator_of(raw);
-  if (!op.can_shard()) core::fail(SEGFOLD_INVALID_ARGUMENT, "its states do not merge");
-  return op;
-}
-
-// The call's reducer on the CPU, where partial results are.
-core::Operation on_cpu(const segfold_call& raw, const segfold_options* given) {
-  const core::Operator& op = reduction_of(raw);
-  core::Signature signature = core::read_signature(op, raw);
-  signature.device = {kDLCPU, 0};
-  const segfold_options options{.size = sizeof options,
-                                .skip_nan = core::read_options(given).skip_nan};
-  return {api::stock_catalog(), op, signature, &options};
-}
-
-}  // namespace
-
-segfold_status segfold_private_state_bytes(const segfold_call* call, const segfold_options* options,
-                                           size_t* bytes) {
-  return guard_call(
-      call, [&](const segfold_call& raw) { *bytes = core::state_bytes(on_cpu(raw, options)); });
-}
-
-segfold_status segfold_private_check(const segfold_call* call, const segfold_options* options,
-                                     int32_t* counted) {
+segfold_status segfold_private_check(const segfold_call* call, const segfold_options* options) {
   return guard_call(call, [&](const segfold_call& raw) {
-    reduction_of(raw);
     const core::Operation operation = api::operation_of(raw, options);
-    core::check_partial(operation, raw);
-    if (operation.route.by_formula && !core::info(operation.route.result).is_float())
-      core::fail(SEGFOLD_INVALID_TYPE, "weights cannot be sharded with an integer out");
-    *counted = !operation.route.by_formula && core::needs_counts(operation) ? 1 : 0;
+    core::Call read;
+    core::read_call(operation.op, operation.signature, raw, read);
+    core::check_memory(operation.op, raw, read);
   });
 }
 
 segfold_status segfold_private_read_id(const segfold_call* call, int64_t position, int64_t* id) {
   return guard_call(call, [&](const segfold_call& raw) {
-    const core::Operator& op = reduction_of(raw);
+    const core::Operator& op = core::operator_of(raw);
     // Not operation_of(), which without options would load the environment's tuning.
-    *id = core::read_id({api::stock_catalog(), op, core::read_signature(op, raw), nullptr}, raw,
-                        position);
+    const core::Operation operation(api::stock_catalog(), op, core::read_signature(op, raw),
+                                    nullptr);
+    core::Call read;
+    core::read_call(op, operation.signature, raw, read);
+    const core::Tensor& ids = read.input(1);
+    const core::OnDevice current(operation.gpu, operation.signature.device.device_id);
+    uint64_t bits = 0;
+    core::Scratch(operation, read, 0)
+        .run()
+        .read(&bits, ids.data + position * ids.strides[0] * ids.bytes(), ids.bytes());
+    const int unused = 64 - core::info(ids.type).bits();
+    *id = core::info(ids.type).code == kDLUInt
+              ? static_cast<int64_t>(std::min<uint64_t>(bits, INT64_MAX))
+              : static_cast<int64_t>(bits << unused) >> unused;
   });
 }
 
-segfold_status segfold_private_accumulate(const segfold_call* call, const segfold_options* options,
-                                          void* state, int32_t* counts) {
+segfold_status segfold_private_run(const segfold_call* call, const segfold_options* options,
+                                   void* peers) {
   return guard_call(call, [&](const segfold_call& raw) {
-    reduction_of(raw);
-    const core::Borrowing threads(core::read_options(options).pool);
-    core::accumulate_partial(api::operation_of(raw, options), raw, state, counts);
-  });
-}
-
-segfold_status segfold_private_merge(const segfold_call* call, const segfold_options* options,
-                                     void* into, const void* from, int64_t count) {
-  return guard_call(call, [&](const segfold_call& raw) {
-    core::merge_partial(on_cpu(raw, options), into, from, count);
-  });
-}
-
-segfold_status segfold_private_finish(const segfold_call* call, const segfold_options* options,
-                                      const void* state, const int32_t* counts) {
-  return guard_call(call, [&](const segfold_call& raw) {
-    reduction_of(raw);
-    const core::Borrowing threads(core::read_options(options).pool);
-    core::finish_partial(api::operation_of(raw, options), raw, state, counts);
+    core::Operation operation = api::operation_of(raw, options);
+    operation.peers = static_cast<core::Peers*>(peers);
+    core::run_eager(operation, raw);
   });
 }
 

@@ -33,9 +33,8 @@ void read_call(const Operator& op, const Signature& signature, const segfold_cal
 void check_own_memory(const Tensor& tensor, const char* name, bool is_null, bool is_written,
                       Span workspace);
 
-// Refuses null data, and outputs or a workspace that overlap anything. `slots` has a bit for each
-// tensor that will be touched.
+// Refuses null data, and outputs or a workspace that overlap anything.
 void check_memory(const Operator& op, const segfold_call& raw, const Call& call,
-                  Span workspace = {}, uint32_t slots = ~0U);
+                  Span workspace = {});
 
 }  // namespace segfold::core

@@ -92,7 +92,7 @@ void PiecesPlan::share_groups(Planner& planner) {
   Planner trial(of_piece_, first_);
   trial.sample = sample_;
   if (takes_steps(trial) || is_sparse(trial)) return;
-  const SegmentReduction reduction(trial, needs_counts(of_piece_));
+  const SegmentPlan chooses(trial);
   if (trial.chosen->strategy != Strategy::gather) return;
   Planner whole(operation_, first_);
   whole.used = planner.used;

@@ -273,17 +273,16 @@ void check_own_memory(const Tensor& tensor, const char* name, bool is_null, bool
   }
 }
 
-void check_memory(const Operator& op, const segfold_call& raw, const Call& call, Span workspace,
-                  uint32_t slots) {
+void check_memory(const Operator& op, const segfold_call& raw, const Call& call, Span workspace) {
   for (int slot = 0; slot < kTensors; ++slot) {
     const Tensor& tensor = call.tensors[slot];
-    if (tensor.count == 0 || (slots >> slot & 1U) == 0) continue;
+    if (tensor.count == 0) continue;
     const char* name = op.tensor(slot).name;
     check_own_memory(tensor, name, tensor_at(raw, slot)->data == nullptr, slot >= kInputs,
                      workspace);
     if (slot < kInputs) continue;
     for (int other = 0; other < slot; ++other) {
-      if ((slots >> other & 1U) == 0 || !tensor.span.overlaps(call.tensors[other].span)) continue;
+      if (!tensor.span.overlaps(call.tensors[other].span)) continue;
       fail(SEGFOLD_INVALID_ARGUMENT, name, " overlaps ", op.tensor(other).name);
     }
   }

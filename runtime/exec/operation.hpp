@@ -11,6 +11,7 @@ namespace segfold::core {
 
 struct Groups;
 struct Operation;
+class Peers;
 
 // Stored measurements that overrule the kernel table's defaults.
 class Tuning {
@@ -65,7 +66,7 @@ struct Operation {
 
   // Whether other calls may stand in for this one: its pieces, or one with fewer segments.
   [[nodiscard]] bool may_reshape(const Call& call) const {
-    return !has_own_kernels && forced == nullptr && groups == nullptr &&
+    return !has_own_kernels && forced == nullptr && groups == nullptr && peers == nullptr &&
            (tuning == nullptr || !tuning->knows(*this, call));
   }
 
@@ -85,6 +86,7 @@ struct Operation {
   const Variant* forced = nullptr;
   std::shared_ptr<const Tuning> tuning;
   const Groups* groups = nullptr;  // made in advance: a gather then never looks at the ids
+  Peers* peers = nullptr;          // which have the rest of the rows
   Meaning meaning;
   int threads = 1;
   bool has_own_kernels = false;  // which were chosen and compiled for the shapes of its calls

@@ -165,6 +165,7 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
         choose(stage, setting.kernels, Strategy::scatter, planner.bounding() ? nullptr : &causes, scattering_))
       scatter_.emplace(planner, scattering_, problem, Scatter::Keys{.repeats = true});
     planner.used = std::max(planner.used, end);
+    if (planner.operation.peers != nullptr) sharing_.emplace(planner, main_, problem, false);
   }
   if (stage.kind != Recipe::Kind::dense || is_empty()) return;
   chunks_ = std::max<int64_t>(pieces(rows_, main_.knobs.chunk), 1);
@@ -275,15 +276,19 @@ void StagePlan::finish(const Bound& bound) const {
 }
 
 void StagePlan::run(const Bound& bound) const {
-  if (is_empty()) return;
   const Launcher launcher(*this, bound);
-  gather_ ? gather_->run(bound.run, bound.groups, launcher, launcher)
-          : run_items(launcher, {0, items_}, threads_);
+  const auto reduce = [&](const SegmentSink& sink) {
+    if (is_empty()) return;
+    gather_ ? gather_->run(bound.run, bound.groups, launcher, sink)
+            : run_items(launcher, {0, items_}, threads_);
+  };
+  sharing_ ? sharing_->run(bound.run, launcher, reduce) : reduce(launcher);
 }
 
 void StagePlan::scatter(const Bound& bound, const IdOperand& ids) const {
   const Launcher launcher(*this, bound);
-  scatter_->run(bound.run, ids, launcher, launcher);
+  const auto reduce = [&](const SegmentSink& sink) { scatter_->run(bound.run, ids, launcher, sink); };
+  sharing_ ? sharing_->run(bound.run, launcher, reduce) : reduce(launcher);
 }
 
 }  // namespace segfold::core

@@ -5,6 +5,7 @@
 #include "runtime/formula/watch.hpp"
 #include "runtime/plans/gather.hpp"
 #include "runtime/plans/scatter.hpp"
+#include "runtime/plans/sharing.hpp"
 
 namespace segfold::core {
 
@@ -70,6 +71,7 @@ class StagePlan {
   Variant main_{}, scattering_{};
   std::optional<Gather> gather_;
   std::optional<Scatter> scatter_;
+  std::optional<Sharing> sharing_;
   // Of a dense reduction.
   bool owns_copies_ = false;  // each slot has its own
   int64_t chunks_ = 0;

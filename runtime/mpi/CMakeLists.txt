@@ -1,4 +1,4 @@
-# Segfold::mpi, a layer over the stages of runtime/stages.h.
+# Segfold::mpi, a layer over runtime/stages.h.
 option(SEGFOLD_MPI "Build the MPI library and command, if MPI is found" ON)
 if(NOT SEGFOLD_MPI)
   message(STATUS "Segfold: SEGFOLD_MPI is off, so this build has no MPI library or command")

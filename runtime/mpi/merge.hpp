@@ -4,20 +4,15 @@
 // library and its settings. Here they form a fixed tree over neighbouring members.
 #pragma once
 
-#include <functional>
 #include <memory>
 
 #include "runtime/mpi/mesh.hpp"
 #include "runtime/mpi/ranks.hpp"
+#include "runtime/schema/peers.hpp"
 
 namespace segfold::mpi {
 
-struct Mergeable {
-  Bytes bytes;
-  size_t element_bytes;
-  // into[i] = combine(into[i], from[i]). It must be commutative, and must not throw.
-  std::function<void(void* into, const void* from, int64_t count)> combine;
-};
+using core::Mergeable;
 
 class Merger {
  public:

@@ -70,6 +70,8 @@ class Ranks {
   void together(const Step& step) const {
     try {
       step();
+    } catch (const SharedError&) {
+      throw;  // a step within this one has settled it
     } catch (const std::exception& error) {
       settle(&error);
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
-#include <vector>
 
 #include "runtime/mpi/checks.hpp"
 #include "runtime/mpi/merge.hpp"
@@ -15,17 +14,8 @@ namespace {
 // One process looks for a decrease in all the ids before it looks for a large one.
 constexpr int64_t kAfterDecreases = int64_t{1} << 60;
 
-// A count that saturates still tells that its segment is not empty, and a mean's cannot saturate.
-void add_counts(void* into, const void* from, int64_t count) {
-  auto* totals = static_cast<uint32_t*>(into);
-  const auto* more = static_cast<const uint32_t*>(from);
-  for (int64_t i = 0; i < count; ++i) {
-    totals[i] = std::min<uint32_t>(totals[i] + more[i], core::kMaxExtent);
-  }
-}
-
 // A rank's part in a call.
-class Reduction {
+class Reduction final : public core::Peers {
  public:
   // Checks what one rank can, without communicating.
   Reduction(const Ranks& ranks, const segfold_call* call, const segfold_options* options,
@@ -35,8 +25,7 @@ class Reduction {
         options_(core::read_options(options)),
         mesh_(core::read_struct(sharding, "sharding"), ranks.size()) {
     check_shardable(call_);
-    check(segfold_private_check(call, options, &counted_));
-    check(segfold_private_state_bytes(call, options, &state_bytes_));
+    check(segfold_private_check(call, options));
     check_slices(call_, mesh_, ranks.rank());
     if (options_.threads == 0)
       check(segfold_private_shared_threads(ranks.sharers(), &options_.threads));
@@ -50,17 +39,14 @@ class Reduction {
     }
     ranks_.together([&] {
       check_boundary();
-      accumulate();
-    });
-    ranks_.together([&] {
-      merge();
-      check(segfold_private_finish(&call_, &options_, state_.get(), counts()));
+      const segfold_status status = segfold_private_run(&call_, &options_, static_cast<Peers*>(this));
+      if (failure_) std::rethrow_exception(failure_);
+      check_stage(status);
     });
   }
 
  private:
   [[nodiscard]] const DLTensor& ids() const { return *call_.inputs[1]; }
-  [[nodiscard]] int32_t* counts() { return counted_ != 0 ? counts_.data() : nullptr; }
 
   // The position is in this rank's slice, and is restated for the whole ids.
   [[noreturn]] void fail_at(core::BadId id) const {
@@ -93,25 +79,17 @@ class Reduction {
     if (previous > first) fail_at({"ids", true, 0, first, previous});
   }
 
-  void accumulate() {
-    const DLTensor& out = *call_.outputs[0];
-    state_size_ = state_bytes_;
-    for (const int64_t extent : std::span(out.shape, out.ndim)) state_size_ *= extent;
-    state_ = std::make_unique_for_overwrite<std::byte[]>(state_size_);
-    counts_.resize(counted_ != 0 ? call_.num_segments : 0);
-    merger_.emplace(ranks_, group_, std::max(state_size_, counts_.size() * sizeof(int32_t)));
-    check_stage(segfold_private_accumulate(&call_, &options_, state_.get(), counts()));
-  }
-
-  void merge() {
-    segfold_status status = SEGFOLD_OK;  // thrown only when no rank is waiting for this one
-    const auto combine = [&](void* into, const void* from, int64_t count) {
-      if (status == SEGFOLD_OK)
-        status = segfold_private_merge(&call_, &options_, into, from, count);
-    };
-    merger_->merge({{state_.get(), state_size_}, state_bytes_, std::ref(combine)});
-    merger_->merge({std::as_writable_bytes(std::span(counts_)), sizeof(int32_t), add_counts});
-    check(status);
+  // A rank that has failed never comes here, and meets the others from run().
+  bool merge(std::span<const Mergeable> arrays) noexcept override try {
+    size_t most_bytes = 0;
+    for (const Mergeable& array : arrays) most_bytes = std::max(most_bytes, array.bytes.size());
+    std::optional<Merger> merger;
+    ranks_.together([&] { merger.emplace(ranks_, group_, most_bytes); });
+    for (const Mergeable& array : arrays) merger->merge(array);
+    return true;
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
+    return false;
   }
 
   const Ranks& ranks_;
@@ -119,12 +97,7 @@ class Reduction {
   segfold_options options_;
   Mesh mesh_;
   Group group_;
-  size_t state_bytes_ = 0;  // of one accumulator
-  size_t state_size_ = 0;   // of them all
-  int32_t counted_ = 0;
-  std::unique_ptr<std::byte[]> state_;
-  std::vector<int32_t> counts_;
-  std::optional<Merger> merger_;
+  std::exception_ptr failure_;
 };
 
 }  // namespace

@@ -22,11 +22,12 @@ IdSample sample_keys(const Operator& op, const Call& call) {
   return call.positions < 8 * call.segments ? sample_offsets(keys, call.positions) : IdSample{};
 }
 
-SegmentReduction::SegmentReduction(Planner& planner, bool counted)
+SegmentPlan::SegmentPlan(Planner& planner)
     : data_(planner, planner.call.input(0), planner.call.row_axes, Operand::Within::any_stride),
- positions_(planner.call.has_indices ? planner.call.input(kIndices).count : data_.rows()), lift_(data_, positions_) {
+ positions_(planner.call.has_indices ? planner.call.input(kIndices).count : data_.rows()), lift_(data_, positions_), finisher_(planner) {
   const Operation& operation = planner.operation;
   const Call& call = planner.call;
+  const bool counted = needs_counts(operation);
   const bool unsorted = operation.op.keys() == Role::ids;
   if (positions_ * data_.width() > (int64_t{1} << 52)) {
     fail(SEGFOLD_LIMIT_EXCEEDED, "indices gather more than the limit, 2^52 elements");
@@ -70,15 +71,19 @@ SegmentReduction::SegmentReduction(Planner& planner, bool counted)
                      Scatter::Keys{operation.op.keys(), ids_.is_int32(), counted, operation.refuses_large_ids});
     lift_.carve_windows(planner, scatter_->threads());
   }
+  if (operation.peers == nullptr) return;
+  const auto gather = std::ranges::find(operation.variants, Strategy::gather, &Variant::strategy);
+  sharing_.emplace(planner, **gather, problem, counted);
 }
 
-void SegmentReduction::run(const Run& run, const SegmentSink& sink) const {
+void SegmentPlan::run(const Run& run) const {
   data_.load(run);
-  gather_ ? gather_->run(run, grouping_->run(run, /*in_place=*/sweeps_), lift_, sink)
-          : scatter_->run(run, ids_, lift_, sink);
+  const auto reduce = [&](const SegmentSink& sink) {
+    gather_ ? gather_->run(run, grouping_->run(run, /*in_place=*/sweeps_), lift_, sink)
+            : scatter_->run(run, ids_, lift_, sink);
+  };
+  sharing_ ? sharing_->run(run, finisher_, reduce) : reduce(finisher_);
+  finisher_.store(run);
 }
-
-SegmentPlan::SegmentPlan(Planner& planner)
-    : reduction_(planner, needs_counts(planner.operation)), finisher_(planner) {}
 
 }  // namespace segfold::core

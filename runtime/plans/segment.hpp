@@ -6,44 +6,32 @@
 #include "runtime/plans/data_lift.hpp"
 #include "runtime/plans/gather.hpp"
 #include "runtime/plans/scatter.hpp"
+#include "runtime/plans/sharing.hpp"
 
 namespace segfold::core {
 
 IdSample sample_keys(const Operator& op, const Call& call);
 
-// Accumulates and merges, by either strategy, and hands each tile to a sink.
-class SegmentReduction {
+// Accumulates and merges, by either strategy, and finishes each tile.
+class SegmentPlan {
  public:
-  // `counted`: the sink needs the number of rows in each segment.
-  SegmentReduction(Planner& planner, bool counted);
-  SegmentReduction(const SegmentReduction&) = delete;
-  SegmentReduction& operator=(const SegmentReduction&) = delete;
+  explicit SegmentPlan(Planner& planner);
+  SegmentPlan(const SegmentPlan&) = delete;
+  SegmentPlan& operator=(const SegmentPlan&) = delete;
 
-  void run(const Run& run, const SegmentSink& sink) const;
+  void run(const Run& run) const;
 
  private:
   Operand data_;
   int64_t positions_;
   DataLift lift_;
+  Finisher finisher_;
   bool sweeps_ = false;
   std::optional<Grouping> grouping_;
   std::optional<Gather> gather_;
   IdOperand ids_;
   std::optional<Scatter> scatter_;
-};
-
-class SegmentPlan {
- public:
-  explicit SegmentPlan(Planner& planner);
-
-  void run(const Run& run) const {
-    reduction_.run(run, finisher_);
-    finisher_.store(run);
-  }
-
- private:
-  SegmentReduction reduction_;
-  Finisher finisher_;
+  std::optional<Sharing> sharing_;
 };
 
 }  // namespace segfold::core

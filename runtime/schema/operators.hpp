@@ -115,7 +115,7 @@ constexpr Form giving(Form form, uint32_t out, uint32_t data = kAllTypes) {
   return form;
 }
 
-// Its formula has the three stages of runtime/stages.h too.
+// MPI may share out its rows, as its formula does not ask for their positions.
 constexpr Form merging(Form form) {
   form.merges = form.inputs[1].role != Role::offsets;
   return form;

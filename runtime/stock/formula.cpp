@@ -17,6 +17,26 @@ int64_t width_of(const Recipe& recipe) {
   return axis != recipe.extents.end() ? axis->given : -1;
 }
 
+// What stands for a part of the operator's mode or an option, if the name is of one.
+std::optional<Binding> bind_option(const Operation& operation, std::string_view name, Type type) {
+  if (name == "empty_value") {
+    const segfold_scalar& given = operation.options.empty_value;
+    if (given.kind == SEGFOLD_SCALAR_NONE)
+      return {{name, encode_fill({SEGFOLD_SCALAR_FLOAT, {.f = operation.op.identity.value_or(0)}},
+                                 type)}};
+    return {{name, info(type).is_float() ? encode_fill(given, type) : operation.meaning.fill}};
+  }
+  for (const auto& [flag, bit] : kModeNames) {
+    if (name == flag) return {{name, (operation.op.mode & bit) != 0}};
+  }
+  for (const Option& option : kOptions) {
+    const int64_t value = option.get(operation.options);
+    if (name != option.name) continue;
+    return {{name, option.kind == Option::Kind::flag && value != 0 ? 1 : value}};
+  }
+  return std::nullopt;
+}
+
 class FormulaCaller {
  public:
   explicit FormulaCaller(Steps& steps)
@@ -50,15 +70,6 @@ class FormulaCaller {
          " cannot serve this call's type, width and options");
   }
 
-  void make_states(std::span<const Binding> states) {
-    const Type type = operation_.route.working;
-    const Variant& variant = steps_.find(concat(op_.formula, ".states"), type);
-    std::vector<Binding> bindings(states.begin(), states.end());
-    for (int number = 0; number < recipe_of(variant).inputs; ++number)
-      bindings.push_back(bind(recipe_of(variant), number, type, positions_.width));
-    steps_.formula(variant, bindings);
-  }
-
  private:
   // Whether it makes that output, and reads all that the call gives.
   [[nodiscard]] bool serves(const Variant& variant, int slot) const {
@@ -81,6 +92,11 @@ class FormulaCaller {
 
   // A forced variant has a say only about the output that it makes.
   [[nodiscard]] bool is_wanted(const Variant& variant, int slot) const {
+    // Peers must all take one text, whatever their devices and slices, and merge whole stages.
+    if (const Recipe& recipe = recipe_of(variant); operation_.peers != nullptr) {
+      return width_of(recipe) < 0 && variant.when.count == 0 &&
+             std::ranges::all_of(recipe.nests, [](const auto& nest) { return nest.block < 0; });
+    }
     const Variant* forced = operation_.forced;
     if (forced != nullptr && has_tensor(recipe_of(*forced), op_.tensor(slot).name))
       return std::string_view(variant.name) == forced->name;
@@ -184,29 +200,6 @@ class FormulaCaller {
 };
 
 }  // namespace
-
-std::optional<Binding> bind_option(const Operation& operation, std::string_view name, Type type) {
-  if (name == "empty_value") {
-    const segfold_scalar& given = operation.options.empty_value;
-    if (given.kind == SEGFOLD_SCALAR_NONE)
-      return {{name, encode_fill({SEGFOLD_SCALAR_FLOAT, {.f = operation.op.identity.value_or(0)}},
-                                 type)}};
-    return {{name, info(type).is_float() ? encode_fill(given, type) : operation.meaning.fill}};
-  }
-  for (const auto& [flag, bit] : kModeNames) {
-    if (name == flag) return {{name, (operation.op.mode & bit) != 0}};
-  }
-  for (const Option& option : kOptions) {
-    const int64_t value = option.get(operation.options);
-    if (name != option.name) continue;
-    return {{name, option.kind == Option::Kind::flag && value != 0 ? 1 : value}};
-  }
-  return std::nullopt;
-}
-
-void make_states(Steps& steps, std::span<const Binding> states) {
-  FormulaCaller(steps).make_states(states);
-}
 
 void by_formula(Steps& steps) {
   FormulaCaller caller(steps);

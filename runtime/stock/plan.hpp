@@ -41,15 +41,6 @@ void as_given(Steps& steps);
 // The latter's three ways, each in a file of its own.
 void by_formula(Steps& steps);
 void find_unique(Steps& steps);
-// Calls `use` with a call that the tuned kernels take. It fills in the inputs and the output only
-// if it is asked to.
-void with_tuned_call(Steps& steps, bool inputs, bool output,
-                     const std::function<void(const Operation&, const Call&)>& use);
-
-// What stands in a formula for a part of the operator's mode or an option, if the name is of one.
-std::optional<Binding> bind_option(const Operation& operation, std::string_view name, Type type);
-
-// Runs "FORMULA.states", whose results are among `states`.
-void make_states(Steps& steps, std::span<const Binding> states);
+void by_tuned_kernels(Steps& steps);
 
 }  // namespace segfold::core

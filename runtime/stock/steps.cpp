@@ -68,9 +68,10 @@ void Steps::convert(const Tensor& from, const Tensor& to) {
   });
 }
 
-const Variant& find_formula(const Catalog& catalog, int32_t device, std::string_view name,
-                            Type type, std::optional<Type> result) {
-  for (const Variant* variant : catalog.formulas(device, name)) {
+const Variant& Steps::find(std::string_view name, Type type, std::optional<Type> result) const {
+  const Operation& operation = planner.operation;
+  for (const Variant* variant :
+       operation.catalog.formulas(operation.signature.device.device_type, name)) {
     if ((variant->types & info(type).bit()) == 0) continue;
     const Recipe& recipe = recipe_of(*variant);
     if (!result || recipe.tensors[recipe.inputs].type == result) return *variant;

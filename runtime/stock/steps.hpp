@@ -37,10 +37,6 @@ Tensor slice_of(const Tensor& dense, int64_t first, int64_t count);
 
 inline int32_t* ints(const Tensor& dense) { return reinterpret_cast<int32_t*>(dense.data); }
 
-// The first variant of a stock formula for the type, and for the type of its result if given.
-const Variant& find_formula(const Catalog& catalog, int32_t device, std::string_view name,
-                            Type type, std::optional<Type> result = {});
-
 class Steps {
  public:
   // `run` is null for the dry run.
@@ -111,13 +107,6 @@ class Steps {
     peak_ = std::max(peak_, inner.used);
   }
 
-  [[nodiscard]] const Variant& find(std::string_view name, Type type,
-                                    std::optional<Type> result = {}) const {
-    const Operation& operation = planner.operation;
-    return find_formula(operation.catalog, operation.signature.device.device_type, name, type,
-                        result);
-  }
-
   Planner& planner;
 
  private:
@@ -129,6 +118,9 @@ class Steps {
     tensor.type = type;
     return tensor;
   }
+  // The first variant of a stock formula for the type, and for the type of its result if given.
+  [[nodiscard]] const Variant& find(std::string_view name, Type type,
+                                    std::optional<Type> result = {}) const;
   void convert(const Tensor& from, const Tensor& to);
 
   const Run* run_;

@@ -32,8 +32,7 @@ void join_slices(Steps& steps, Operator& op, Call& call) {
 
 }  // namespace
 
-void with_tuned_call(Steps& steps, bool inputs, bool output,
-                     const std::function<void(const Operation&, const Call&)>& use) {
+void by_tuned_kernels(Steps& steps) {
   const Operation& outer = steps.planner.operation;
   Call call = steps.planner.call;
   Operator joined = outer.op;
@@ -49,18 +48,13 @@ void with_tuned_call(Steps& steps, bool inputs, bool output,
   for (int slot = 0; slot <= kIndices && outer.signature.types[slot]; ++slot) {
     Tensor& input = call.tensors[slot];
     const bool is_data = outer.op.tensor(slot).role == Role::values;
-    if (inputs) {
-      input = is_data ? steps.as_type(input, outer.route.working) : steps.as_index(input);
-    } else {
-      input.type = is_data ? outer.route.working : Type::i32;
-    }
+    input = is_data ? steps.as_type(input, outer.route.working) : steps.as_index(input);
   }
 
-  Tensor out = call.output();
+  const Tensor out = call.output();
   const Type type = outer.op.reduces_segments() ? outer.route.working : out.type;
   if (out.type == Type::u64 && type == Type::i64 && options.empty_value.kind != SEGFOLD_SCALAR_NONE)
     options.empty_value = {SEGFOLD_SCALAR_INT, {.u = outer.meaning.fill}};
-  if (!output) out.type = type;
   steps.write_as(out, type, [&](const Tensor& target) {
     call.tensors[kInputs] = target;
     Signature signature = outer.signature;
@@ -71,7 +65,8 @@ void with_tuned_call(Steps& steps, bool inputs, bool output,
                     joins ? nullptr : outer.tuning);
     inner.groups = joins ? nullptr : outer.groups;
     inner.refuses_large_ids = !joins && outer.refuses_large_ids;
-    use(inner, call);
+    inner.peers = outer.peers;
+    steps.tuned(inner, call);
   });
 }
 

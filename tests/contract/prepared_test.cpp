@@ -1,5 +1,4 @@
 // The calls around segfold_run: prepared operators, explanations and separate stages.
-#include "runtime/stages.h"
 #include "tests/contract/fixture.hpp"
 #include "tests/contract/segments.hpp"
 
@@ -167,39 +166,6 @@ TEST_P(PreparedRuns, CountSegmentsIsTheLargestIdPlusOne) {
     EXPECT_EQ(count(tensor(type, {-2, lowest(type)})), 0);
     EXPECT_EQ(count(HostTensor(type, {0})), 0);
   }
-}
-
-// Neither half's total, 60,000 * 1,500, is a float16, and the halves hold unequal shares of
-// segment 1.
-TEST(Stages, AFloat16MeanAccumulatesMergesAndFinishesSeparately) {
-  Random random(1);
-  const auto half = [&](Number value, const Extents& lengths) {
-    const HostTensor data = filled(kF16, {Division{lengths}.rows(), 2}, value);
-    return segment_problem({Form::unsorted}, Reducer::mean, data, {lengths}, random);
-  };
-  const Staged first(*find_device(kDLCPU), half(60000, {1500, 3, 0, 0}));
-  const Staged second(*find_device(kDLCPU), half(20000, {1500, 1, 0, 2}));
-  constexpr int64_t kAccumulators = 8;
-
-  size_t bytes = 0;
-  ASSERT_EQ(segfold_private_state_bytes(&first.call, nullptr, &bytes), SEGFOLD_OK);
-  std::vector<std::byte> state(kAccumulators * bytes);
-  std::vector<std::byte> other(state.size());
-  std::array<int32_t, 4> counts{};
-  std::array<int32_t, 4> other_counts{};
-  ASSERT_EQ(segfold_private_accumulate(&first.call, nullptr, state.data(), counts.data()),
-            SEGFOLD_OK);
-  ASSERT_EQ(segfold_private_accumulate(&second.call, nullptr, other.data(), other_counts.data()),
-            SEGFOLD_OK);
-  EXPECT_TRUE(first.outputs_are_untouched());
-
-  ASSERT_EQ(segfold_private_merge(&first.call, nullptr, state.data(), other.data(), kAccumulators),
-            SEGFOLD_OK);
-  for (size_t i = 0; i < counts.size(); ++i) counts[i] += other_counts[i];
-  EXPECT_THAT(counts, testing::ElementsAre(3000, 4, 0, 2));
-
-  ASSERT_EQ(segfold_private_finish(&first.call, nullptr, state.data(), counts.data()), SEGFOLD_OK);
-  EXPECT_EQ(first.fetch()[0].values(), (Numbers{40000, 40000, 49984, 49984, 0, 0, 20000, 20000}));
 }
 
 }  // namespace

@@ -66,7 +66,7 @@ TEST(Traffic, FollowsTheFormulaAndNotTheRows) {
       {SEGFOLD_UNSORTED_SEGMENT_SUM, kF16, 4, 0},  {SEGFOLD_UNSORTED_SEGMENT_PROD, kI64, 8, 4, 1},
       {SEGFOLD_SEGMENT_SUM, kF32, 4, 0},           {SEGFOLD_SEGMENT_MEAN, kF64, 8, 4},
       {SEGFOLD_UNSORTED_SEGMENT_VAR, kF32, 32, 0}, {SEGFOLD_SEGMENT_MEAN, kI8, 8, 4},
-      {SEGFOLD_SEGMENT_LOGSUMEXP, kF32, 16, 0},
+      {SEGFOLD_SEGMENT_LOGSUMEXP, kF32, 8, 0},
   };
   on_ranks(6, [&](const Team& team) {
     int64_t rows = 2;

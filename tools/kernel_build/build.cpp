@@ -170,8 +170,7 @@ class Builder {
                                       .target = target.halide,
                                       .operators = {spec_.op},
                                       .types = core::info(spec_.type).bit(),
-                                      .result = route.result,
-                                      .stages = false});
+                                      .result = route.result});
     });
   }
 

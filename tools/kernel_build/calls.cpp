@@ -33,7 +33,7 @@ void Calls::vary(int64_t Causes::*member, int64_t fixed_or_free, int64_t most) {
   vary(member, fixed_or_free == kFree ? std::nullopt : std::optional(fixed_or_free), most);
 }
 
-// As SegmentReduction finds them.
+// As SegmentPlan finds them.
 void Calls::add_segments(const Spec& spec, int64_t most) {
   const Pattern& data = spec.shapes[0];
   const Pattern& ids = spec.shapes[1];
