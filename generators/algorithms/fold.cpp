@@ -25,7 +25,8 @@ Range clamped_range(const Expr& begin, const Expr& end, const Expr& limit) {
 Expr inside(const Expr& index, const Expr& count) {
   const Halide::Type wide = Halide::UInt(std::max(32, index.type().bits()));
   const Expr last = max(count, 1) - 1;
-  return unsafe_promise_clamped(Halide::cast<int32_t>(min(cast(wide, index), cast(wide, last))), 0, last);
+  return unsafe_promise_clamped(Halide::cast<int32_t>(min(cast(wide, index), cast(wide, last))), 0,
+                                last);
 }
 
 namespace {

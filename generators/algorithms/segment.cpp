@@ -53,7 +53,8 @@ State state_at(const Planes& planes, const Expr& x, const Expr& row) {
 
 // Without indices this reads index(0), which is cheaper than a branch or a second kernel.
 Expr Rows::at(const Expr& position) const {
-  const Expr row = Halide::Internal::is_const_zero(indexed)
+  const Expr row =
+      Halide::Internal::is_const_zero(indexed)
           ? position
           : select(indexed != 0, inside(index(select(indexed != 0, position, 0)), count), position);
   return unsafe_promise_clamped(row, 0, max(count, 1) - 1);
@@ -61,8 +62,8 @@ Expr Rows::at(const Expr& position) const {
 
 Expr first_tail(const Expr& first, const Expr& chunk) { return first / chunk + 2; }
 
-FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Read& read, const Bounds& bounds,
-                       const Expr& chunk) {
+FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Read& read,
+                       const Bounds& bounds, const Expr& chunk) {
   return {
       .reducer = reducer,
       .positions = rows.positions,
@@ -92,9 +93,9 @@ Update merge(const Reducer& reducer, const Planes& source, const Expr& source_ro
   Update merge;
   const auto output = [&] { return merge.output(merge.x, merge.item); };
   const Range rows = range_of(bounds, select(chunk > 0, merge.item, 0), Halide::Int(32).max());
-  const Range range =
-      clamped_range(select(chunk > 0, first_tail(rows.first, chunk), 0),
-                    select(chunk > 0, pieces(rows.first + rows.count, chunk), source_rows), source_rows);
+  const Range range = clamped_range(
+      select(chunk > 0, first_tail(rows.first, chunk), 0),
+      select(chunk > 0, pieces(rows.first + rows.count, chunk), source_rows), source_rows);
   merge.step = RDom(0, source_rows, "step");
   merge.step.where(merge.step < pieces(range.count, stride));
   const Expr row = unsafe_promise_clamped(range.first + merge.step * stride, 0, source_rows - 1);
@@ -165,7 +166,8 @@ FoldProblem collect(const Reducer& wide, const Reducer& narrow, const Planes& co
           [=](const Expr&) {
             return Range{0, count};
           },
-      .read = [=](const Expr& x, const Expr& copy, const Expr&) { return state_at(copies, x, copy); },
+      .read = [=](const Expr& x, const Expr& copy,
+                  const Expr&) { return state_at(copies, x, copy); },
       .emit =
           [=](State state, const Expr&, const Expr&) {
             for (size_t i = 0; i < state.size(); ++i) {

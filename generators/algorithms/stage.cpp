@@ -33,7 +33,8 @@ StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, StageInput
 // Counts along further axes may pass 2^31.
 FormulaReducer StageAlgorithm::own_reducer(bool long_chain) const {
   const FormulaReducer own = reducer_of(sources_, value_, stage_.inner, long_chain);
-  return own.counts && !stage_.inner.empty() ? reducer_of(sources_, value_, stage_.inner, true) : own;
+  return own.counts && !stage_.inner.empty() ? reducer_of(sources_, value_, stage_.inner, true)
+                                             : own;
 }
 
 Reducer StageAlgorithm::reducer(bool long_chain) const {
@@ -178,7 +179,8 @@ StageKernel StageAlgorithm::scatter(const StageForm& form) const {
 
 Map StageAlgorithm::finish(const Planes& states) const {
   Map map;
-  map.output(map.x, map.item) = stored(own_reducer(false).finish(state_at(states, map.x, map.item)));
+  map.output(map.x, map.item) =
+      stored(own_reducer(false).finish(state_at(states, map.x, map.item)));
   return map;
 }
 

@@ -44,7 +44,9 @@ class StageAlgorithm {
 
   // With `long_chain`, for a scatter's copies.
   [[nodiscard]] Reducer reducer(bool long_chain = false) const;
-  [[nodiscard]] Halide::Expr row_at(const Halide::Expr& position) const { return rows_.at(position); }
+  [[nodiscard]] Halide::Expr row_at(const Halide::Expr& position) const {
+    return rows_.at(position);
+  }
   // Whether a state is the result.
   [[nodiscard]] bool is_plain() const;
 

@@ -84,7 +84,8 @@ class StageCompiler {
     }
     const VariantSpec* last = nullptr;
     bool scatters = false;
-    for (const VariantSpec& row : rows_for(sources_.staged, number_, job_.backend, sizes_, job_.knobs)) {
+    for (const VariantSpec& row :
+         rows_for(sources_.staged, number_, job_.backend, sizes_, job_.knobs)) {
       if (row.strategy == Strategy::scatter && !job_.scatters) continue;
       scatters |= row.strategy == Strategy::scatter;
       const bool is_twin = last != nullptr && last->knobs == row.knobs;
@@ -127,20 +128,24 @@ class StageCompiler {
 
   int add_product() {
     const auto row_at = [&](const Expr& position) { return algorithm_.row_at(position); };
-    const Halide::Type state =
-        launched_.kind == Recipe::Kind::map ? Halide::Type() : algorithm_.reducer().identity[0].type();
-    return add(tiled_product(sources_, number_, {row_at, state}, job_.target), arguments_, *schedule({}, {}));
+    const Halide::Type state = launched_.kind == Recipe::Kind::map
+                                   ? Halide::Type()
+                                   : algorithm_.reducer().identity[0].type();
+    return add(tiled_product(sources_, number_, {row_at, state}, job_.target), arguments_,
+               *schedule({}, {}));
   }
 
   int add_main(const VariantSpec& row) {
     if (sources_.staged.stages[number_].product) return add_product();
-    const Expr width = width_ ? Expr(static_cast<int32_t>(*width_)) : sources_.product(launched_.columns);
+    const Expr width =
+        width_ ? Expr(static_cast<int32_t>(*width_)) : sources_.product(launched_.columns);
     const auto how = schedule(row.knobs, {.data_bytes = sizes_.value,
                                           .state_bytes = sizes_.value,
                                           .width = width,
                                           .loaded_ranges = launched_.kind == Recipe::Kind::segments,
                                           .inputs = {""}});
-    const StageForm form{row.knobs.chunk, on_gpu() ? Lanes() : how->lanes(), how->scatter_form(), on_gpu()};
+    const StageForm form{row.knobs.chunk, on_gpu() ? Lanes() : how->lanes(), how->scatter_form(),
+                         on_gpu()};
     StageKernel kernel =
         row.strategy == Strategy::scatter ? algorithm_.scatter(form) : algorithm_.main(form);
     if (width_ || kernel.scatter) {
@@ -215,7 +220,8 @@ class StageCompiler {
 }  // namespace
 
 Recipe lower_formula(const FormulaJob& job, DistinctKernels& kernels) {
-  const formula::Staged staged = formula::cut_into_stages(job.program, !job.target.has_gpu_feature());
+  const formula::Staged staged =
+      formula::cut_into_stages(job.program, !job.target.has_gpu_feature());
   Recipe recipe = staged.recipe;
   recipe.backend = job.backend;
   for (size_t number = 0; number < staged.stages.size(); ++number)

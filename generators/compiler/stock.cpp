@@ -168,7 +168,8 @@ core::Recipe add_formula(LoweredTable& table, const FormulaJob& job, const Formu
   std::ostringstream definition, variant;
   definition << "static const Kernel " << symbol << "_kernels[] = {";
   core::Recipe bare = recipe;
-  for (const auto& kernel : std::exchange(bare.kernels, {})) definition << kernel.name << "_kernel, ";
+  for (const auto& kernel : std::exchange(bare.kernels, {}))
+    definition << kernel.name << "_kernel, ";
   const std::string bytes = core::serialize(bare);
   definition << "{}};\nstatic const StockFormula " << symbol << " = {\"" << row.formula << "\", "
              << literal_of(bytes) << ", " << bytes.size() << ", " << symbol << "_kernels};\n";

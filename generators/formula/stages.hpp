@@ -37,7 +37,7 @@ struct Stage {
   // in their place.
   Axes nest_rows;
   int block = -1;
-  bool is_in_order = false;            // the nest's rows come by their segments
+  bool is_in_order = false;  // the nest's rows come by their segments
   std::optional<ProductAxes> product;
 };
 

@@ -76,7 +76,9 @@ struct ScatterGenerator : RowGenerator<ScatterGenerator, parameters::Scatter> {
     const Reducer reducer = is(core::Stage::scatter) ? subject.copy_reducer() : subject.reducer();
     const Expr width = rows_of(in.data, true);
     Schedule& how = schedule_for(width, bytes_of(reducer));
-    const auto lifted = [&](const Expr& x, const Expr& row) { return reducer.lift(in.data(x, row)); };
+    const auto lifted = [&](const Expr& x, const Expr& row) {
+      return reducer.lift(in.data(x, row));
+    };
     Scatter copy = scatter(
         reducer, {lifted, in.ids, in.data.dim(1).extent(), in.base, in.segments, in.fresh != 0},
         how.scatter_form());

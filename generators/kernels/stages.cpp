@@ -25,8 +25,7 @@ constexpr std::array<AbstractGeneratorPtr (*)(const Subject&), core::kStageCount
     make<TotalGenerator>,      make<TotalGenerator>,    make<SearchGenerator>,
     make<SearchGenerator>,     make<DisorderGenerator>, make<IdGenerator>,
     make<IotaGenerator>,       make<IdGenerator>,       make<IdGenerator>,
-    make<TailGenerator>,     make<PackGenerator>,
-    make<PackGenerator>};
+    make<TailGenerator>,       make<PackGenerator>,     make<PackGenerator>};
 
 class Stages : public Halide::Internal::GeneratorFactoryProvider {
   [[nodiscard]] std::vector<std::string> enumerate() const override {

@@ -150,7 +150,8 @@ class Launch {
   void add(const StateRows& rows, int64_t column = 0, int64_t row = 0) {
     std::byte* plane = rows.base;
     for (const int bytes : std::span(rows.layout->bytes, rows.layout->planes)) {
-      add(Buffer<2>(plane + rows.offset * bytes, bytes, {{rows.width, 1, column}, {rows.rows, rows.stride, row}}));
+      add(Buffer<2>(plane + rows.offset * bytes, bytes,
+                    {{rows.width, 1, column}, {rows.rows, rows.stride, row}}));
       plane += rows.capacity * bytes;
     }
   }

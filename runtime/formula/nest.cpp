@@ -22,7 +22,8 @@ NestPlan::NestPlan(Planner& planner, const Recipe& recipe, std::span<const Recip
       const Recipe::Tensor& tensor = recipe.tensors[stages[s].tensor];
       if (keeps(s))
         row_bytes += extents.product(std::span(tensor.shape).subspan(1)) * info(tensor.type).bytes;
-      if (stages[s].spans_blocks || stages[s].key >= 0) chunk_ = std::max<int64_t>(chunk_, stages[s].variants[0].knobs.chunk);
+      if (stages[s].spans_blocks || stages[s].key >= 0)
+        chunk_ = std::max<int64_t>(chunk_, stages[s].variants[0].knobs.chunk);
       operations += operations_of(stages[s], [&](int extent) { return extents[extent]; });
     }
     step_ = std::max<int64_t>((planner.on_gpu() ? kGpuBlockBytes : kBlockBytes) / row_bytes, 1);
@@ -43,8 +44,7 @@ NestPlan::NestPlan(Planner& planner, const Recipe& recipe, std::span<const Recip
   for (const Recipe::Stage& stage : stages) plans_.emplace_back(planner, stage, setting);
 }
 
-void NestPlan::run_block(const Bound& whole, Part rows, int slot,
-                         const auto& other) const {
+void NestPlan::run_block(const Bound& whole, Part rows, int slot, const auto& other) const {
   Bound bound = whole;
   bound.first_row = rows.first;
   bound.slot = slot;
@@ -85,9 +85,9 @@ void NestPlan::run_by_segments(const Bound& bound) const {
   };
   // The first segment that starts at this row or later.
   const auto first_from = [&](int64_t row) -> int64_t {
-    return row == 0 ? 0
-                    : std::lower_bound(groups.offsets, groups.offsets + segments, row) -
-                          groups.offsets;
+    return row == 0
+               ? 0
+               : std::lower_bound(groups.offsets, groups.offsets + segments, row) - groups.offsets;
   };
   const Gather* cut = nullptr;
   for (size_t s = 0; s < stages.size(); ++s) {
@@ -97,8 +97,9 @@ void NestPlan::run_by_segments(const Bound& bound) const {
   parallel_for(has_tails ? cut->chunks() : 0, slots_, [&](int64_t tail, int slot) {
     const Ranges rows = cut->tail_ranges(bound.run, tail);
     if (*rows.begin == *rows.end) return;
-    run_block(bound, {*rows.begin, *rows.end - *rows.begin}, slot,
-              [&](size_t s, const Bound& own) { plans_[s].run_tails(own, {tail, 1}); });
+    run_block(bound, {*rows.begin, *rows.end - *rows.begin}, slot, [&](size_t s, const Bound& own) {
+      plans_[s].run_tails(own, {tail, 1});
+    });
   });
   for (size_t s = 0; has_tails && s < stages.size(); ++s) {
     if (!keeps(s) && !plans_[s].is_empty()) plans_[s].gather().merge_tails(bound.run);

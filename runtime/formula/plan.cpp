@@ -25,7 +25,8 @@ constexpr std::array kFirstPast = {first_past<int8_t>,   first_past<int16_t>, fi
 
 }  // namespace
 
-FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const Kernel> kernels, const FormulaArguments& arguments)
+FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const Kernel> kernels,
+                         const FormulaArguments& arguments)
     : recipe_(recipe),
       arguments_(arguments),
       operation_(planner.operation),
@@ -35,7 +36,8 @@ FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const
   const size_t start = planner.used;
   size_t end = start;
   for (std::span stages = recipe.stages; const Recipe::Nest& nest : recipe.nests) {
-    const auto* given = nest.key >= 0 && nest.key < recipe.inputs ? &arguments.groups[nest.key] : nullptr;
+    const auto* given =
+        nest.key >= 0 && nest.key < recipe.inputs ? &arguments.groups[nest.key] : nullptr;
     const bool is_grouped = given != nullptr && given->offsets;
     const Causes key{.unsorted = !is_grouped, .indexed = is_grouped && given->order};
     planner.used = start;
@@ -231,10 +233,11 @@ void FormulaPlan::run(Bound& bound, const NestPlan& plan, std::set<int>& uncheck
                       bool is_new_key) const {
   const Recipe::Stage& stage = plan.stages.back();
   const int key = plan.nest.key;
-  const bool scatters = plan.last().scatters() && (bound.groups.offsets == nullptr || bound.groups.index != nullptr);
+  const bool scatters =
+      plan.last().scatters() && (bound.groups.offsets == nullptr || bound.groups.index != nullptr);
   const bool can_watch = bound.run.gpu == nullptr && plan.nest.block < 0 && !plan.last().is_empty();
-  const bool checks_groups = is_new_key && keys_.at(key).offsets && arguments_.checks_groups &&
-                             operation_.checks_values();
+  const bool checks_groups =
+      is_new_key && keys_.at(key).offsets && arguments_.checks_groups && operation_.checks_values();
   Watch watch;
   if (checks_groups && can_watch && !scatters) {
     watch.key = on_cpu(bound, key);
@@ -243,13 +246,15 @@ void FormulaPlan::run(Bound& bound, const NestPlan& plan, std::set<int>& uncheck
   }
   // Groups that hold every row show that no id is past the range.
   if (key >= 0 && bound.run.gpu == nullptr && bound.groups.offsets != nullptr &&
-      bound.groups.offsets[0] == 0 && bound.groups.offsets[plan.last().items()] == on_cpu(bound, key).count &&
+      bound.groups.offsets[0] == 0 &&
+      bound.groups.offsets[plan.last().items()] == on_cpu(bound, key).count &&
       !(key < recipe_.inputs && arguments_.groups[key].order))
     unchecked.erase(key);
 
   std::vector<int> watched;
   const Recipe::Product& taken = stage.kind == Recipe::Kind::map ? stage.items : stage.rows;
-  for (const int tensor : can_watch && (scatters || bound.groups.index == nullptr) ? unchecked : std::set<int>()) {
+  for (const int tensor :
+       can_watch && (scatters || bound.groups.index == nullptr) ? unchecked : std::set<int>()) {
     const Recipe::Tensor& id = recipe_.tensors[tensor];
     if (id.shape != taken || (info(id.type).bit() & kIndexTypes) == 0 ||
         (tensor != key && std::ranges::count(stage.reads, tensor) == 0))
@@ -328,7 +333,8 @@ std::string FormulaPlan::explain(const Recipe::Stage& stage, const StagePlan& pl
                 " bytes of memory",
                 tensor.hold == Recipe::Hold::forced
                     ? "; it is large, but stored as computing it again would cost more"
-                    : "", "\n  by ", plan.explain(), "\n");
+                    : "",
+                "\n  by ", plan.explain(), "\n");
 }
 
 std::string FormulaPlan::explain() const {
@@ -344,8 +350,9 @@ std::string FormulaPlan::explain() const {
     for (size_t s = 0; s < plan.stages.size(); ++s) text += explain(plan.stages[s], plan.plan(s));
   }
   for (const auto& [tensor, key] : keys_) {
-    text += concat(recipe_.tensors[tensor].name,
-                   key.offsets ? " comes grouped\n" : key.sorter ? " is grouped in each call\n" : " needs no sort\n");
+    text += concat(recipe_.tensors[tensor].name, key.offsets  ? " comes grouped\n"
+                                                 : key.sorter ? " is grouped in each call\n"
+                                                              : " needs no sort\n");
   }
   return text;
 }

@@ -11,7 +11,8 @@ namespace segfold::core {
 
 class FormulaPlan {
  public:
-  FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const Kernel> kernels, const FormulaArguments& arguments);
+  FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const Kernel> kernels,
+              const FormulaArguments& arguments);
 
   void run(const Run& run) const;
   [[nodiscard]] std::string explain() const;
@@ -27,7 +28,7 @@ class FormulaPlan {
   struct Key {
     int64_t segments = 0;
     std::optional<Operand> order, offsets;  // from the caller
-    std::optional<Sorter> sorter;  // unless every stage scatters
+    std::optional<Sorter> sorter;           // unless every stage scatters
     Slice made_order, made_offsets;
   };
 

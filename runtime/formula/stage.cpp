@@ -15,15 +15,18 @@ constexpr int64_t kWatchedRows = 1 << 13;    // stay in cache until their ids ha
 // The first of the stage's variants of that strategy that can serve the call, as the plans take it.
 bool choose(const Recipe::Stage& stage, std::span<const Kernel> kernels, Strategy strategy,
             const Causes* causes, Variant& variant) {
-  variant = {.family = Family::formula, .strategy = strategy, .state = stage.state, .copy = stage.copy};
+  variant = {
+      .family = Family::formula, .strategy = strategy, .state = stage.state, .copy = stage.copy};
   for (const Recipe::Variant& row : stage.variants) {
     variant.needs = {row.needs.data(), static_cast<int>(row.needs.size())};
     if (row.strategy != strategy || (causes != nullptr && !causes->allow(variant))) continue;
     variant.description = row.description.c_str();
     variant.knobs = row.knobs;
     const Stage main = strategy == Strategy::scatter ? Stage::scatter : Stage::accumulate;
-    for (const auto& [which, number] : {std::pair(main, row.main), {Stage::merge, stage.merge},
-                                        {Stage::collect, stage.collect}, {Stage::finish, stage.finish}})
+    for (const auto& [which, number] : {std::pair(main, row.main),
+                                        {Stage::merge, stage.merge},
+                                        {Stage::collect, stage.collect},
+                                        {Stage::finish, stage.finish}})
       variant.stages[static_cast<int>(which)] = number >= 0 ? &kernels[number] : nullptr;
     return true;
   }
@@ -41,7 +44,8 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
         layout_{1, {static_cast<uint8_t>(bound.tensors[plan.stage_.tensor].bytes)}} {}
 
   [[nodiscard]] StateRows result(const Tile& tile) const {
-    auto* base = static_cast<std::byte*>(const_cast<void*>(bound.tensors[plan_.stage_.tensor].data));
+    auto* base =
+        static_cast<std::byte*>(const_cast<void*>(bound.tensors[plan_.stage_.tensor].data));
     return StateRows{base, &layout_, 0, plan_.width_, plan_.items_, plan_.width_}.part(
         tile.items.first, tile.items.count, tile.columns.first, tile.columns.count);
   }
@@ -59,7 +63,8 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
                   const Tile& tile, const StateRows& state) const override {
     std::array<int32_t, kMostLanes> few{};
     const bool is_few = !plan_.on_gpu_ && plan_.listed_ < kMostLanes;
-    for (int row = 0; is_few && row < plan_.listed_; ++row) few[row] = order != nullptr ? order[row] : row;
+    for (int row = 0; is_few && row < plan_.listed_; ++row)
+      few[row] = order != nullptr ? order[row] : row;
     const auto each = [&](const int32_t* values) {
       return Buffer<1>(values, 4, {{tile.items.count, 1, tile.items.first}});
     };
@@ -77,7 +82,8 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
                int64_t /*base*/, bool fresh, const StateRows& into, int /*slot*/) const override {
     const Buffer<1> none(nullptr, 0);
     const Part& rows = tile.items;
-    launch(kernel, {none, none, none, {ids, rows.count}, 0, rows.count, rows.first, fresh}, {}, into);
+    launch(kernel, {none, none, none, {ids, rows.count}, 0, rows.count, rows.first, fresh}, {},
+           into);
     if (bound.watch != nullptr) bound.watch->see(rows);
   }
 
@@ -155,14 +161,19 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
   causes.caches = machine_caches();
   choose(stage, setting.kernels, Strategy::gather, &causes, main_);
   if (over_segments) {
-    const Problem problem{rows_, width_, items_, 4 * cost_, stage.whole_rows,
-                          on_gpu_ ? kMaxExtent : kWatchedRows / std::max<int64_t>(causes.length, 1)};
+    const Problem problem{
+        rows_,
+        width_,
+        items_,
+        4 * cost_,
+        stage.whole_rows,
+        on_gpu_ ? kMaxExtent : kWatchedRows / std::max<int64_t>(causes.length, 1)};
     // Only one of the two runs.
     const size_t start = planner.used;
     gather_.emplace(planner, main_, problem, slots);
     const size_t end = std::exchange(planner.used, start);
-    if (setting.nest.block < 0 &&
-        choose(stage, setting.kernels, Strategy::scatter, planner.bounding() ? nullptr : &causes, scattering_))
+    if (setting.nest.block < 0 && choose(stage, setting.kernels, Strategy::scatter,
+                                         planner.bounding() ? nullptr : &causes, scattering_))
       scatter_.emplace(planner, scattering_, problem, Scatter::Keys{.repeats = true});
     planner.used = std::max(planner.used, end);
     if (planner.operation.peers != nullptr) sharing_.emplace(planner, main_, problem, false);
@@ -182,7 +193,8 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
 
 std::string StagePlan::explain() const {
   if (!scatter_) return concat(gather_ ? "gather " : "", main_.description);
-  return concat("scatter ", scattering_.description, ", or for rows in order gather ", main_.description);
+  return concat("scatter ", scattering_.description, ", or for rows in order gather ",
+                main_.description);
 }
 
 int64_t StagePlan::tile_elements(int64_t rows_each) const {
@@ -196,7 +208,8 @@ int64_t StagePlan::tile_elements(int64_t rows_each) const {
 
 StateRows StagePlan::copies(const Bound& bound, int64_t items) const {
   const int64_t before = owns_copies_ ? bound.slot * capacity_ * bytes_of(stage_.state) : 0;
-  return {bound.run.at(copies_) + before, &stage_.state, capacity_, width_, chunks_ * items, width_};
+  return {
+      bound.run.at(copies_) + before, &stage_.state, capacity_, width_, chunks_ * items, width_};
 }
 
 // Folds the copies over each other until one is left. Each step takes several as one row.
@@ -232,13 +245,14 @@ void StagePlan::run_items(const Launcher& launcher, Part items, int threads) con
   const int64_t end = items.first + items.count;
   if (capacity_ == 0) {
     const int64_t most = watch != nullptr ? kWatchedRows : kGpuSlab;
-    return Tiling(items.count, width_, tile_elements(rows_), most).for_each(threads, [&](Tile tile, int) {
-      tile.items.first += items.first;
-      launcher.make(tile, launcher.result(tile), {0, items_});
-      if (watch == nullptr || tile.columns.first > 0) return;
-      if (stage_.kind == Recipe::Kind::map) return watch->see(tile.items);
-      if (tile.items.first == 0) watch->see({0, rows_});
-    });
+    return Tiling(items.count, width_, tile_elements(rows_), most)
+        .for_each(threads, [&](Tile tile, int) {
+          tile.items.first += items.first;
+          launcher.make(tile, launcher.result(tile), {0, items_});
+          if (watch == nullptr || tile.columns.first > 0) return;
+          if (stage_.kind == Recipe::Kind::map) return watch->see(tile.items);
+          if (tile.items.first == 0) watch->see({0, rows_});
+        });
   }
   for (int64_t first = items.first; first < end; first += batch_) {
     const Part batch{first, std::min(batch_, end - first)};
@@ -248,7 +262,9 @@ void StagePlan::run_items(const Launcher& launcher, Part items, int threads) con
           const auto& [own, columns] = tile;
           launcher.make(tile, all.part(own.first, own.count, columns.first, columns.count), batch);
           if (watch == nullptr || first + columns.first > 0) return;
-          const auto row = [&](int64_t copy) { return std::min(pieces(copy, batch.count) * chunk, rows_); };
+          const auto row = [&](int64_t copy) {
+            return std::min(pieces(copy, batch.count) * chunk, rows_);
+          };
           watch->see({row(own.first), row(own.first + own.count) - row(own.first)});
         });
     finish(launcher, batch, threads);
@@ -265,7 +281,8 @@ void StagePlan::run_items(const Bound& bound, Part items, bool has_tails) const 
 void StagePlan::run_tails(const Bound& bound, Part chunks) const {
   if (is_empty()) return;
   const Launcher launcher(*this, bound);
-  if (gather_) return gather_->reduce_tails(bound.run, bound.groups, launcher, {chunks, {0, width_}});
+  if (gather_)
+    return gather_->reduce_tails(bound.run, bound.groups, launcher, {chunks, {0, width_}});
   const Tile tile{{chunks.first * items_, chunks.count * items_}, {0, width_}};
   launcher.make(tile, copies(bound, items_).part(tile.items.first, tile.items.count, 0, width_),
                 {0, items_});
@@ -287,7 +304,9 @@ void StagePlan::run(const Bound& bound) const {
 
 void StagePlan::scatter(const Bound& bound, const IdOperand& ids) const {
   const Launcher launcher(*this, bound);
-  const auto reduce = [&](const SegmentSink& sink) { scatter_->run(bound.run, ids, launcher, sink); };
+  const auto reduce = [&](const SegmentSink& sink) {
+    scatter_->run(bound.run, ids, launcher, sink);
+  };
   sharing_ ? sharing_->run(bound.run, launcher, reduce) : reduce(launcher);
 }
 

@@ -23,7 +23,8 @@ struct Watch {
 
   // The first and the last segments also stand for the rows that are in none.
   void see(const Groups& groups, Part segments, int64_t all_segments, int64_t all_rows) {
-    if (key && !holds_groups(*key, groups.offsets, groups.index, segments.first, segments.count, all_segments))
+    if (key && !holds_groups(*key, groups.offsets, groups.index, segments.first, segments.count,
+                             all_segments))
       has_fault = true;
     const auto start = [&](int64_t segment) {
       return std::clamp<int64_t>(read_once(groups.offsets[segment]), 0, all_rows);

@@ -138,7 +138,8 @@ bool in_vectors(const auto& loops) { return loops(); }
 
 // Ids that never decrease lie as the offsets say if each is right at the two sides of each border.
 template <class Id>
-bool lie_in_order(const Id* id, const int32_t* offsets, int32_t first, int32_t count, int32_t begin, int32_t end) {
+bool lie_in_order(const Id* id, const int32_t* offsets, int32_t first, int32_t count, int32_t begin,
+                  int32_t end) {
   int bad = 0;
   for (int32_t row = begin + 1; row < end; ++row) bad |= -static_cast<int>(id[row] < id[row - 1]);
   if (begin == end) return true;
@@ -151,12 +152,14 @@ bool lie_in_order(const Id* id, const int32_t* offsets, int32_t first, int32_t c
 
 }  // namespace
 
-bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit, bool or_negative) {
+bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit,
+                  bool or_negative) {
   return with_type(ids, [&]<class Id>(const Id* id) {
     using Unsigned = std::make_unsigned_t<Id>;
     return in_vectors([&] {
-      return or_negative ? reaches<Unsigned>(reinterpret_cast<const Unsigned*>(id) + first, count, limit)
-                         : reaches<Id>(id + first, count, limit);
+      return or_negative
+                 ? reaches<Unsigned>(reinterpret_cast<const Unsigned*>(id) + first, count, limit)
+                 : reaches<Id>(id + first, count, limit);
     });
   });
 }
@@ -169,7 +172,8 @@ bool holds_groups(const HostIds& ids, const int32_t* offsets, const int32_t* ord
   return with_type(ids, [&](const auto* id) {
     return in_vectors([&] {
       int bad = 0;
-      for (int64_t s = first; s < first + count; ++s) bad |= -static_cast<int>(offsets[s + 1] < offsets[s]);
+      for (int64_t s = first; s < first + count; ++s)
+        bad |= -static_cast<int>(offsets[s + 1] < offsets[s]);
       if (order == nullptr) {
         const auto is_kept = [&](auto one) { return slot_of(one, segments) < segments; };
         return bad == 0 && (first > 0 || std::none_of(id, id + begin, is_kept)) &&
@@ -244,7 +248,8 @@ void check_groups(std::string_view name, const HostIds& ids, const int32_t* give
   std::atomic<bool> holds = true;
   parallel_for(std::max<int64_t>(pieces(segments, kTile), 1), ids.threads, [&](int64_t tile, int) {
     const int64_t first = tile * kTile;
-    if (!holds_groups(ids, given, order, first, std::min(kTile, segments - first), segments)) holds = false;
+    if (!holds_groups(ids, given, order, first, std::min(kTile, segments - first), segments))
+      holds = false;
   });
   if (holds) return;
   const std::vector<int32_t> offsets(given, given + segments + 1);  // which hold still

@@ -59,7 +59,8 @@ bool holds_groups(const HostIds& ids, const int32_t* offsets, const int32_t* ord
 bool is_sorted(const HostIds& ids);
 
 // Whether one of values `first` to `first + count - 1` is `limit` or more. For ids in cache.
-bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit, bool or_negative = false);
+bool has_large_id(const HostIds& ids, int64_t first, int64_t count, int64_t limit,
+                  bool or_negative = false);
 
 // Copies values `first` to `first + count - 1`, with `limit` for any outside [0, limit].
 void narrow_ids(const HostIds& ids, int64_t first, int64_t count, int64_t limit, int32_t* out);

@@ -39,7 +39,8 @@ class Reduction final : public core::Peers {
     }
     ranks_.together([&] {
       check_boundary();
-      const segfold_status status = segfold_private_run(&call_, &options_, static_cast<Peers*>(this));
+      const segfold_status status =
+          segfold_private_run(&call_, &options_, static_cast<Peers*>(this));
       if (failure_) std::rethrow_exception(failure_);
       check_stage(status);
     });

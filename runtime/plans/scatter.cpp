@@ -81,14 +81,14 @@ void Scatter::carve_copies(Planner& planner, int64_t input_bytes) {
   if (planner.bounding()) {
     const int64_t size = bytes_of(variant_.copy);
     const auto limit = [&](Cause cause) { return most(planner.operation, variant_, cause); };
-    const int64_t width =
-        std::min({width_, limit(Cause::width), limit(Cause::state_bytes) / size});
+    const int64_t width = std::min({width_, limit(Cause::width), limit(Cause::state_bytes) / size});
     all_slots = std::clamp(rows_, slots, most_parts * slots);
     const auto [second, third] = machine_caches();
     const int64_t copy_bytes =
         std::min({limit(Cause::copy_bytes), (limit(Cause::l2) + 1) * (second / 100),
                   (limit(Cause::l3) + 1) * (third / 100)});
-    accumulators = std::min(all_slots * width, most_parts * (copy_bytes / size + width)) + most_parts * kCopyGap;
+    accumulators = std::min(all_slots * width, most_parts * (copy_bytes / size + width)) +
+                   most_parts * kCopyGap;
   }
   capacity_ = Planner::capacity(variant_.knobs.copies * accumulators);
   state_ = planner.take(capacity_, variant_.copy);
@@ -115,7 +115,8 @@ void Scatter::count(const Pass& pass) const {
     count_ids(pass.ids.on_cpu(run), first, rows, 0, segments_, counts);
   });
   for (int64_t part = 0; keys_.refuses_large_ids && part < parts_; ++part) {
-    if (counts_of(run, part)[segments_] > 0) return check_ids_below(pass.ids.on_cpu(run), segments_);
+    if (counts_of(run, part)[segments_] > 0)
+      return check_ids_below(pass.ids.on_cpu(run), segments_);
   }
 }
 
@@ -143,7 +144,8 @@ bool Scatter::fill(const Pass& pass, Stage stage, const Tile& tile, int64_t base
   bool is_refused = false;
   for (int64_t row = 0; row < rows.count || row == 0; row += most_rows) {
     const Part slab{rows.first + row, std::min(most_rows, rows.count - row)};
-    pass.lift.scatter(run, variant_.stage(stage), {slab, columns}, ids_of(slab, room.data()), base, row == 0, copy, pass.slot);
+    pass.lift.scatter(run, variant_.stage(stage), {slab, columns}, ids_of(slab, room.data()), base,
+                      row == 0, copy, pass.slot);
     if (keys_.refuses_large_ids && checks_slabs() && may_have_dropped(run, copy))
       is_refused |= has_large_id(pass.ids.on_cpu(run), slab.first, slab.count, segments_);
   }
@@ -210,7 +212,8 @@ void Scatter::fill_on_gpu(const Pass& pass, const StateRows& copy) const {
     ids = run.at<int32_t>(narrowed_);
   }
   const auto launch = [&](Part rows) {
-    pass.lift.scatter(run, variant_.stage(Stage::scatter), {rows, {0, width_}}, ids + rows.first, 0, rows.first == 0, copy, 0);
+    pass.lift.scatter(run, variant_.stage(Stage::scatter), {rows, {0, width_}}, ids + rows.first, 0,
+                      rows.first == 0, copy, 0);
   };
   rows_ == 0 ? launch({0, 0}) : Split(rows_, kGpuSlab).for_each(launch);
 }
@@ -223,14 +226,16 @@ void Scatter::collect(const Run& run, const StateRows& stretch, StateRows& state
                stretch.part(0, 1, 0, stretch.width));
   }
   if (are_states || (stretch.rows == 1 && bytes_of(variant_.copy) == bytes_of(variant_.state))) {
-    state = {stretch.base, state.layout, stretch.capacity, state.width, state.rows, state.stride, stretch.offset};
+    state = {stretch.base, state.layout, stretch.capacity, state.width,
+             state.rows,   state.stride, stretch.offset};
     return;
   }
-  launch<parameters::Collect>(
-      run, variant_.stage(Stage::collect), {.copies = stretch}, state.flat());
+  launch<parameters::Collect>(run, variant_.stage(Stage::collect), {.copies = stretch},
+                              state.flat());
 }
 
-void Scatter::run(const Run& run, const IdOperand& ids, const Lift& lift, const SegmentSink& sink) const {
+void Scatter::run(const Run& run, const IdOperand& ids, const Lift& lift,
+                  const SegmentSink& sink) const {
   const Pass pass{run, ids, lift};
   ids.values().load(run);
   if (keys_.role == Role::sorted_ids) check_ids_sorted(ids.on_cpu(run));
@@ -272,7 +277,8 @@ void Scatter::run_sorted(const Pass& pass, const SegmentSink& sink) const {
       const Tile rows = rows_between(first_from(keys, base), first_from(keys, base + segments));
       fill_by_ids(own, Stage::scatter, rows, base, copy);
       std::memset(room, 0, 8 * segments);
-      if (keys_.counted) count_ids(keys, rows.items.first, rows.items.count, base, segments - 1, room);
+      if (keys_.counted)
+        count_ids(keys, rows.items.first, rows.items.count, base, segments - 1, room);
       ranges = {room + segments, room};
     }
     collect(run, copy.part(0, 1, 0, segments * state.width), state);
@@ -289,7 +295,8 @@ void Scatter::run_unsorted(const Pass& pass, const SegmentSink& sink) const {
   const StateLayout* layout = narrow ? &variant_.state : &variant_.copy;
   const StateRows copies{run.at(state_), layout, capacity_, pitch, parts_ * spread, pitch};
   const auto first_copy = [&](int64_t part) {
-    return StateRows{copies.base, layout, capacity_, width_, segments_ + 1, width_, part * spread * pitch};
+    return StateRows{copies.base,          layout, capacity_, width_, segments_ + 1, width_,
+                     part * spread * pitch};
   };
   if (run.gpu != nullptr) {
     fill_on_gpu(pass, first_copy(0));

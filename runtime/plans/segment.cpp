@@ -24,7 +24,9 @@ IdSample sample_keys(const Operator& op, const Call& call) {
 
 SegmentPlan::SegmentPlan(Planner& planner)
     : data_(planner, planner.call.input(0), planner.call.row_axes, Operand::Within::any_stride),
- positions_(planner.call.has_indices ? planner.call.input(kIndices).count : data_.rows()), lift_(data_, positions_), finisher_(planner) {
+      positions_(planner.call.has_indices ? planner.call.input(kIndices).count : data_.rows()),
+      lift_(data_, positions_),
+      finisher_(planner) {
   const Operation& operation = planner.operation;
   const Call& call = planner.call;
   const bool counted = needs_counts(operation);
@@ -67,8 +69,9 @@ SegmentPlan::SegmentPlan(Planner& planner)
     gather_.emplace(planner, variant, problem, planner.threads_for(bytes, variant.knobs.grain));
   } else if (labelled) {
     ids_ = IdOperand(planner, call.input(1));
-    scatter_.emplace(planner, variant, problem,
-                     Scatter::Keys{operation.op.keys(), ids_.is_int32(), counted, operation.refuses_large_ids});
+    scatter_.emplace(
+        planner, variant, problem,
+        Scatter::Keys{operation.op.keys(), ids_.is_int32(), counted, operation.refuses_large_ids});
     lift_.carve_windows(planner, scatter_->threads());
   }
   if (operation.peers == nullptr) return;

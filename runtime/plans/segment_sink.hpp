@@ -86,8 +86,8 @@ class SegmentTiles {
     // Many more tiles than threads, so that uneven segments even out.
     const int64_t share = threads > 1 ? pieces(segments_, int64_t{32} * threads) : most;
     most_ = std::clamp<int64_t>(std::min(share, problem.tile_segments), 1, most);
-    capacity_ =
-        Planner::capacity(std::min(segments_ * width_, 2 * std::max<int64_t>(elements_, kWholeRow)));
+    capacity_ = Planner::capacity(
+        std::min(segments_ * width_, 2 * std::max<int64_t>(elements_, kWholeRow)));
     links_count_ = round_up(std::min(segments_, 2 * most), 16);
     state_ = planner.take(threads * capacity_, variant.state);
     links_ = planner.take(threads * links_count_ * 8);
@@ -101,17 +101,18 @@ class SegmentTiles {
 
   // For some segments. With a slot, the calling thread does them all.
   void for_each(const Run& run, Part segments, std::optional<int> own, const auto& body) const {
-    Tiling(segments.count, width_, elements_, most_).for_each(own ? 1 : threads_, [&](Tile tile, int slot) {
-      tile.items.first += segments.first;
-      slot = own.value_or(slot);
-      const StateRows state{run.at(state_) + slot * capacity_ * bytes_of(*layout_),
-                            layout_,
-                            capacity_,
-                            tile.columns.count,
-                            tile.items.count,
-                            tile.columns.count};
-      body(tile, state, run.at<int32_t>(links_) + slot * links_count_ * 2, slot);
-    });
+    Tiling(segments.count, width_, elements_, most_)
+        .for_each(own ? 1 : threads_, [&](Tile tile, int slot) {
+          tile.items.first += segments.first;
+          slot = own.value_or(slot);
+          const StateRows state{run.at(state_) + slot * capacity_ * bytes_of(*layout_),
+                                layout_,
+                                capacity_,
+                                tile.columns.count,
+                                tile.items.count,
+                                tile.columns.count};
+          body(tile, state, run.at<int32_t>(links_) + slot * links_count_ * 2, slot);
+        });
   }
 
  private:

@@ -90,7 +90,8 @@ Sharing::Sharing(Planner& planner, const Variant& variant, const Problem& proble
 void Sharing::combine(const Run& run, std::byte* into, std::byte* from, int64_t count) const {
   const StateLayout* layout = &variant_.state;
   if (run.gpu == nullptr && layout->planes == 1)
-    return merge_rows(run, variant_, {from, layout, 0, count, 1, 0}, {into, layout, 0, count, 1, 0});
+    return merge_rows(run, variant_, {from, layout, 0, count, 1, 0},
+                      {into, layout, 0, count, 1, 0});
   Split(count, piece_).for_each([&](Part part) {
     const StateRows pair{run.at(pair_), layout, 4 * piece_, part.count, 2, 2 * piece_};
     const StateRows own = pair.part(0, 1, 0, part.count), other = pair.part(1, 1, 0, part.count);

@@ -132,7 +132,8 @@ std::vector<core::GivenGroups> FormulaRunner::groups_of(const Invocation& call) 
 
 segfold_status FormulaRunner::run(const Invocation& call, std::string& warning) const noexcept {
   return core::guard(kSubject, [&] {
-    kernels_for(choose(call, nullptr), warning).prepared.run({call.arrays, call.results, groups_of(call), call.sizes, call.stream});
+    kernels_for(choose(call, nullptr), warning)
+        .prepared.run({call.arrays, call.results, groups_of(call), call.sizes, call.stream});
   });
 }
 

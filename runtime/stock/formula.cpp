@@ -142,11 +142,15 @@ class FormulaCaller {
     const std::string& name = recipe.tensors[number].name;
     const Shape all = shape_of(positions_.slices * positions_.count);
     if (name == "ids") {
-      const auto reads = [&](const Recipe::Stage& stage) { return std::ranges::count(stage.reads, number) > 0; };
+      const auto reads = [&](const Recipe::Stage& stage) {
+        return std::ranges::count(stage.reads, number) > 0;
+      };
       // Offsets stay offsets where they can, and then nothing reads this.
       const Tensor unread{.type = Type::i32, .count = all.extents[0], .shape = all, .strides = {1}};
-      const bool are_read = !positions_.offsets || positions_.order || std::ranges::any_of(recipe.stages, reads);
-      Binding ids(name, are_read ? positions_.find_ids(steps_) : unread, all, positions_.slices * positions_.segments);
+      const bool are_read =
+          !positions_.offsets || positions_.order || std::ranges::any_of(recipe.stages, reads);
+      Binding ids(name, are_read ? positions_.find_ids(steps_) : unread, all,
+                  positions_.slices * positions_.segments);
       ids.offsets = positions_.offsets;
       ids.order = positions_.order;
       return ids;

@@ -66,9 +66,11 @@ Positions::Positions(Steps& steps) {
   if (call.has_indices) {
     const Tensor given = steps.dense(steps.as_index(call.input(kIndices)));
     check_indices = [&steps, given, batches = batches, rows = rows] {
-      check_each(steps, given, batches, [&](const HostIds& some) { core::check_indices(some, rows); });
+      check_each(steps, given, batches,
+                 [&](const HostIds& some) { core::check_indices(some, rows); });
     };
-    if (!is_whole || given.type != Type::i32 || steps.planner.on_gpu()) std::exchange(check_indices, {})();
+    if (!is_whole || given.type != Type::i32 || steps.planner.on_gpu())
+      std::exchange(check_indices, {})();
     indices = given.type == Type::i32 ? given : narrowed(steps, given, rows);
   }
 

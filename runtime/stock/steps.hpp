@@ -21,10 +21,10 @@ struct Binding {
   std::string_view name;
   std::optional<Tensor> tensor;  // of any layout, and with as many elements as `shape`
   Shape shape{};
-  int64_t range = -1;             // of an id
+  int64_t range = -1;                    // of an id
   std::optional<Tensor> order, offsets;  // of an id that is grouped; with no order, sorted
-  std::function<void()> refusal;  // of an id, as in FormulaArguments
-  uint64_t bits = 0;              // of a scalar
+  std::function<void()> refusal;         // of an id, as in FormulaArguments
+  uint64_t bits = 0;                     // of a scalar
 };
 
 template <class... Extents>

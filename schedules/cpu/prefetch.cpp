@@ -31,13 +31,16 @@ class KeepInside : public ir::IRGraphMutator {
   using IRGraphMutator::visit;
   Expr visit(const ir::Load* load) override {
     if (!load->param.defined() || load->type.is_vector()) return IRGraphMutator::visit(load);
-    const Expr buffer = ir::Variable::make(Halide::type_of<halide_buffer_t*>(), load->name + ".buffer");
+    const Expr buffer =
+        ir::Variable::make(Halide::type_of<halide_buffer_t*>(), load->name + ".buffer");
     Expr size = Halide::cast<int64_t>(1);
     for (int d = 0; d < load->param.dimensions(); ++d)
-      size *= ir::Call::make(Halide::Int(32), ir::Call::buffer_get_extent, {buffer, d}, ir::Call::Extern);
+      size *= ir::Call::make(Halide::Int(32), ir::Call::buffer_get_extent, {buffer, d},
+                             ir::Call::Extern);
     const std::string last = load->name + ".last";
     lasts[last] = Halide::cast<uint64_t>(max(size, 1) - 1);
-    const Expr index = min(Halide::cast<uint64_t>(mutate(load->index)), ir::Variable::make(Halide::UInt(64), last));
+    const Expr index = min(Halide::cast<uint64_t>(mutate(load->index)),
+                           ir::Variable::make(Halide::UInt(64), last));
     return ir::Load::make(load->type, load->name, Halide::cast<int64_t>(index), load->image,
                           load->param, load->predicate, {});
   }
@@ -124,7 +127,8 @@ class AddPrefetch : public ir::IRMutator {
       if (prefetch_.straddles && !is_repeated_ && stretch.last - stretch.first >= line / 4)
         statements.push_back(fetch(load, index + static_cast<int>(stretch.last)));
     }
-    if (prefetch_.lines > 0 && std::ssize(statements) > prefetch_.lines) statements.resize(prefetch_.lines);
+    if (prefetch_.lines > 0 && std::ssize(statements) > prefetch_.lines)
+      statements.resize(prefetch_.lines);
     statements.push_back(mutated);
     return ir::Block::make(statements);
   }
@@ -133,7 +137,8 @@ class AddPrefetch : public ir::IRMutator {
     int64_t lines = 0;
     for (const Stretch& each : stretches_)
       lines += 1 + (each.last - each.first) * each.load.type().bytes() / kLineBytes;
-    if (!prefetch_.buffer.empty() || lines * prefetch_.distance <= kLinesInFlight) return prefetch_.distance;
+    if (!prefetch_.buffer.empty() || lines * prefetch_.distance <= kLinesInFlight)
+      return prefetch_.distance;
     return static_cast<int>(std::max<int64_t>(kLinesInFlight / lines, 2));
   }
 

@@ -240,7 +240,8 @@ class CpuSchedule final : public Schedule {
     if (piece() > 1) fold.partial.update().vectorize(xi);
   }
 
-  // A few columns at most: vectors run along the rows, and a range of up to `lanes` rows takes no branch.
+  // A few columns at most: vectors run along the rows, and a range of up to `lanes` rows takes no
+  // branch.
   void fold_along_rows(Fold& fold) const {
     const Var group("group");
     const int items = items_in_step() ? knobs_.stretches : 1;
@@ -261,7 +262,9 @@ class CpuSchedule final : public Schedule {
     if (has_few_columns()) {
       fold.output.unroll(fold.x);
       fold.partial.reorder_storage(fold.lane, fold.x).reorder(fold.lane, fold.x).unroll(fold.x);
-      fold.partial.update().reorder(fold.lane, fold.x, fold.item, fold.part, fold.step).unroll(fold.x);
+      fold.partial.update()
+          .reorder(fold.lane, fold.x, fold.item, fold.part, fold.step)
+          .unroll(fold.x);
     }
     for (size_t level = 1; level + 1 < fold.tree.size(); ++level) {
       fold.tree[level].compute_at(fold.output, fold.x).store_in(MemoryType::Register);
@@ -298,7 +301,8 @@ class CpuSchedule final : public Schedule {
       stage.compute_at(scatter.output, block)
           .store_in(MemoryType::Stack)
           .bound_extent(scatter.item, knobs_.lanes)
-          .vectorize(scatter.item, knobs_.vector > 0 ? piece() : std::min(knobs_.lanes, 64 / bytes));
+          .vectorize(scatter.item,
+                     knobs_.vector > 0 ? piece() : std::min(knobs_.lanes, 64 / bytes));
     }
     if (has_few_columns()) {
       scatter.lifted.reorder_storage(scatter.item, scatter.x).unroll(scatter.x);

@@ -33,7 +33,8 @@ class CpuRows {
   }
 
   std::vector<VariantSpec> all() && {
-    if (launched_.kind == Kind::map || (launched_.kind == Kind::dense && stage_.along == Along::rows)) {
+    if (launched_.kind == Kind::map ||
+        (launched_.kind == Kind::dense && stage_.along == Along::rows)) {
       add_map();
     } else if (stage_.along == Along::rows) {
       add({.lanes = std::min(natural_, core::kMostLanes)}, 0);
@@ -45,12 +46,15 @@ class CpuRows {
   }
 
  private:
-  [[nodiscard]] int bytes(int64_t columns) const { return static_cast<int>(columns * sizes_.value); }
+  [[nodiscard]] int bytes(int64_t columns) const {
+    return static_cast<int>(columns * sizes_.value);
+  }
 
   // It fetches ahead where each step reads this many bytes.
   void add(Knobs knobs, int64_t step, std::string_view when = "-",
            Strategy strategy = Strategy::gather) {
-    if (step > 0) knobs.prefetch = static_cast<int>(std::clamp<int64_t>(kBytesInFlight / step, 2, 32));
+    if (step > 0)
+      knobs.prefetch = static_cast<int>(std::clamp<int64_t>(kBytesInFlight / step, 2, 32));
     if (asked_.prefetch != 0) knobs.prefetch = std::max(asked_.prefetch, 0);
     if (launched_.kind != Kind::map) knobs.chunk = asked_.chunk > 0 ? asked_.chunk : kCpuChunk;
     rows_.push_back({.strategy = strategy, .knobs = knobs, .when = parse_conditions(when)});
@@ -89,8 +93,10 @@ class CpuRows {
 
   // The columns that a fold keeps, from the fastest to one that serves any width.
   [[nodiscard]] std::vector<int64_t> tiles() const {
-    const int room = (asked_.accumulators > 0 ? asked_.accumulators : kAccumulators) * sizes_.vector;
-    const int64_t most = std::max(room / std::max(sizes_.state, 4) / natural_, 1) * int64_t{natural_};
+    const int room =
+        (asked_.accumulators > 0 ? asked_.accumulators : kAccumulators) * sizes_.vector;
+    const int64_t most =
+        std::max(room / std::max(sizes_.state, 4) / natural_, 1) * int64_t{natural_};
     if (is_cached(least_width_)) return {core::kWholeRow};
     if (width_) {
       // As few passes as can be, and then as little overlap.
@@ -122,15 +128,18 @@ class CpuRows {
         add(knobs, 0, when + "indexed=1,length>=8,l3<=12", Strategy::scatter);
     };
     if (stage_.along == Along::rows)
-      return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(natural_)}, "", "unsorted=1");
+      return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(natural_)}, "",
+                  "unsorted=1");
     int64_t work = 0;
     for (const core::Recipe::Work& each : launched_.work) work += each.operations;
-    if (least_width_ > core::kWholeRow || (work > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
+    if (least_width_ > core::kWholeRow ||
+        (work > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
       return;
     const int64_t tile = std::min<int64_t>(width_.value_or(natural_), piece(natural_));
     both({.tile = bytes(tile), .overlap = 1, .prefetch = 8},
          "width>=" + std::to_string(tile) + ",width<=1024,", "unsorted=1,l3<=12,length>=2");
-    if (!width_) add({}, 0, "width<=" + std::to_string(tile - 1) + ",unsorted=1", Strategy::scatter);
+    if (!width_)
+      add({}, 0, "width<=" + std::to_string(tile - 1) + ",unsorted=1", Strategy::scatter);
   }
 
   const formula::Stage& stage_;
@@ -154,13 +163,14 @@ std::optional<int64_t> width_of(const formula::Staged& staged, size_t stage) {
 std::vector<VariantSpec> rows_for(const formula::Staged& staged, size_t stage,
                                   core::Backend backend, const StageSizes& sizes,
                                   const Knobs& asked) {
-  if (const auto& product = staged.stages[stage].product) return {{.knobs = {.chunk = product->chunk}}};
+  if (const auto& product = staged.stages[stage].product)
+    return {{.knobs = {.chunk = product->chunk}}};
   if (!core::is_gpu(backend)) return CpuRows(staged, stage, sizes, asked).all();
   // A thread for each element, so that neighbours read neighbours.
   if (staged.recipe.stages[stage].kind == Kind::map) return {{.knobs = {.block = asked.block}}};
-  return {{.knobs = {.unroll = 4,
-                     .block = asked.block,
-                     .chunk = asked.chunk > 0 ? asked.chunk : kGpuChunk}}};
+  return {
+      {.knobs = {
+           .unroll = 4, .block = asked.block, .chunk = asked.chunk > 0 ? asked.chunk : kGpuChunk}}};
 }
 
 }  // namespace segfold::gen

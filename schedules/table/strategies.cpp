@@ -252,8 +252,7 @@ void check_knobs(const VariantSpec& spec) {
   const bool cpu_gather = !gpu && spec.strategy == Strategy::gather;
   const bool narrow_sum =
       spec.family == Family::sum && core::info(spec.type).is_float() && spec.type != Type::f64;
-  require(knobs.sweep <= (cpu_gather ? 8 : 0),
-          "sweep is at most 8, in a CPU gather");
+  require(knobs.sweep <= (cpu_gather ? 8 : 0), "sweep is at most 8, in a CPU gather");
   require(knobs.count_first <= int{cpu_scatter && narrow_sum},
           "count_first is 1, in a CPU scatter that sums floats of up to 32 bits");
   require(knobs.filter == 0 || (knobs.filter == 1 && cpu_scatter && spec.family == Family::extreme),

@@ -186,7 +186,9 @@ def submit(function, backend, text, inputs, extents=None, *, knobs=None, **optio
         extents=pairs(extents),
         arrays=(Array * len(arrays))(*arrays),
         count=len(arrays),
-        knobs=",".join(f"{name}={value}" for name, value in (knobs or {}).items() if value).encode(),
+        knobs=",".join(
+            f"{name}={value}" for name, value in (knobs or {}).items() if value
+        ).encode(),
         backend=BACKENDS.index(best_cpu() if backend == "cpu" else backend),
         deliver=Deliver(deliver),
         **options,

@@ -108,7 +108,8 @@ TEST(Values, WhatTakesSteps) {
         if (reducer == Reducer::var || reducer == Reducer::stddev)
           problem.options.ddof = random.below(3);
         if (reducer == Reducer::sum || reducer == Reducer::mean) {
-          if ((!is_float(type) && reducer == Reducer::mean) || random.one_in(2)) problem.out_type = kF64;
+          if ((!is_float(type) && reducer == Reducer::mean) || random.one_in(2))
+            problem.out_type = kF64;
           if (random.one_in(2))
             problem.weights = random.integers(problem.out_type.value_or(type), {29}, -1, 3);
         }
@@ -314,8 +315,8 @@ void check_device(DLDeviceType type) {
   on_ranks(3, [&](const Team& team) {
     const DLDeviceType device = team.rank < 2 ? type : kDLCPU;
     Random random(5);
-    for (const segfold_operator op :
-         {SEGFOLD_UNSORTED_SEGMENT_MIN, SEGFOLD_SEGMENT_MEAN, SEGFOLD_SEGMENT_VAR, SEGFOLD_UNSORTED_SEGMENT_LOGSUMEXP}) {
+    for (const segfold_operator op : {SEGFOLD_UNSORTED_SEGMENT_MIN, SEGFOLD_SEGMENT_MEAN,
+                                      SEGFOLD_SEGMENT_VAR, SEGFOLD_UNSORTED_SEGMENT_LOGSUMEXP}) {
       const Problem problem = random_problem(random, op, kF16, {40, 5}, 1, 17);
       for (const Extents& strategy : {Extents{3, 1}, Extents{1, 3}}) {
         Shard(team, problem, strategy, Layout::dense, device).expect_right();

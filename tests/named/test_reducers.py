@@ -106,7 +106,9 @@ def test_fixed_ids_a_free_fill_and_the_size_of_the_workspace(random):
 def test_a_state_has_at_most_four_values():
     five = WRONG.replace("IDENTITY", ", ".join(["0.0F"] * 5)).replace("COMBINE", "a + b")
     Path("five.cpp").write_text(five)
-    assert "has 5 values; it must have 1 to 4" in refusal("segment --reducer five.cpp --type float32")
+    assert "has 5 values; it must have 1 to 4" in refusal(
+        "segment --reducer five.cpp --type float32"
+    )
 
 
 @pytest.mark.parametrize(

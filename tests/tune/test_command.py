@@ -32,7 +32,9 @@ def with_compiler(script):
     if script:
         Path("libexec/segfold/segfold-build").touch()
         real = f'real() {{ exec {shlex.quote(str(BIN / "segfold-build"))} "$@"; }}'
-        Path("bin/segfold-build").write_text(f"#!/bin/bash\n{real}\n(($# > 1)) || real $1\n{script}")
+        Path("bin/segfold-build").write_text(
+            f"#!/bin/bash\n{real}\n(($# > 1)) || real $1\n{script}"
+        )
         Path("bin/segfold-build").chmod(0o755)
     return ["bin/segfold-tune"]
 

@@ -88,8 +88,7 @@ void run_operator(const RunArguments& arguments) {
   deliver(arguments, names, is_counted ? without_count(job.fetch_outputs()) : job.fetch_outputs());
 }
 
-gen::Knobs choose_knobs(const Request& request, const FormulaCall& call,
-                               std::string& reason) {
+gen::Knobs choose_knobs(const Request& request, const FormulaCall& call, std::string& reason) {
   if (!request.variant.empty()) {
     reason = "they were asked for";
     return gen::parse_formula_knobs(request.variant);

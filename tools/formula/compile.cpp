@@ -74,7 +74,8 @@ std::vector<std::string> compiler_command(std::vector<std::string> flags,
       flags.begin(),
       {companion("segfold-build"), "--name=part", "--part=" + output.string(),
        fmt::format("--target={}{}", arch, kFeatures.at(static_cast<size_t>(schedule.backend))),
-       fmt::format("--variant={}:{}", core::name_of(schedule.strategy), to_string(schedule.knobs))});
+       fmt::format("--variant={}:{}", core::name_of(schedule.strategy),
+                   to_string(schedule.knobs))});
   return flags;
 }
 

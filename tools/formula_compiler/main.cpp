@@ -19,8 +19,9 @@ int main() {
     gen::DistinctKernels kernels;
     core::Recipe recipe = gen::lower_formula(job, kernels);
     const jit::File object = jit::File::in_memory();
-    gen::module_for(recipe, kernels, job.target).compile(
-        {{Halide::OutputFileType::object, "/proc/self/fd/" + std::to_string(object.descriptor())}});
+    gen::module_for(recipe, kernels, job.target)
+        .compile({{Halide::OutputFileType::object,
+                   "/proc/self/fd/" + std::to_string(object.descriptor())}});
     jit::File(STDOUT_FILENO, "stdout").write(jit::encode({recipe, object.read()}));
     return EXIT_SUCCESS;
   } catch (const formula::Mistake& mistake) {

@@ -58,7 +58,8 @@ Outline outline_in(const gen::Context& context) {
 // An operator with a user's reducer may be given any schedule that a maximum has. Of that, a
 // formula can follow some knobs.
 gen::Knobs formula_knobs(const Spec& spec, core::Backend backend, std::string_view schedule) {
-  if (spec.source || schedule.starts_with("formula:") || schedule.find('=') < schedule.find_first_of(":, "))
+  if (spec.source || schedule.starts_with("formula:") ||
+      schedule.find('=') < schedule.find_first_of(":, "))
     return gen::parse_formula_knobs(schedule.substr(schedule.find(':') + 1));
   gen::Knobs knobs = parse_variant(schedule, {backend, core::Family::extreme, spec.types[0]}).knobs;
   knobs.accumulators = knobs.tile / 32;
@@ -125,7 +126,9 @@ class Builder {
 
   // `segfold tune` measures no gradient.
   void add_formulas(const Target& target) {
-    const auto read = [&](std::string_view text) { return formula_knobs(spec_, target.backend, text); };
+    const auto read = [&](std::string_view text) {
+      return formula_knobs(spec_, target.backend, text);
+    };
     gen::Knobs knobs = read(schedule_for(target, read).value_or("formula:-"));
     for (const Formula& each : spec_.formulas) {
       const size_t module = library_.add_module([&, knobs](const auto& symbol, auto& recipe) {
@@ -200,8 +203,8 @@ class Builder {
       recipes.push_back(&product_.modules[formula.module].recipe);
     const int threads = spec_.options().threads;
     product_.workspace_threads = threads > 0 ? threads : core::default_threads();
-    product_.workspace_bytes = workspace_bytes(spec_, rows, recipes, outline_in(context_of(targets_[0])),
-                                               product_.workspace_threads);
+    product_.workspace_bytes = workspace_bytes(
+        spec_, rows, recipes, outline_in(context_of(targets_[0])), product_.workspace_threads);
   }
 
   const Flags& flags_;
@@ -215,7 +218,8 @@ class Builder {
 core::Recipe lower_part(const Flags& flags, const Target& target, gen::DistinctKernels& kernels) {
   const Spec spec = read_spec(flags);
   if (spec.formulas.empty()) {
-    const gen::VariantSpec row = parse_variant(*flags.variant, {target.backend, spec.op->family, spec.types[0]});
+    const gen::VariantSpec row =
+        parse_variant(*flags.variant, {target.backend, spec.op->family, spec.types[0]});
     const core::Variant outline = outline_in({target.halide})(row);
     core::Recipe recipe{.stages = {{.state = outline.state, .copy = outline.copy}}};
     for (const size_t stage : flags.stages) {

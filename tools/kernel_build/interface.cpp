@@ -188,16 +188,15 @@ std::string describe_operator(const Library& library, const std::string& scope, 
                            {reinterpret_cast<const char*>(words.data()), 4 * words.size()});
     ids = fmt::format("{}_words, {}, {}, {}", scope, words.size(), order_at, ids_at);
   }
-  return source +
-         fmt::format(R"text(constexpr int32_t kAxes[SEGFOLD_MAX_RANK] = {{{0}}};
+  return source + fmt::format(R"text(constexpr int32_t kAxes[SEGFOLD_MAX_RANK] = {{{0}}};
 constexpr named::Description kDescription = {{
     "{1} ({2})", kRegistry, kDevice, {{}}, *core::find_operator("{2}", core::{3}),
     {{{4}}}, {{{{{5}}}}}, {{{6}}}}};
 )text",
-                     fmt::join(spec.axes.value_or(std::vector<int32_t>{}), ", "), spec.name,
-                     spec.op->name,
-                     spec.reducers.empty() ? "kOperators" : "kReducerOperators",
-                     fmt::join(spec.types, ", "), shapes, ids);
+                              fmt::join(spec.axes.value_or(std::vector<int32_t>{}), ", "),
+                              spec.name, spec.op->name,
+                              spec.reducers.empty() ? "kOperators" : "kReducerOperators",
+                              fmt::join(spec.types, ", "), shapes, ids);
 }
 
 Json schedule_of(const Product& product, size_t function) {

@@ -32,7 +32,8 @@ tuning::Problem problem_like(const tuning::Problem& tuned, const Spec& spec) {
   tuning::Problem problem{.op = spec.op,
                           .segments = spec.numbers["num_segments"].value_or(tuning::kFree),
                           .axes = SampleCall(spec, 1).call().axes};
-  for (const auto& [name, file] : spec.reducers) problem.reducer = std::filesystem::path(file).filename();
+  for (const auto& [name, file] : spec.reducers)
+    problem.reducer = std::filesystem::path(file).filename();
   if (!spec.axes || spec.shapes[0].rank == kFree) problem.axes = tuned.axes;
   for (int slot = 0; slot < core::kInputs && spec.has(slot); ++slot) {
     core::Type type = core::kTypes[std::countr_zero(spec.types[slot])].type;
@@ -90,7 +91,9 @@ Grouped group_fixed_ids(const Spec& spec, const std::vector<Part>& parts) {
 }
 
 // Sizing a workspace launches nothing, so variants without kernels will do.
-size_t workspace_bytes(const Spec& spec, const Rows& rows, const std::vector<const core::Recipe*>& formulas, const Outline& outline, int threads) {
+size_t workspace_bytes(const Spec& spec, const Rows& rows,
+                       const std::vector<const core::Recipe*>& formulas, const Outline& outline,
+                       int threads) {
   static constexpr core::Kernel kNoKernel{};
   std::vector<std::vector<core::Condition>> needs;
   std::vector<core::Variant> variants;
@@ -107,7 +110,8 @@ size_t workspace_bytes(const Spec& spec, const Rows& rows, const std::vector<con
     kernels.emplace_back(recipe->kernels.size(), core::Kernel{.call = [](void**) { return 0; }})
         .emplace_back();
     held.push_back({.name = spec.op->formula, .kernels = kernels.back().data(), .recipe = recipe});
-    variants.push_back({.family = core::Family::formula, .types = core::kAllTypes, .formula = &held.back()});
+    variants.push_back(
+        {.family = core::Family::formula, .types = core::kAllTypes, .formula = &held.back()});
   }
   const core::Table table{variants.data(), static_cast<int>(variants.size())};
   const core::Table* const tables = &table;

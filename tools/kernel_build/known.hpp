@@ -9,7 +9,9 @@ namespace segfold::build {
 Grouped group_fixed_ids(const Spec& spec, const std::vector<Part>& parts);
 
 // What NAME_workspace_size will say for dense tensors of the fixed shapes, on a CPU.
-size_t workspace_bytes(const Spec& spec, const Rows& rows, const std::vector<const core::Recipe*>& formulas, const Outline& outline, int threads);
+size_t workspace_bytes(const Spec& spec, const Rows& rows,
+                       const std::vector<const core::Recipe*>& formulas, const Outline& outline,
+                       int threads);
 
 // The winner, as "STRATEGY:KNOBS", of the nearest entry of the file of --tuning that `read`
 // accepts; it throws std::invalid_argument for any other. With --target, entries of other machines

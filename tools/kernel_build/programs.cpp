@@ -135,7 +135,8 @@ void add_reducer_formulas(const std::string& file, Spec& spec) {
   const bool is_fixed = fill.kind != SEGFOLD_SCALAR_NONE;
   Program& program = add_reducer_formula(is_fixed ? kFixedFill : kPlain, spec);
   std::optional<formula::Number>& empty = program.statements[0].reduction->empty;
-  if (is_fixed) empty = fill.kind == SEGFOLD_SCALAR_FLOAT ? formula::Number(fill.value.f) : fill.value.i;
+  if (is_fixed)
+    empty = fill.kind == SEGFOLD_SCALAR_FLOAT ? formula::Number(fill.value.f) : fill.value.i;
   if (!spec.empty_value) add_reducer_formula(kFreeFill, spec);
 }
 

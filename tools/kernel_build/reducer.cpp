@@ -192,7 +192,7 @@ MakeReducer load_reducer(const fs::path& library, const std::set<core::Type>& ty
 }
 
 MakeReducer keep_reducer(const fs::path& source, const fs::path& library,
-                              const std::set<core::Type>& types) {
+                         const std::set<core::Type>& types) {
   if (fs::exists(library)) return load_reducer(library, {});
   const TemporaryFolder folder;
   compile_reducer(source, folder / "reducer.so", folder / "reducer.d", library);

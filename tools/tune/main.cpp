@@ -206,8 +206,8 @@ void run(Arguments& arguments) {
   if (arguments.list_space && request.inputs.empty() && arguments.synthetic.shape.empty() &&
       arguments.row.empty() && !tools::names_a_formula(request.op)) {
     const core::Operator* own = core::find_operator(request.op, core::kReducerOperators);
-    return print_spaces((own != nullptr ? *own : tools::operator_named(request.op)).family, machine.backend,
-                        nullptr);
+    return print_spaces((own != nullptr ? *own : tools::operator_named(request.op)).family,
+                        machine.backend, nullptr);
   }
   if (!arguments.list_space && !arguments.compile_only) check_destinations(arguments);
 

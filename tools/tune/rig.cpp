@@ -64,7 +64,8 @@ struct Loaded {
     compiled = read_compiled(store, candidate);
     const auto entries = object.emplace(compiled.object).entries(compiled.recipe);
     for (const auto& [name, source] : compiled.recipe.kernels)
-      kernels.push_back({name.c_str(), entries[kernels.size()], source.empty() ? nullptr : source.c_str()});
+      kernels.push_back(
+          {name.c_str(), entries[kernels.size()], source.empty() ? nullptr : source.c_str()});
     kernels.emplace_back();
   }
 

@@ -167,8 +167,9 @@ std::vector<std::string> Subject::build_flags(const std::filesystem::path& folde
   if (reducers.empty()) return flags;
   flags.push_back("--reducer=" + reducers[0].string());
   for (const tools::HostTensor& input : inputs()) {
-    flags.push_back(input.shape().empty() ? "--shape=scalar"
-                                          : fmt::format("--shape={}", fmt::join(input.shape(), ",")));
+    flags.push_back(input.shape().empty()
+                        ? "--shape=scalar"
+                        : fmt::format("--shape={}", fmt::join(input.shape(), ",")));
   }
   if (problem.inputs[core::kIndices]) flags.emplace_back("--indices");
   if (const auto& fill = workload->request.empty_value) flags.push_back("--empty-value=" + *fill);

@@ -32,9 +32,8 @@ Candidates usable_candidates(const Subject& subject, const Store& store, bool no
 
 std::vector<Place> places_of(const Candidates& candidates) {
   std::vector<Place> places(candidates.size());
-  std::ranges::transform(candidates, places.begin(), [](const Candidate& candidate) {
-    return place_of(candidate.spec);
-  });
+  std::ranges::transform(candidates, places.begin(),
+                         [](const Candidate& candidate) { return place_of(candidate.spec); });
   return places;
 }
 

@@ -403,7 +403,8 @@ class Cutter {
             launched.work);
     }
     if (!stage.product) stage.along = direction(stage, launched.kind);
-    if (launched.kind == Recipe::Kind::segments && stage.along == Along::columns && stage.inner.empty()) {
+    if (launched.kind == Recipe::Kind::segments && stage.along == Along::columns &&
+        stage.inner.empty()) {
       if (!is_wide(stage.columns)) stage.along = Along::rows;
       stage.may_scatter = stage.block < 0;
     }
