@@ -32,7 +32,7 @@ void copy_states(const Run& run, const StateRows& dense, std::byte* host, Way wa
 }
 
 // A count that saturates still tells that its segment is not empty, and a mean's cannot saturate.
-void add_counts(void* into, const void* from, int64_t count) {
+void join_counts(void* into, const void* from, int64_t count) {
   auto* totals = static_cast<uint32_t*>(into);
   const auto* more = static_cast<const uint32_t*>(from);
   for (int64_t i = 0; i < count; ++i)
@@ -117,9 +117,9 @@ void Sharing::run(const Run& run, const SegmentSink& sink,
       failure = std::current_exception();
     }
   };
-  const auto arrays = std::to_array<Mergeable>(
-      {{kept.all(), static_cast<size_t>(bytes_of(variant_.state)), join},
-       {std::as_writable_bytes(std::span(kept.counts)), sizeof(int32_t), add_counts}});
+  const std::array arrays = {
+      Mergeable{kept.all(), static_cast<size_t>(bytes_of(variant_.state)), join},
+      Mergeable{std::as_writable_bytes(std::span(kept.counts)), sizeof(int32_t), join_counts}};
   if (!peers_.merge(arrays)) fail(SEGFOLD_INTERNAL_ERROR, "it failed in another process");
   if (failure) std::rethrow_exception(failure);
 

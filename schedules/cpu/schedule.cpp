@@ -104,9 +104,8 @@ class CpuSchedule final : public Schedule {
   }
 
   void scatter(Scatter& scatter) override {
+    if (scatter.output.num_update_definitions() > 2) scatter.output.update(2).unscheduled();
     knobs_.lanes > 1 ? scatter_one_column(scatter) : scatter_columns(scatter);
-    if (!overlaps() && scatter.output.num_update_definitions() > 2)
-      scatter.output.update(2).unscheduled();
   }
 
   void bisect(Search& search) override {
