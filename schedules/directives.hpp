@@ -20,6 +20,7 @@ struct Prefetch {
   int lines = 0;           // if not 0, the most lines to fetch in one iteration
   // A vector may start inside a line, and no later iteration fetches the line that it ends in.
   bool straddles = false;
+  bool gathers = true;  // false fetches only vectors, even with no name
 };
 
 // For a GPU thread's loop from 0. One that Halide has trimmed to a `where` still tests it at each

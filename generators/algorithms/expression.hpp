@@ -35,6 +35,8 @@ class Scope {
   void bind(const formula::Axes& axes, const Halide::Expr& index);
   // Takes each id of a grouped reduction to be its axis, so that it is not read.
   void assume(const formula::Value& grouped);
+  // Gives a value, until an axis is bound.
+  void give(formula::Id id, const Halide::Expr& value) { known_[id] = value; }
   [[nodiscard]] Halide::Expr position(int axis) const;
 
   // These share their parts, so whoever defines a function with one first takes out what is common.

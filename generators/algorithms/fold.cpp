@@ -39,18 +39,20 @@ State select_state(const Expr& condition, const State& yes, const State& no) {
   return chosen;
 }
 
-Range range_of(const Fold& fold) {
+Range range_of(const FoldProblem& problem, const Fold& fold) {
   const State range = values(fold.ranges(fold.item));
-  return {range[0], range[1]};
+  return {unsafe_promise_clamped(range[0], 0, problem.positions),
+          unsafe_promise_clamped(range[1], 0, problem.positions)};
 }
 
 // The state of one lane over the rows that are left after the last whole set of lanes.
 State ragged_rows(const FoldProblem& problem, const Lanes& lanes, const Fold& fold) {
-  const Range range = range_of(fold);
+  const Range range = range_of(problem, fold);
   const Expr left = range.count % lanes.count;
   const Expr start = range.first + (range.count - left);
   if (!lanes.dense_window) {
-    const Expr position = start + min(fold.lane, problem.positions - 1 - start);
+    const Expr position =
+        start + (lanes.has_room ? fold.lane : min(fold.lane, problem.positions - 1 - start));
     return select_state(fold.lane < left, problem.read(fold.x, position, fold.item),
                         problem.reducer.identity);
   }
@@ -69,7 +71,7 @@ void accumulate_lanes(const FoldProblem& problem, const Lanes& lanes, Fold& fold
          lanes.count == 1 ? problem.reducer.identity : ragged_rows(problem, lanes, fold));
 
   // An RDom's bounds cannot be loaded, but Halide trims the loop to a `where` that bounds it.
-  const Range range = range_of(fold);
+  const Range range = range_of(problem, fold);
   const Expr steps = range.count / lanes.count;
   const Expr each =
       lanes.parts == 1 ? steps : select(steps < kLongRange, steps, pieces(steps, lanes.parts));
@@ -106,7 +108,8 @@ Fold fold(const FoldProblem& problem, const Lanes& lanes) {
   fold.lanes = lanes.count;
   fold.indirect = problem.indirect;
   const Range range = problem.range(fold.item);
-  define(fold.ranges(fold.item), {range.first, range.count});
+  // Halide would clamp each use of them to the bounds that it knows. It knows none for an xor.
+  define(fold.ranges(fold.item), {range.first ^ 0, range.count ^ 0});
   accumulate_lanes(problem, lanes, fold);
   if (lanes.count > 1) join_lanes(problem.reducer, fold);
   const Func joined = fold.tree.empty() ? fold.partial : fold.tree.back();

@@ -62,6 +62,8 @@ struct Lanes {
   int fixed_length = 0;
   // A long range is cut into this many parts, and each step takes rows from all of them.
   int parts = 1;
+  // Positions past the last may be read, as many as there are lanes.
+  bool has_room = false;
 };
 
 struct Fold {

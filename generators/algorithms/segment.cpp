@@ -78,6 +78,20 @@ FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Read& rea
   };
 }
 
+FoldProblem accumulate(const Reducer& reducer, const Planes& lifted, const Range& window,
+                       const Bounds& bounds, const Expr& chunk) {
+  const auto read = [=](const Expr& x, const Expr& row, const Expr&) {
+    return state_at(lifted, x, row);
+  };
+  FoldProblem problem =
+      accumulate(reducer, {{}, {}, 0, window.first + window.count}, read, bounds, chunk);
+  problem.range = [=, head = problem.range](const Expr& item) {
+    const Expr first = max(head(item).first - window.first, 0);
+    return Range{first, min(head(item).count, window.count - first)};
+  };
+  return problem;
+}
+
 FoldProblem restate(FoldProblem problem, const Reducer& reducer) {
   problem.emit = [reducer, own = problem.reducer, range = problem.range](
                      const State& state, const Expr&, const Expr& item) {

@@ -36,6 +36,10 @@ Halide::Expr first_tail(const Halide::Expr& first, const Halide::Expr& chunk);
 FoldProblem accumulate(const Reducer& reducer, const Rows& rows, const Read& read,
                        const Bounds& bounds, const Halide::Expr& chunk);
 
+// The same, from the states of the positions in `window`.
+FoldProblem accumulate(const Reducer& reducer, const Planes& lifted, const Range& window,
+                       const Bounds& bounds, const Halide::Expr& chunk);
+
 // Makes the problem emit the states of `reducer`, given that its own reducer yields the same result
 // for a range that has rows.
 FoldProblem restate(FoldProblem problem, const Reducer& reducer);
@@ -44,6 +48,7 @@ FoldProblem restate(FoldProblem problem, const Reducer& reducer);
 struct Map {
   Halide::Var x{"x"}, item{"item"};
   Halide::Func output{"output"};
+  Halide::Expr indirect{};  // as in FoldProblem
 };
 
 // A function of (x, item) with one update over `step`.

@@ -12,8 +12,15 @@ using Kind = core::Recipe::Kind;
 
 constexpr int kInnerLanes = 8;
 
-void take(StageKernel& kernel, const FoldProblem& problem, const Lanes& lanes) {
-  kernel.fold = fold(problem, lanes);
+void append(State& state, const State& more) { state.insert(state.end(), more.begin(), more.end()); }
+
+State part_of(const State& all, size_t first, const FormulaReducer& reducer) {
+  const std::span part = std::span(all).subspan(first, reducer.identity.size());
+  return {part.begin(), part.end()};
+}
+
+void take(StageKernel& kernel, const FoldProblem& problem) {
+  kernel.fold = fold(problem, {});
   static_cast<Map&>(kernel) = {kernel.fold->x, kernel.fold->item, kernel.fold->output};
 }
 
@@ -22,7 +29,7 @@ void take(StageKernel& kernel, const FoldProblem& problem, const Lanes& lanes) {
 StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, StageInput input)
     : sources_(sources),
       stage_(sources.staged.stages[number]),
-      value_(sources.graph()[stage_.value]),
+      value_(sources.graph()[stage_.reductions.empty() ? stage_.value : stage_.reductions[0]]),
       launched_(sources.staged.recipe.stages[number]),
       input_(std::move(input)) {
   const Expr count = sources.product(
@@ -31,20 +38,43 @@ StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, StageInput
 }
 
 // Counts along further axes may pass 2^31.
-FormulaReducer StageAlgorithm::own_reducer(bool long_chain) const {
-  const FormulaReducer own = reducer_of(sources_, value_, stage_.inner, long_chain);
-  return own.counts && !stage_.inner.empty() ? reducer_of(sources_, value_, stage_.inner, true)
+FormulaReducer StageAlgorithm::own_reducer(formula::Id id, bool long_chain) const {
+  const formula::Value& reduction = sources_.graph()[id];
+  const FormulaReducer own = reducer_of(sources_, reduction, stage_.inner, long_chain);
+  return own.counts && !stage_.inner.empty() ? reducer_of(sources_, reduction, stage_.inner, true)
                                              : own;
 }
 
 Reducer StageAlgorithm::reducer(bool long_chain) const {
-  const FormulaReducer own = own_reducer(long_chain);
-  return {.identity = own.identity, .combine = own.combine};
+  std::vector<FormulaReducer> parts;
+  Reducer all;
+  for (const formula::Id id : stage_.reductions)
+    append(all.identity, parts.emplace_back(own_reducer(id, long_chain)).identity);
+  all.combine = [parts](const State& a, const State& b) {
+    State joined;
+    for (const FormulaReducer& part : parts)
+      append(joined, part.combine(part_of(a, joined.size(), part), part_of(b, joined.size(), part)));
+    return joined;
+  };
+  return all;
+}
+
+State StageAlgorithm::lifted(const Scope& here, const formula::Mask& but) const {
+  State all;
+  for (const formula::Id id : stage_.reductions) {
+    formula::Value rest = sources_.graph()[id];
+    const formula::Mask mask = formula::without(rest.mask(), but);
+    rest.operands.resize(1 + rest.into.size());
+    std::ranges::copy(mask, std::back_inserter(rest.operands));
+    append(all, here.reduce(rest, stage_.inner));
+  }
+  return cast_like(all, reducer().identity);
 }
 
 bool StageAlgorithm::is_plain() const {
   const core::Type type = sources_.staged.recipe.tensors[launched_.tensor].type;
-  return own_reducer(false).is_plain && type == value_.type;
+  return stage_.reductions[0] == stage_.value && own_reducer(stage_.value).is_plain &&
+         type == value_.type;
 }
 
 Expr StageAlgorithm::stored(const Expr& value) const {
@@ -62,9 +92,12 @@ Scope StageAlgorithm::scope(StageKernel& kernel, const StageForm& form, const Ex
   return scope;
 }
 
-void StageAlgorithm::take_row(Scope& here, const Expr& row) const {
-  here.bind(stage_.rows, row);
-  here.assume(value_);
+void StageAlgorithm::take_position(Scope& here, const Expr& position) const {
+  here.bind(stage_.rows, rows_.at(position));
+  if (stage_.block < 0) return;
+  // Offsets that are not in order could lead outside the block.
+  const Expr most = sources_.product(sources_.graph().extents_of({stage_.block}));
+  here.bind({stage_.block}, inside(position - sources_.first_row, most));
 }
 
 StageKernel StageAlgorithm::main(const StageForm& form) const {
@@ -90,38 +123,42 @@ StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
     const Expr segment = select(input_.count != 0, input_.ids(item), item);
     Scope here = scope(kernel, form, x,
                        unsafe_promise_clamped(segment, 0, sources_.product(launched_.items) - 1));
-    take_row(here, rows_.at(position));
-    // Offsets that are not in order could lead outside the block.
-    if (stage_.block >= 0) {
-      const Expr most = sources_.product(sources_.graph().extents_of({stage_.block}));
-      here.bind({stage_.block}, inside(position - sources_.first_row, most));
-    }
+    take_position(here, position);
+    here.assume(value_);
     return here;
   };
   // A row that is padding is branched past.
-  formula::Mask skipped = form.in_step || form.lanes.count > 1 ? formula::Mask() : value_.mask();
+  formula::Mask skipped = form.in_step ? formula::Mask() : value_.mask();
   std::erase_if(skipped, [&](formula::Id id) {
     const formula::Value& condition = sources_.graph()[id];
+    const auto heeds = [&](formula::Id own) {
+      return formula::contains(sources_.graph()[own].mask(), id);
+    };
     return condition.kind != formula::Value::Kind::valid ||
-           !formula::is_subset(condition.axes, stage_.rows);
+           !formula::is_subset(condition.axes, stage_.rows) ||
+           !std::ranges::all_of(stage_.reductions, heeds);
   });
-  formula::Value rest = value_;
-  rest.operands.resize(1 + rest.into.size());
-  std::ranges::copy(formula::without(value_.mask(), skipped), std::back_inserter(rest.operands));
-  const Reducer own = reducer();
   const auto read = [&](const Expr& x, const Expr& position, const Expr& item) {
-    return once_for_each(position,
-                         cast_like(at(x, position, item).reduce(rest, stage_.inner), own.identity));
+    return once_for_each(position, lifted(at(x, position, item), skipped));
   };
-  FoldProblem problem = accumulate(own, rows_, read, {input_.begin, input_.end}, form.chunk);
-  // Fewer rows than lanes come with a longer index.
-  if (form.lanes.count > 1) problem.positions = max(rows_.count, form.lanes.count);
+  FoldProblem problem = accumulate(reducer(), rows_, read, {input_.begin, input_.end}, form.chunk);
   if (!skipped.empty()) {
     problem.counts = [&](const Expr& position, const Expr& item) {
       return at(0, position, item).holds(skipped);
     };
   }
-  take(kernel, problem, form.lanes);
+  take(kernel, problem);
+  return kernel;
+}
+
+// It knows no segment, so it reads the keys that it needs.
+StageKernel StageAlgorithm::lift() const {
+  StageKernel kernel;
+  Scope here(sources_, stage_, kInnerLanes, kernel.nested);
+  here.bind(stage_.columns, kernel.x);
+  take_position(here, kernel.item);
+  define(kernel.output(kernel.x, kernel.item), lifted(here));
+  kernel.indirect = input_.indexed != 0;
   return kernel;
 }
 
@@ -155,10 +192,10 @@ StageKernel StageAlgorithm::over_rows(const StageForm& form) const {
     Scope here = scope(kernel, form, x, owner_of(item));
     const Expr row = form.in_step ? position * chunks + chunk_of(item) : position;
     here.bind(stage_.rows, unsafe_promise_clamped(row, 0, rows - 1));
-    return once_for_each(position, cast_like(here.reduce(value_, stage_.inner), own.identity));
+    return once_for_each(position, lifted(here));
   };
   const auto emit = [](const State& state, const Expr&, const Expr&) { return state; };
-  take(kernel, {own, form.chunk, range, read, emit}, {});
+  take(kernel, {own, form.chunk, range, read, emit});
   return kernel;
 }
 
@@ -166,22 +203,29 @@ StageKernel StageAlgorithm::scatter(const StageForm& form) const {
   StageKernel kernel;
   const Reducer wide = reducer(true);
   const Expr segments = sources_.product(launched_.items);
-  const auto lifted = [&](const Expr& x, const Expr& row) {
+  const auto read = [&](const Expr& x, const Expr& row) {
     Scope here = scope(kernel, form, x, inside(input_.ids(row), segments));
-    take_row(here, unsafe_promise_clamped(input_.first + row, 0, rows_.count - 1));
-    return cast_like(here.reduce(value_, stage_.inner), wide.identity);
+    here.bind(stage_.rows, unsafe_promise_clamped(input_.first + row, 0, rows_.count - 1));
+    here.assume(value_);
+    return cast_like(lifted(here), wide.identity);
   };
   kernel.scatter = gen::scatter(
-      wide, {lifted, input_.ids, input_.count, 0, segments, input_.fresh != 0}, form.scatter);
+      wide, {read, input_.ids, input_.count, 0, segments, input_.fresh != 0}, form.scatter);
   kernel.output = kernel.scatter->output;
   return kernel;
 }
 
-Map StageAlgorithm::finish(const Planes& states) const {
-  Map map;
-  map.output(map.x, map.item) =
-      stored(own_reducer(false).finish(state_at(states, map.x, map.item)));
-  return map;
+StageKernel StageAlgorithm::finish(const Planes& states) const {
+  StageKernel kernel;
+  Scope here = scope(kernel, {}, kernel.x, kernel.item);
+  const State all = state_at(states, kernel.x, kernel.item);
+  for (size_t first = 0; const formula::Id id : stage_.reductions) {
+    const FormulaReducer own = own_reducer(id);
+    here.give(id, own.finish(part_of(all, first, own)));
+    first += own.identity.size();
+  }
+  kernel.output(kernel.x, kernel.item) = stored(here.value(stage_.value));
+  return kernel;
 }
 
 }  // namespace segfold::gen

@@ -12,7 +12,6 @@ namespace segfold::gen {
 // What a schedule asks of the algorithms.
 struct StageForm {
   int chunk;
-  Lanes lanes;          // of a fold
   ScatterForm scatter;  // of a scatter
   // Threads run side by side. So they share no vector and take no branch, and a dense reduction's
   // chunks take rows in turn.
@@ -39,8 +38,10 @@ class StageAlgorithm {
   // A map's elements, or the states of heads, tails or chunks.
   [[nodiscard]] StageKernel main(const StageForm& form) const;
   [[nodiscard]] StageKernel scatter(const StageForm& form) const;
+  // The state of each position, as an item.
+  [[nodiscard]] StageKernel lift() const;
   // The results of any states.
-  [[nodiscard]] Map finish(const Planes& states) const;
+  [[nodiscard]] StageKernel finish(const Planes& states) const;
 
   // With `long_chain`, for a scatter's copies.
   [[nodiscard]] Reducer reducer(bool long_chain = false) const;
@@ -51,18 +52,20 @@ class StageAlgorithm {
   [[nodiscard]] bool is_plain() const;
 
  private:
-  [[nodiscard]] FormulaReducer own_reducer(bool long_chain) const;
+  [[nodiscard]] FormulaReducer own_reducer(formula::Id id, bool long_chain = false) const;
+  // The states of all its reductions, one after the other, without these conditions.
+  [[nodiscard]] State lifted(const Scope& here, const formula::Mask& but = {}) const;
   [[nodiscard]] Halide::Expr stored(const Halide::Expr& value) const;
   [[nodiscard]] Scope scope(StageKernel& kernel, const StageForm& form, const Halide::Expr& x,
                             const Halide::Expr& item) const;
-  void take_row(Scope& here, const Halide::Expr& row) const;
+  void take_position(Scope& here, const Halide::Expr& position) const;
   [[nodiscard]] StageKernel map(const StageForm& form) const;
   [[nodiscard]] StageKernel over_segments(const StageForm& form) const;
   [[nodiscard]] StageKernel over_rows(const StageForm& form) const;
 
   const Sources& sources_;
   const formula::Stage& stage_;
-  const formula::Value& value_;
+  const formula::Value& value_;  // its first reduction, if it has any
   const core::Recipe::Stage& launched_;
   StageInput input_;
   Rows rows_;

@@ -65,6 +65,7 @@ class StageCompiler {
         recipe_(recipe),
         kernels_(kernels),
         number_(number),
+        stage_(staged.stages[number]),
         launched_(recipe.stages[number]),
         sources_{staged, job.reducers, has_native_half(job.target)},
         width_(width_of(staged, number)),
@@ -72,10 +73,14 @@ class StageCompiler {
 
   void run() {
     const bool reduces = launched_.kind != Recipe::Kind::map;
-    const formula::Value& value = sources_.graph()[sources_.staged.stages[number_].value];
-    const core::Type type = reduces ? sources_.graph()[value.operands[0]].type : value.type;
-    sizes_ = {job_.target.natural_vector_size<uint8_t>(), std::max(core::info(type).bytes, 4)};
-    launched_.whole_rows = width_.has_value() || sources_.staged.stages[number_].product;
+    const formula::Graph& graph = sources_.graph();
+    sizes_ = {job_.target.natural_vector_size<uint8_t>(), 4};
+    const auto computes = [&](formula::Id id) {
+      sizes_.value = std::max<int>(sizes_.value, core::info(graph[id].type).bytes);
+    };
+    for (const formula::Id own : stage_.reductions) computes(graph[own].operands[0]);
+    if (!reduces) computes(stage_.value);
+    launched_.whole_rows = width_.has_value() || stage_.product;
     if (reduces) {
       launched_.state = layout_of(algorithm_.reducer());
       launched_.copy = layout_of(algorithm_.reducer(true));
@@ -94,6 +99,7 @@ class StageCompiler {
       last = &row;
     }
     if (!reduces) return;
+    if (stage_.lifts_first) launched_.lift = add_lift();
     launched_.merge = add_merge();
     if (scatters) launched_.collect = add_collect();
     if (scatters || !launched_.is_plain || launched_.kind == Recipe::Kind::dense)
@@ -135,33 +141,67 @@ class StageCompiler {
                *schedule({}, {}));
   }
 
+  [[nodiscard]] Expr width() const {
+    return width_ ? Expr(static_cast<int32_t>(*width_)) : sources_.product(launched_.columns);
+  }
+
+  [[nodiscard]] Layout layout() const {
+    return {.data_bytes = sizes_.value,
+            .state_bytes = sizes_.value,
+            .width = width(),
+            .loaded_ranges = launched_.kind == Recipe::Kind::segments,
+            .inputs = {""}};
+  }
+
+  // The planes after the first have its bounds.
+  void in_whole_rows(std::vector<Halide::OutputImageParam> planes) const {
+    for (Halide::OutputImageParam& plane : planes) plane.dim(1).set_stride(width());
+    planes[0].dim(0).set_bounds(0, width());
+  }
+
+  int add(StageKernel kernel, const Arguments& arguments, Schedule& how) {
+    kernel.fold      ? how.fold(*kernel.fold)
+    : kernel.scatter ? how.scatter(*kernel.scatter)
+                     : how.map(kernel);
+    for (Nested& nested : kernel.nested) how.nested(nested);
+    how.directives.splits_gathers = !on_gpu();
+    return add(kernel.output, arguments, how);
+  }
+
   int add_main(const VariantSpec& row) {
-    if (sources_.staged.stages[number_].product) return add_product();
-    const Expr width =
-        width_ ? Expr(static_cast<int32_t>(*width_)) : sources_.product(launched_.columns);
-    const auto how = schedule(row.knobs, {.data_bytes = sizes_.value,
-                                          .state_bytes = sizes_.value,
-                                          .width = width,
-                                          .loaded_ranges = launched_.kind == Recipe::Kind::segments,
-                                          .inputs = {""}});
-    const StageForm form{row.knobs.chunk, on_gpu() ? Lanes() : how->lanes(), how->scatter_form(),
-                         on_gpu()};
-    StageKernel kernel =
+    if (stage_.product) return add_product();
+    if (stage_.lifts_first && row.strategy == Strategy::gather) return add_fold_of_lifted(row.knobs);
+    const auto how = schedule(row.knobs, layout());
+    const StageForm form{row.knobs.chunk, how->scatter_form(), on_gpu()};
+    const StageKernel kernel =
         row.strategy == Strategy::scatter ? algorithm_.scatter(form) : algorithm_.main(form);
-    if (width_ || kernel.scatter) {
-      // The planes after the first have its bounds.
-      const std::vector<Halide::OutputImageParam> planes = kernel.output.output_buffers();
-      for (Halide::OutputImageParam plane : planes) plane.dim(1).set_stride(width);
-      Halide::OutputImageParam first = planes[0];
-      first.dim(0).set_bounds(0, width);
-      if (kernel.scatter) first.dim(1).set_min(0);
-    }
-    kernel.fold      ? how->fold(*kernel.fold)
-    : kernel.scatter ? how->scatter(*kernel.scatter)
-                     : how->map(kernel);
-    for (Nested& nested : kernel.nested) how->nested(nested);
-    how->directives.splits_gathers = !on_gpu();
-    return add(kernel.output, arguments_, *how);
+    if (width_ || kernel.scatter) in_whole_rows(kernel.output.output_buffers());
+    if (kernel.scatter) kernel.output.output_buffers()[0].dim(1).set_min(0);
+    return add(kernel, arguments_, *how);
+  }
+
+  int add_lift() {
+    Layout window = layout();
+    window.is_window = true;
+    const StageKernel kernel = algorithm_.lift();
+    in_whole_rows(kernel.output.output_buffers());
+    return add(kernel, arguments_,
+               *schedule(map_knobs(sources_.staged, number_, stage_.along, sizes_), window));
+  }
+
+  int add_fold_of_lifted(const Knobs& knobs) {
+    Arguments own;
+    const auto in = own.declare<parameters::Lifted>(algorithm_.reducer().identity);
+    own.scalar<uint32_t>();
+    Fold heads = fold(accumulate(algorithm_.reducer(), {in.rows.begin(), in.rows.end()},
+                                 {in.first, in.count}, {in.begin, in.end}, knobs.chunk),
+                      {.count = knobs.lanes, .has_room = true});
+    in_whole_rows({in.rows.begin(), in.rows.end()});
+    in_whole_rows(heads.output.output_buffers());
+    heads.output.output_buffers()[0].dim(1).set_min(0);
+    const auto how = schedule(knobs, layout());
+    how->fold(heads);
+    return add(heads.output, own, *how);
   }
 
   // These take what an operator's do, so that the plans can launch either.
@@ -189,13 +229,21 @@ class StageCompiler {
   }
 
   int add_finish() {
-    Arguments own;
-    const std::vector<ImageParam> states = own.planes(algorithm_.reducer().identity);
-    Map result = algorithm_.finish({states.begin(), states.end()});
-    const auto how = schedule({.vector = sizes_.vector},
-                              {.state_bytes = sizes_.value, .width = states[0].dim(0).extent()});
-    how->map(result);
-    return add(result.output, own, *how);
+    Arguments own = arguments_;
+    std::vector<ImageParam> states = own.planes(algorithm_.reducer().identity);
+    for (ImageParam& plane : states) plane.dim(0).set_min(Expr()).dim(1).set_min(Expr());
+    const StageKernel kernel = algorithm_.finish({states.begin(), states.end()});
+    Layout rows = layout();
+    Knobs knobs{.vector = sizes_.vector};
+    if (launched_.finishes_flat) {
+      rows.width = states[0].dim(0).extent();
+    } else if (width_ && !on_gpu()) {
+      in_whole_rows({states.begin(), states.end()});
+      in_whole_rows(kernel.output.output_buffers());
+      knobs = map_knobs(sources_.staged, number_, direction(sources_.graph(), {}, stage_.columns),
+                        sizes_);
+    }
+    return add(kernel, own, *schedule(knobs, rows));
   }
 
   int add(const Halide::Func& output, const Arguments& arguments, Schedule& how) {
@@ -209,6 +257,7 @@ class StageCompiler {
   Recipe& recipe_;
   DistinctKernels& kernels_;
   size_t number_;
+  const formula::Stage& stage_;
   Recipe::Stage& launched_;
   Sources sources_;
   std::optional<int64_t> width_;

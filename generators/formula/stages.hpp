@@ -28,10 +28,14 @@ struct ProductAxes {
 // It fills a tensor that is seen as items of columns.
 struct Stage {
   Id value = -1;  // beneath it, all that another stage or the caller has filled is `stored`
+  std::vector<Id> reductions;  // that it runs: `value`, or else those that it is finished from
   Axes items, columns;
   Axes rows;   // a reduction runs over these, a chunk at a time...
   Axes inner;  // ...and for each row over these
   Along along = Along::columns;
+  // Its segments' rows are too narrow for a vector. So a map lifts many at once, whatever their
+  // segments, and a fold then reads those.
+  bool lifts_first = false;
   bool may_scatter = false;
   // In a nest with blocks: its rows, and the axis that numbers a block's. What is kept has that one
   // in their place.
@@ -52,6 +56,9 @@ Staged cut_into_stages(const Program& typed, bool on_cpu = true);
 
 // An axis of these that is last in something that the value reads, and that fills a vector.
 std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, const Axes& axes);
+
+// How a map makes these values, as items of these columns.
+Along direction(const Graph& graph, const std::vector<Id>& values, const Axes& columns);
 
 // A recipe with only the extents, inputs and results, which is enough to work out shapes.
 core::Recipe outline(const Program& program);

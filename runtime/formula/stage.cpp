@@ -1,6 +1,6 @@
 #include "runtime/formula/stage.hpp"
 
-#include <numeric>
+#include <memory_resource>
 
 #include "runtime/exec/error.hpp"
 #include "runtime/schema/names.hpp"
@@ -11,6 +11,9 @@ namespace {
 constexpr int64_t kTaskCost = 1 << 18;       // simple operations on single elements
 constexpr int64_t kBatchElements = 1 << 18;  // of a dense reduction's copies
 constexpr int64_t kWatchedRows = 1 << 13;    // stay in cache until their ids have been looked at
+
+// Rows that are lifted at a time: so few that memory is still being fetched while they are folded.
+const int64_t kWindowRows = getenv("SG_W") ? atoi(getenv("SG_W")) : 1024;
 
 // The first of the stage's variants of that strategy that can serve the call, as the plans take it.
 bool choose(const Recipe::Stage& stage, std::span<const Kernel> kernels, Strategy strategy,
@@ -60,20 +63,19 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
   }
 
   void accumulate(const Run& /*run*/, const Variant& variant, const int32_t* order, Ranges ranges,
-                  const Tile& tile, const StateRows& state) const override {
-    std::array<int32_t, kMostLanes> few{};
-    const bool is_few = !plan_.on_gpu_ && plan_.listed_ < kMostLanes;
-    for (int row = 0; is_few && row < plan_.listed_; ++row)
-      few[row] = order != nullptr ? order[row] : row;
+                  const Tile& tile, const StateRows& state, int slot) const override {
     const auto each = [&](const int32_t* values) {
       return Buffer<1>(values, 4, {{tile.items.count, 1, tile.items.first}});
     };
     const bool is_tail = ranges.owners != nullptr;
-    launch(variant.stage(Stage::accumulate),
-           {is_few ? Buffer<1>(few.data(), kMostLanes) : index(order, ranges.begin),
-            each(ranges.begin), each(ranges.end), each(is_tail ? ranges.owners : ranges.begin),
-            is_few || order != nullptr, is_tail, 0, 0},
-           tile, state);
+    if (plan_.lift_ != nullptr) {
+      by_windows(variant, order, ranges, state, slot);
+    } else {
+      launch(variant.stage(Stage::accumulate),
+             {index(order, ranges.begin), each(ranges.begin), each(ranges.end),
+              each(is_tail ? ranges.owners : ranges.begin), order != nullptr, is_tail, 0, 0},
+             tile, state);
+    }
     if (bound.watch != nullptr && !is_tail && tile.columns.first == 0)
       bound.watch->see(bound.groups, tile.items, plan_.items_, plan_.rows_);
   }
@@ -91,15 +93,14 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
     return plan_.stage_.is_plain ? result(tile) : room;
   }
 
-  void take(const Run& run, const Variant& variant, const Reduced& reduced) const override {
+  void take(const Run& /*run*/, const Variant& variant, const Reduced& reduced) const override {
     if (reduced.state.layout == &layout_) return;
-    std::array<Launch::Argument, 2 * kMaxPlanes + 1> storage;
-    std::array<void*, 2 * kMaxPlanes + 1> pointers;
-    Launch launch(run, variant.stage(Stage::finish), storage.data(), pointers.data());
-    launch.add(reduced.state.flat());
-    launch.begin_outputs();
-    launch.add(result(reduced.tile).flat());
-    launch.run();
+    const Buffer<1> none(nullptr, 0);
+    const bool is_flat = plan_.stage_.finishes_flat;
+    const StateRows out = result(reduced.tile);
+    launch(variant.stage(Stage::finish), {none, none, none, none, 0, 0, 0, 0},
+           is_flat ? Tile{} : reduced.tile, is_flat ? out.flat() : out,
+           is_flat ? reduced.state.flat() : reduced.state);
   }
 
   const Bound& bound;
@@ -112,16 +113,54 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
     return {other, other != nullptr ? 1 : 0};
   }
 
+  // A window has the heads of neighbouring segments, or one long head, or one tail.
+  void by_windows(const Variant& variant, const int32_t* order, Ranges ranges,
+                  const StateRows& state, int slot) const {
+    const int64_t rows = plan_.listed_, chunk = variant.knobs.chunk;
+    // A lift takes at least as many rows as it has lanes.
+    std::array<int32_t, kMostLanes> few{};
+    for (int row = 0; rows < kMostLanes && row < rows; ++row)
+      few[row] = order != nullptr ? order[row] : row;
+    const Buffer<1> none(nullptr, 0);
+    const parameters::Stage<Given> given{
+        rows < kMostLanes ? Buffer<1>(few.data(), kMostLanes) : index(order, ranges.begin),
+        none, none, none, rows < kMostLanes || order != nullptr, 0, 0, 0};
+    std::byte* const room =
+        bound.run.at(plan_.windows_) + slot * plan_.window_capacity_ * bytes_of(variant.state);
+    for (int64_t item = 0, next = 0; item < state.rows; item = next) {
+      const int64_t start = std::clamp<int64_t>(read_once(ranges.begin[item]), 0, rows);
+      const int32_t* ends = ranges.end + (ranges.owners != nullptr ? item + 1 : state.rows);
+      next = std::upper_bound(ranges.end + item + 1, ends, start + std::min(kWindowRows, chunk)) -
+             ranges.end;
+      const int64_t stop = std::clamp<int64_t>(read_once(ranges.end[next - 1]), start,
+                                               std::min((start & -chunk) + 2 * chunk, rows));
+      const int64_t first = std::clamp<int64_t>(stop - kMostLanes, 0, start);
+      const StateRows lifted{room, &variant.state, plan_.window_capacity_, state.width,
+                             std::max<int64_t>(stop - first, kMostLanes), state.width};
+      if (stop > start) launch(*plan_.lift_, given, {{first}}, lifted);
+      core::launch<parameters::Lifted>(bound.run, variant.stage(Stage::accumulate),
+                                       {.rows = lifted,
+                                        .begin = {ranges.begin + item, next - item},
+                                        .end = {ranges.end + item, next - item},
+                                        .first = first,
+                                        .count = stop - first},
+                                       state.part(item, next - item, 0, state.width));
+    }
+  }
+
   void launch(const Kernel& kernel, const parameters::Stage<Given>& given, const Tile& tile,
-              const StateRows& out) const {
-    const size_t count = bound.extents.size() + plan_.stage_.reads.size() + kMaxPlanes + 10;
-    std::vector<Launch::Argument> storage(count);
-    std::vector<void*> pointers(count);
+              const StateRows& out, const std::optional<StateRows>& state = {}) const {
+    const size_t count = bound.extents.size() + plan_.stage_.reads.size() + 2 * kMaxPlanes + 10;
+    std::array<std::byte, 8192> room;
+    std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+    std::pmr::vector<Launch::Argument> storage(count, &memory);
+    std::pmr::vector<void*> pointers(count, &memory);
     Launch launch(bound.run, kernel, storage.data(), pointers.data());
     for (const int32_t extent : bound.extents) launch.add(Scalar<int32_t>(extent));
     launch.add(Scalar<int32_t>(bound.first_row));
     for (const int tensor : plan_.stage_.reads) launch.add(bound.tensors[tensor]);
     launch.add_all(given);
+    if (state) launch.add(*state, tile.columns.first, tile.items.first);
     launch.begin_outputs();
     launch.add(out, tile.columns.first, tile.items.first);
     launch.run();
@@ -171,6 +210,12 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
     // Only one of the two runs.
     const size_t start = planner.used;
     gather_.emplace(planner, main_, problem, slots);
+    if (stage.lift >= 0) {
+      lift_ = &setting.kernels[stage.lift];
+      window_capacity_ = Planner::capacity(
+          (std::min<int64_t>(listed_, int64_t{2} * main_.knobs.chunk) + 2 * kMostLanes) * width_);
+      windows_ = planner.take(slots * window_capacity_, stage.state);
+    }
     const size_t end = std::exchange(planner.used, start);
     if (setting.nest.block < 0 && choose(stage, setting.kernels, Strategy::scatter,
                                          planner.bounding() ? nullptr : &causes, scattering_))
@@ -282,7 +327,7 @@ void StagePlan::run_tails(const Bound& bound, Part chunks) const {
   if (is_empty()) return;
   const Launcher launcher(*this, bound);
   if (gather_)
-    return gather_->reduce_tails(bound.run, bound.groups, launcher, {chunks, {0, width_}});
+    return gather_->reduce_tails(bound.run, bound.groups, launcher, {chunks, {0, width_}}, bound.slot);
   const Tile tile{{chunks.first * items_, chunks.count * items_}, {0, width_}};
   launcher.make(tile, copies(bound, items_).part(tile.items.first, tile.items.count, 0, width_),
                 {0, items_});

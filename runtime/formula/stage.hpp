@@ -72,6 +72,10 @@ class StagePlan {
   std::optional<Gather> gather_;
   std::optional<Scatter> scatter_;
   std::optional<Sharing> sharing_;
+  // Where rows are lifted first, each slot has room for the states of a window of them.
+  const Kernel* lift_ = nullptr;
+  int64_t window_capacity_ = 0;
+  Slice windows_;
   // Of a dense reduction.
   bool owns_copies_ = false;  // each slot has its own
   int64_t chunks_ = 0;

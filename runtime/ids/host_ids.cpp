@@ -136,18 +136,27 @@ bool in_vectors(const auto& loops) {
 bool in_vectors(const auto& loops) { return loops(); }
 #endif
 
-// Ids that never decrease lie as the offsets say if each is right at the two sides of each border.
+// If ids never decrease and no segment starts with too small a one, then none is too small. If their
+// sum is right as well, then none is too large.
 template <class Id>
 bool lie_in_order(const Id* id, const int32_t* offsets, int32_t first, int32_t count, int32_t begin,
                   int32_t end) {
-  int bad = 0;
-  for (int32_t row = begin + 1; row < end; ++row) bad |= -static_cast<int>(id[row] < id[row - 1]);
   if (begin == end) return true;
-  for (int32_t segment = first; segment <= first + count; ++segment) {
-    const int32_t at = std::clamp(read_once(offsets[segment]), begin, end);
-    bad |= (at < end && id[at] < segment) | (at > begin && id[at - 1] >= segment);
+  Id bad = 0;
+  uint32_t excess = id[begin];
+  for (int32_t row = begin + 1; row < end; ++row) {
+    bad |= -static_cast<Id>(id[row] < id[row - 1]);
+    excess += static_cast<uint32_t>(id[row]);
   }
-  return bad == 0;
+  int32_t last = first + count - 1;
+  while (last > first && offsets[last] >= end) --last;
+  for (int32_t segment = first; segment <= last; ++segment)
+    excess -= static_cast<uint32_t>(segment) * (uint32_t{0} + offsets[segment + 1] - offsets[segment]);
+  if (bad != 0 || excess != 0 || id[begin] < first || id[end - 1] != last) return false;
+#pragma GCC unroll 4
+  for (int32_t segment = first; segment <= last; ++segment)
+    bad |= id[std::min<uint32_t>(read_once(offsets[segment]), end - 1)] - segment;
+  return bad >= 0;
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ class DataLift final : public Lift {
   void carve_windows(Planner& planner, int threads);
 
   void accumulate(const Run& run, const Variant& variant, const int32_t* index, Ranges ranges,
-                  const Tile& tile, const StateRows& state) const override;
+                  const Tile& tile, const StateRows& state, int slot) const override;
   void scatter(const Run& run, const Kernel& kernel, const Tile& tile, const int32_t* ids,
                int64_t base, bool fresh, const StateRows& into, int slot) const override;
 

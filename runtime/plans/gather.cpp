@@ -55,9 +55,9 @@ bool Gather::find_tails(const Run& run, const Groups& groups) const {
 }
 
 void Gather::reduce_tails(const Run& run, const Groups& groups, const Lift& lift,
-                          const Tile& tile) const {
+                          const Tile& tile, int slot) const {
   lift.accumulate(run, variant_, groups.index, tail_ranges(run, tile.items.first), tile,
-                  tails(run, tile));
+                  tails(run, tile), slot);
 }
 
 void Gather::merge(const Run& run, Ranges ranges, int64_t stride, Part columns,
@@ -84,7 +84,7 @@ void Gather::merge_tails(const Run& run) const {
 void Gather::reduce_heads(const Run& run, const Groups& groups, const Lift& lift,
                           const SegmentSink& sink, bool has_tails, Part segments,
                           std::optional<int> slot) const {
-  tiles_.for_each(run, segments, slot, [&](const Tile& tile, const StateRows& room, int32_t*, int) {
+  tiles_.for_each(run, segments, slot, [&](const Tile& tile, const StateRows& room, int32_t*, int own) {
     // A kernel clamps a range, but may read its ends more than once.
     const int32_t* offsets = groups.offsets + tile.items.first;
     std::array<int32_t, 2 * SegmentTiles::kSegments> held;
@@ -94,7 +94,7 @@ void Gather::reduce_heads(const Run& run, const Groups& groups, const Lift& lift
     }
     const Ranges rows{offsets, offsets + 1};
     const StateRows state = sink.place(tile, room);
-    lift.accumulate(run, variant_, groups.index, rows, tile, state);
+    lift.accumulate(run, variant_, groups.index, rows, tile, state, own);
     if (has_tails && (run.gpu != nullptr ||
                       has_longer_segment(offsets, tile.items.count, variant_.knobs.chunk, 1)))
       merge(run, rows, stride_, tile.columns, state);
@@ -110,7 +110,7 @@ void Gather::run(const Run& run, const Groups& groups, const Lift& lift,
         int64_t{4096} * variant_.knobs.grain / (variant_.knobs.chunk * problem_.bytes);
     const int64_t least = problem_.whole_rows ? problem_.width : 1;
     Tiling(chunks_, problem_.width, std::max(run.gpu != nullptr ? kGpuSlab : task, least))
-        .for_each(threads_, [&](const Tile& tile, int) { reduce_tails(run, groups, lift, tile); });
+        .for_each(threads_, [&](const Tile& tile, int slot) { reduce_tails(run, groups, lift, tile, slot); });
     merge_tails(run);
   }
   reduce_heads(run, groups, lift, sink, has_tails, {0, problem_.segments});

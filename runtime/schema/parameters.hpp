@@ -134,6 +134,15 @@ struct Stage {
   SEGFOLD_PARAMETERS(index, begin, end, ids, indexed, count, first, fresh)
 };
 
+// The states of `count` positions from `first`, with room for kMostLanes more.
+template <template <class> class As>
+struct Lifted {
+  As<States> rows;
+  As<Ints<>> begin, end;
+  As<int32_t> first, count;
+  SEGFOLD_PARAMETERS(rows, begin, end, first, count)
+};
+
 #undef SEGFOLD_PARAMETERS
 
 }  // namespace segfold::core::parameters

@@ -37,8 +37,9 @@ struct Recipe {
     Hold hold = Hold::stored;
   };
 
-  // A main kernel takes every extent, its block's first row, its stage's `reads` and
-  // parameters::Stage. A finish takes the planes of a state, and the others are as an operator's.
+  // A main kernel or a lift takes every extent, its block's first row, its stage's `reads` and
+  // parameters::Stage. A finish takes the planes of a state as well. A gather that follows a lift
+  // takes parameters::Lifted, and the others are as an operator's.
   struct Kernel {
     std::string name;    // its entry point is NAME_argv
     std::string source;  // PTX or OpenCL C; empty for a CPU
@@ -76,9 +77,10 @@ struct Recipe {
     bool spans_blocks = false;  // a dense reduction whose rows are its nest's
     bool whole_rows = false;    // the kernels have the width built in
     bool is_plain = false;      // the state is the result
+    bool finishes_flat = true;  // a result follows from its state, wherever it is
     StateLayout state{}, copy{};
     std::vector<Variant> variants;
-    int merge = -1, collect = -1, finish = -1;  // into `kernels`
+    int lift = -1, merge = -1, collect = -1, finish = -1;  // into `kernels`
   };
 
   // The next few stages. If it has blocks, they run in turn on each block of its rows. Those are

@@ -84,8 +84,8 @@ inline constexpr int kTransposed = 8;
 inline constexpr int kFanIn = 64;
 inline constexpr int kMostMerged = 256;
 
-// No gather of a formula has more lanes.
-inline constexpr int kMostLanes = 8;
+// No lift or gather of a formula has more lanes.
+inline constexpr int kMostLanes = 16;
 
 // Up to this many ids, a GPU groups them in one launch and without a sort.
 inline constexpr int kFewIds = 256;

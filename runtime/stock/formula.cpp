@@ -46,21 +46,24 @@ class FormulaCaller {
         call_(steps.planner.call),
         positions_(steps) {}
 
+  // Whether one of these variants makes the output, in this call and in any that it stands for.
+  bool fill(int slot, Variants variants, Type type) {
+    return std::ranges::any_of(variants, [&](const Variant* variant) {
+      if ((variant->types & info(type).bit()) == 0 || !serves(*variant, slot)) return false;
+      const int64_t width = width_of(recipe_of(*variant));
+      const bool is_sure = (width < 0 || width == positions_.width) && is_wanted(*variant, slot);
+      // A smaller call may take any variant before the one that this call does.
+      if (is_sure || (steps_.planner.bounding() && width <= positions_.width))
+        steps_.briefly([&] { run(*variant, type, slot); });
+      return is_sure && (!steps_.planner.bounding() || (width < 0 && variant->when.count == 0));
+    });
+  }
+
   void fill(int slot) {
     const bool has_own_type = operation_.route.result == operation_.type() && op_.key_slot() > 0;
-    const std::array types = {operation_.type(), operation_.route.working};
-    for (const Type type : std::span(types).subspan(has_own_type ? 0 : 1)) {
-      for (const Variant* variant : operation_.variants) {
-        if ((variant->types & info(type).bit()) == 0 || !serves(*variant, slot)) continue;
-        const int64_t width = width_of(recipe_of(*variant));
-        const bool is_sure = (width < 0 || width == positions_.width) && is_wanted(*variant, slot);
-        // A smaller call may take any variant before the one that this call does.
-        if (is_sure || (steps_.planner.bounding() && width <= positions_.width))
-          steps_.briefly([&] { run(*variant, type, slot); });
-        if (is_sure && (!steps_.planner.bounding() || (width < 0 && variant->when.count == 0)))
-          return;
-      }
-    }
+    if ((has_own_type && fill(slot, operation_.variants, operation_.type())) ||
+        fill(slot, operation_.variants, operation_.route.working))
+      return;
     if (operation_.forced == nullptr) {
       fail(SEGFOLD_NOT_BUILT, info(operation_.route.working).name,
            " is not built: add it to SEGFOLD_TYPES");
@@ -110,6 +113,7 @@ class FormulaCaller {
 
   // What the variants for a type give, unless they give positions.
   [[nodiscard]] Type result_of(Type type) const {
+    if (!operation_.route.by_formula) return operation_.route.working;
     return op_.form.subtracts && !info(type).is_float() ? Type::f64 : type;
   }
 
@@ -204,6 +208,19 @@ class FormulaCaller {
 };
 
 }  // namespace
+
+bool by_widening(Steps& steps) {
+  const Operation& operation = steps.planner.operation;
+  const bool may_widen = operation.op.family == Family::sum && operation.type() != Type::i64 &&
+                         operation.route.working == Type::i64 && operation.forced == nullptr &&
+                         operation.tuning == nullptr && operation.peers == nullptr;
+  const Variants variants =
+      operation.catalog.formulas(operation.signature.device.device_type, "sum.widening");
+  bool is_done = false;
+  if (may_widen && !variants.empty())
+    steps.briefly([&] { is_done = FormulaCaller(steps).fill(kInputs, variants, operation.type()); });
+  return is_done && !steps.planner.bounding();
+}
 
 void by_formula(Steps& steps) {
   FormulaCaller caller(steps);

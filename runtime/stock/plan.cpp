@@ -16,7 +16,7 @@ void as_given(Steps& steps) {
   if (!takes_steps(planner)) return steps.tuned(planner.operation, planner.call);
   if (planner.operation.op.form.plan == Plan::unique) return find_unique(steps);
   if (planner.operation.route.by_formula) return by_formula(steps);
-  by_tuned_kernels(steps);
+  if (!by_widening(steps)) by_tuned_kernels(steps);
 }
 
 StockPlan::StockPlan(Planner& planner) : operation_(planner.operation), call_(planner.call) {

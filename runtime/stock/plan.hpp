@@ -41,6 +41,8 @@ void as_given(Steps& steps);
 // The latter's three ways, each in a file of its own.
 void by_formula(Steps& steps);
 void find_unique(Steps& steps);
+// False, unless a formula has added up narrow integers as they are.
+bool by_widening(Steps& steps);
 void by_tuned_kernels(Steps& steps);
 
 }  // namespace segfold::core

@@ -153,7 +153,7 @@ class AddPrefetch : public ir::IRMutator {
     const Expr index = is_dense ? ramp->base : ir::extract_lane(load.index, 0);
     if (!varies(index)) return;
     if (prefetch_.buffer.empty()) {
-      if (load.type.is_vector() && !is_dense) return;
+      if (!is_dense && (load.type.is_vector() || !prefetch_.gathers)) return;
       bool is_gather = false;
       for (const Expr& id : OuterLoads(index).found) {
         is_gather |= varies(id);

@@ -16,6 +16,10 @@ using Halide::Var;
 constexpr int kOverlapRows = 8;
 constexpr int kMostUnrolledSteps = 8;
 
+bool varies(const Halide::Expr& condition) {
+  return condition.defined() && !Halide::Internal::is_const(Halide::Internal::simplify(condition));
+}
+
 class CpuSchedule final : public Schedule {
  public:
   CpuSchedule(const Knobs& knobs, Layout layout, int vector_bytes)
@@ -49,15 +53,7 @@ class CpuSchedule final : public Schedule {
       fold_in_registers(fold);
     }
     if (knobs_.stretches > 1) fold.partial.update().unroll(fold.part);
-    if ((knobs_.prefetch > 0 || knobs_.lanes > 1) && fold.indirect.defined() &&
-        !Halide::Internal::is_const(Halide::Internal::simplify(fold.indirect))) {
-      knobs_.lanes > 1 ? fold.output.specialize(fold.indirect)
-                       : fold.partial.update().specialize(fold.indirect);
-      if (knobs_.lanes > 1) {
-        fold.partial.specialize(fold.indirect);
-        fold.partial.update().specialize(fold.indirect);
-      }
-    }
+    if (knobs_.prefetch > 0 && varies(fold.indirect)) fold.partial.update().specialize(fold.indirect);
     const LoopLevel loop =
         knobs_.length > 0 ? LoopLevel(fold.output, blocks_) : LoopLevel(fold.partial, fold.step);
     const bool straddles = fold.indirect.defined() && knobs_.lines == 0 && knobs_.in_cache == 0;
@@ -178,20 +174,31 @@ class CpuSchedule final : public Schedule {
     directives.prefetches.push_back({buffer, loop, distance, past_end, knobs_.lines, straddles});
   }
 
+  // Vectors only: lanes across rows keep many gathers in flight by themselves.
+  void prefetch_streams(const std::string& buffer, const LoopLevel& loop, int distance) {
+    if (distance > 0) directives.prefetches.push_back({buffer, loop, distance, true, 0, false, false});
+  }
+
   void map_in_pieces(Map& map) {
     if (knobs_.across != 0) {
       const Var items("items");
-      map.output.split(map.item, map.item, items, knobs_.lanes, TailStrategy::GuardWithIf)
+      map.output
+          .split(map.item, map.item, items, knobs_.lanes,
+                 layout_.is_window ? TailStrategy::ShiftInwards : TailStrategy::GuardWithIf)
           .vectorize(items);
       piece() > 1 ? map.output.vectorize(map.x) : map.output.reorder(items, map.x).unroll(map.x);
-    } else if (piece() == 1) {
-      if (knobs_.unroll > 1) map.output.unroll(map.x);
-    } else if (Halide::Internal::is_const(layout_.width)) {
+      if (layout_.is_window) map.output.never_partition_all();
+    } else if (piece() > 1 && Halide::Internal::is_const(layout_.width)) {
       map.output.vectorize(map.x, piece(), TailStrategy::ShiftInwards).never_partition_all();
-    } else {
+    } else if (piece() > 1) {
       map.output.vectorize(map.x, piece(), TailStrategy::GuardWithIf);
     }
-    prefetch("", {map.output, map.item}, knobs_.prefetch / knobs_.lanes, false, true);
+    if (knobs_.unroll > 1) map.output.unroll(map.x);
+    if (varies(map.indirect)) map.output.specialize(map.indirect);
+    const LoopLevel loop(map.output, map.item);
+    if (layout_.is_window && knobs_.across != 0 && piece() == 1)
+      return prefetch_streams("", loop, (getenv("SG_P") ? atoi(getenv("SG_P")) : 256) / knobs_.lanes);
+    prefetch("", loop, knobs_.prefetch / knobs_.lanes, layout_.is_window, true);
   }
 
   // Clamping a range takes more instructions than reducing a short one, so do it in vectors.
@@ -248,27 +255,20 @@ class CpuSchedule final : public Schedule {
         .unroll(fold.item)
         .never_partition_all();
     load_ranges_ahead(fold, group);
+    const auto in_vectors = [&](Halide::Stage stage) {
+      if (has_few_columns()) stage.vectorize(fold.x);
+      return stage.vectorize(fold.lane);
+    };
     fold.partial.compute_at(fold.output, group)
         .store_in(MemoryType::Register)
-        .bound_extent(fold.item, items)
-        .vectorize(fold.lane)
-        .unroll(fold.item);
-    fold.partial.update()
-        .reorder(fold.lane, fold.item, fold.part, fold.step)
+        .bound_extent(fold.item, items);
+    in_vectors(fold.partial).unroll(fold.item);
+    in_vectors(fold.partial.update().reorder(fold.x, fold.lane, fold.item, fold.part, fold.step))
         .never_partition_all()
-        .vectorize(fold.lane)
         .unroll(fold.item);
-    if (has_few_columns()) {
-      fold.output.unroll(fold.x);
-      fold.partial.reorder_storage(fold.lane, fold.x).reorder(fold.lane, fold.x).unroll(fold.x);
-      fold.partial.update()
-          .reorder(fold.lane, fold.x, fold.item, fold.part, fold.step)
-          .unroll(fold.x);
-    }
-    for (size_t level = 1; level + 1 < fold.tree.size(); ++level) {
-      fold.tree[level].compute_at(fold.output, fold.x).store_in(MemoryType::Register);
-      fold.tree[level].vectorize(fold.lane);
-    }
+    if (has_few_columns()) fold.output.vectorize(fold.x);
+    for (size_t level = 1; level + 1 < fold.tree.size(); ++level)
+      in_vectors(fold.tree[level].compute_at(fold.output, fold.item).store_in(MemoryType::Register));
   }
 
   // Very short ranges that follow each other: a vector holds one accumulator of many items.
@@ -308,8 +308,10 @@ class CpuSchedule final : public Schedule {
       for (int update = 0; update < 3; ++update) scatter.output.update(update).unroll(scatter.x);
     }
     // The next block arrives while this one is scattered.
-    prefetch("data", {scatter.lifted, scatter.item}, knobs_.lanes * layout_.data_bytes / 32, true);
-    prefetch("ids", {scatter.slot, scatter.item}, knobs_.lanes / 8, true);
+    const bool is_formula = layout_.inputs[0].empty();
+    prefetch_streams(layout_.inputs[0], {scatter.lifted, scatter.item},
+                     knobs_.lanes * layout_.data_bytes / 32);
+    prefetch_streams(is_formula ? "" : "ids", {scatter.slot, scatter.item}, knobs_.lanes / 8);
     prefetch(scatter.output.name(), {scatter.output, row}, knobs_.prefetch / knobs_.unroll, false);
   }
 

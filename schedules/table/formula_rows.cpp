@@ -14,6 +14,7 @@ constexpr int64_t kMostUnrolledColumns = 8;
 // A scatter of wide rows saves a sort, which shows only beside so few operations on an element.
 constexpr int64_t kMostScatteredWork = 12;
 
+int X(const char* name, int usual) { const char* v = getenv((std::string("SG_") + name).c_str()); return v ? atoi(v) : usual; }
 int64_t ceiling(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
 class CpuRows {
@@ -35,14 +36,19 @@ class CpuRows {
   std::vector<VariantSpec> all() && {
     if (launched_.kind == Kind::map ||
         (launched_.kind == Kind::dense && stage_.along == Along::rows)) {
-      add_map();
-    } else if (stage_.along == Along::rows) {
-      add({.lanes = std::min(natural_, core::kMostLanes)}, 0);
+      add_map(stage_.along);
+    } else if (stage_.lifts_first) {
+      add({.lanes = width_ == 1 ? X("L1", 8) : X("LW", 4)}, 0);
     } else {
       for (const int64_t tile : tiles()) add_tile(tile);
     }
     if (stage_.may_scatter) add_scatters();
     return std::move(rows_);
+  }
+
+  Knobs map(Along along) && {
+    add_map(along);
+    return rows_[0].knobs;
   }
 
  private:
@@ -54,7 +60,7 @@ class CpuRows {
   void add(Knobs knobs, int64_t step, std::string_view when = "-",
            Strategy strategy = Strategy::gather) {
     if (step > 0)
-      knobs.prefetch = static_cast<int>(std::clamp<int64_t>(kBytesInFlight / step, 2, 32));
+      knobs.prefetch = static_cast<int>(std::clamp<int64_t>(X("B", kBytesInFlight) / step, 2, 32));
     if (asked_.prefetch != 0) knobs.prefetch = std::max(asked_.prefetch, 0);
     if (launched_.kind != Kind::map) knobs.chunk = asked_.chunk > 0 ? asked_.chunk : kCpuChunk;
     rows_.push_back({.strategy = strategy, .knobs = knobs, .when = parse_conditions(when)});
@@ -70,10 +76,10 @@ class CpuRows {
     return natural_;
   }
 
-  void add_map() {
+  void add_map(Along along) {
     const int64_t width = width_.value_or(core::kWholeRow);
-    switch (stage_.along) {
-      case Along::items: return add({.lanes = natural_, .across = 1, .vector = bytes(1)}, 0);
+    switch (along) {
+      case Along::items: return add({.lanes = natural_ * X("U", 1), .across = 1, .vector = bytes(1)}, 0);
       case Along::rows: return add({.vector = bytes(1)}, 1024);
       case Along::nested:
         return add({.unroll = width <= kMostUnrolledColumns ? static_cast<int>(width) : 1,
@@ -82,10 +88,13 @@ class CpuRows {
       case Along::columns: break;
     }
     if (width < natural_ && natural_ % width == 0) {
-      return add({.lanes = static_cast<int>(natural_ / width), .across = 1, .vector = bytes(width)},
+      return add({.lanes = static_cast<int>(natural_ * X("U", 1) / width), .across = 1, .vector = bytes(width)},
                  256);
     }
-    add({.vector = bytes(std::min(piece(int64_t{4} * natural_), width))}, bytes(width));
+    const int64_t columns = std::min(piece(int64_t{4} * natural_), width);
+    const int64_t steps = ceiling(width, columns);
+    add({.unroll = width_ && steps <= X("S", 2) ? static_cast<int>(steps) : 1, .vector = bytes(columns)},
+        bytes(width));
   }
 
   // Many passes over wide rows would read each in scraps, so their state stays in the cache.
@@ -127,7 +136,7 @@ class CpuRows {
       if (width_ <= formula::kLine && width_)
         add(knobs, 0, when + "indexed=1,length>=8,l3<=12", Strategy::scatter);
     };
-    if (stage_.along == Along::rows)
+    if (stage_.along == Along::items)
       return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(natural_)}, "",
                   "unsorted=1");
     int64_t work = 0;
@@ -158,6 +167,10 @@ class CpuRows {
 std::optional<int64_t> width_of(const formula::Staged& staged, size_t stage) {
   const std::optional<int64_t> width = staged.graph.constant_size(staged.stages[stage].columns);
   return width > formula::kWidestConstant ? std::nullopt : width;
+}
+
+Knobs map_knobs(const formula::Staged& staged, size_t stage, Along along, const StageSizes& sizes) {
+  return CpuRows(staged, stage, sizes, {}).map(along);
 }
 
 std::vector<VariantSpec> rows_for(const formula::Staged& staged, size_t stage,

@@ -16,6 +16,10 @@ struct StageSizes {
 // The columns, if they are few enough to be a constant of the kernels.
 std::optional<int64_t> width_of(const formula::Staged& staged, size_t stage);
 
+// For a stage's lift or finish, which are maps of its width.
+Knobs map_knobs(const formula::Staged& staged, size_t stage, formula::Along along,
+                const StageSizes& sizes);
+
 // In order of preference, each with its needs in `when`. Those of `asked` that are set are heeded.
 std::vector<VariantSpec> rows_for(const formula::Staged& staged, size_t stage,
                                   core::Backend backend, const StageSizes& sizes,

@@ -107,10 +107,10 @@ TEST(Tuples, AnUpdateInPlaceReadsOnlyOldValuesInEverySpecialization) {
 
 // The lowered code of the variant's main stage, or its source if it is for a GPU.
 std::string main_code(const VariantSpec& variant) {
-  Job job{"k", {variant}, {stock_target(variant.backend), {}}};
-  for (const StageSpec& stage : stages_of(variant)) job.omitted.insert(stage.stage);
-  job.omitted.erase(stages_of(variant).front().stage);
-  const Compiled compiled = compile(job);
+  const Context context{stock_target(variant.backend), {}};
+  LoweredTable table{"k", context.target};
+  table.kernels.add(generate({variant, stages_of(variant).front(), context}, "k"));
+  const Compiled compiled = compile(table);
   std::ostringstream text;
   text << compiled.module;
   return compiled.gpu_sources.empty() ? text.str() : compiled.gpu_sources.front();

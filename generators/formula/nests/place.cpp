@@ -41,7 +41,7 @@ struct Use {
   Axes intact;          // those that are still the stage's own here
   Axes columns;         // those that vectors run along...
   double width;         // ...and how many elements they have
-  double slowness = 1;  // of arithmetic that has no vectors
+  bool is_unrolled;     // they are so few that vectors can run across rows instead
   bool is_gathered = false;
   bool is_side = false;  // of a matrix product, which only reads
 };
@@ -177,16 +177,19 @@ class Placer {
   }
 
   // The work of computing it at each of these places. What a row's columns share is computed once
-  // for them all, but without vectors.
+  // for them all, but without vectors. Unrolled columns share all that they can.
   [[nodiscard]] double work(Id id, const std::vector<int>& uses, const Cost& cost) const {
     double total = 0;
+    std::set<int> unrolled;
     for (const int number : uses) {
       const Use& use = uses_[number];
       const bool is_shared = use.width > 1 && !overlap(graph_[id].axes, use.columns);
-      const double slowness =
-          is_shared ? std::max(std::min(use.width, kLanes), use.slowness) : use.slowness;
-      total += use.count / (is_shared ? use.width : 1) *
-               (slowness * cost.arithmetic + cost.memory(use.is_gathered));
+      const double count = use.count / (is_shared ? use.width : 1);
+      if (use.is_unrolled && !use.is_gathered && count == graph_.typical_size(graph_[id].axes) &&
+          !unrolled.insert(use.stage).second)
+        continue;
+      const double slowness = is_shared && !use.is_unrolled ? kLanes : 1;
+      total += count * (slowness * cost.arithmetic + cost.memory(use.is_gathered));
     }
     return total;
   }
@@ -305,7 +308,7 @@ class Placer {
     const double width = graph_.typical_size(columns);
     stages_.push_back({placed, nest});
     const int use = add_use({static_cast<int>(stages_.size()) - 1, graph_.typical_size(axes), axes,
-                             columns, width, is_grouped && width < kLanes / 2 ? kLanes : 1});
+                             columns, width, width < kLanes});
     placed.is_copy ? static_cast<void>(wanted_[placed.named.value].insert(use))
                    : descend(placed.named.value, use, needs_a_stage(value));
   }
@@ -321,7 +324,6 @@ class Placer {
       inner.intact =
           is_own_loop ? joined(inner.intact, value.over) : without(inner.intact, value.over);
       inner.columns = without(inner.columns, value.over);
-      if (!is_own_loop && graph_.typical_size(value.over) >= kLanes) inner.slowness = 1;
       number = add_use(inner);
       if (value.is_tiled) {
         inner.is_side = true;
@@ -334,7 +336,7 @@ class Placer {
                                               {},
                                               {},
                                               inner.width,
-                                              inner.slowness,
+                                              inner.is_unrolled,
                                               inner.is_gathered || gathers(value),
                                               inner.is_side});
       for (const auto& [axis, place] : graph_.places_of(value)) {

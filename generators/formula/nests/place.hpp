@@ -11,6 +11,7 @@ struct Placed {
   Named named;  // with a tensor only if it is a result
   core::Recipe::Hold hold = core::Recipe::Hold::stored;
   bool is_copy = false;  // a result that reads the value from wherever else it is
+  std::vector<Id> reductions = {};  // if it is a map: those over segments that it finishes
 };
 
 // Stages that run in turn on each block of rows. One that keeps nothing has no blocks.
@@ -22,6 +23,8 @@ struct Nest {
 
 // In an order in which they can run.
 std::vector<Nest> place(Graph& graph);
+
+void join_finishes(Graph& graph, std::vector<Nest>& nests);
 
 // Whether a tensor of these axes is narrow, or like one that there is anyway.
 bool fits(const Graph& graph, const Axes& axes);

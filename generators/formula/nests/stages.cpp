@@ -5,6 +5,7 @@
 
 #include "generators/formula/graph/passes.hpp"
 #include "generators/formula/nests/place.hpp"
+#include "generators/formula/tables.hpp"
 
 namespace segfold::formula {
 namespace {
@@ -39,13 +40,39 @@ Recipe::Tensor tensor_of(const Program& program, const Tensor& tensor) {
   return {tensor.name, tensor.type, tensor.shape, tensor.range, rows, tensor.has_parts};
 }
 
+bool is_wide(const Graph& graph, const Axes& columns) {
+  return graph.constant_size(columns).value_or(kLeastVector) >= kLeastVector;
+}
+
+// Whether a reduction's vectors do well along these columns.
+bool suits(const Graph& graph, const Axes& columns, const Value& reduction) {
+  return is_wide(graph, columns) && std::ranges::any_of(reduction.operands, [&](Id id) {
+           return contains(graph[id].along, columns.back());
+         });
+}
+
+// The values that an extreme's gradient computes again, and needs to the last bit.
+std::vector<Id> compared(const Graph& graph) {
+  std::vector<Id> elements;
+  for (const Id id : graph.needed(graph.roots())) {
+    const Value& value = graph[id];
+    if (value.kind == Kind::reduce && is_float(value.type) &&
+        (value.reducer == Reducer::min || value.reducer == Reducer::max))
+      elements.push_back(value.operands[0]);
+  }
+  return graph.needed(elements);
+}
+
 class Cutter {
  public:
   explicit Cutter(const Program& typed) : staged_{graph_of(typed), {}, outline(typed)} {}
 
   Staged run(bool on_cpu) && {
     if (on_cpu) tile_products(graph_);
-    const std::vector<Nest> nests = place(graph_);
+    on_cpu_ = on_cpu;
+    compared_ = compared(graph_);
+    std::vector<Nest> nests = place(graph_);
+    join_finishes(graph_, nests);
     for (int number = 0; const int input : graph_.program.inputs) {
       const Named named = input_of(graph_, input);
       held_[named.value] = stored(number, named);
@@ -61,7 +88,10 @@ class Cutter {
       });
     }
     for (const Nest& nest : nests) {
-      for (const Placed& placed : nest.stages) name(placed);
+      for (const Placed& placed : nest.stages) {
+        for (const Id reduction : placed.reductions) name({{reduction}});
+        name(placed);
+      }
     }
     for (const Nest& nest : nests) add_nest(nest);
     return std::move(staged_);
@@ -96,6 +126,11 @@ class Cutter {
     return static_cast<int>(recipe_.tensors.size()) - 1;
   }
 
+  [[nodiscard]] std::vector<Id> grouped_in(const Placed& placed) const {
+    const Id id = placed.named.value;
+    return graph_[id].is_grouped() && !placed.is_copy ? std::vector{id} : placed.reductions;
+  }
+
   void add_nest(const Nest& nest) {
     const bool keeps = std::ranges::count(nest.stages, Recipe::Hold::kept, &Placed::hold) > 0;
     if (!keeps && nest.stages.size() > 1) {
@@ -107,8 +142,8 @@ class Cutter {
     nest_ = {};
     kept_.clear();
     for (const Placed& placed : nest.stages) {
-      if (graph_[placed.named.value].is_grouped() && !placed.is_copy)
-        launched.key = key_of(placed.named);
+      if (const std::vector<Id> own = grouped_in(placed); !own.empty())
+        launched.key = key_of({own[0], placed.named.axes});
     }
     if (keeps) {
       launched.rows = graph_.extents_of(nest.rows);
@@ -260,11 +295,15 @@ class Cutter {
   void add_placed(const Placed& placed, int key) {
     Named named = placed.named;
     const Id id = named.value;
-    const Value& value = graph_[id];
+    const std::vector<Id> grouped = grouped_in(placed);
+    const Value& value = graph_[grouped.empty() ? id : grouped[0]];
     const bool is_kept = placed.hold == Recipe::Hold::kept;
     const std::string name =
         named.tensor >= 0 ? graph_.program.tensors[named.tensor].name : graph_.names[id];
-    Recipe::Stage launched{.text = describe(graph_, name, named)};
+    Recipe::Stage launched;
+    for (const Id own : placed.reductions)
+      launched.text += describe(graph_, graph_.names[own], {own, graph_[own].axes}) + "; ";
+    launched.text += describe(graph_, name, named);
     Axes domain = named.axes;
     if (is_kept) named.axes = joined({nest_.block}, without(named.axes, nest_.nest_rows));
     const std::vector<int>& results = graph_.program.results();
@@ -281,9 +320,12 @@ class Cutter {
                                  : beneath(id, true);
     int items = leading_axes(graph_.program, graph_.extents_of(named.axes));
     const std::optional<int> chunked = placed.is_copy ? std::nullopt : chunked_axis(graph_, value);
-    if (value.is_grouped() && !placed.is_copy) {
+    if (!grouped.empty()) {
       launched.kind = Recipe::Kind::segments;
       launched.key = key;
+      for (const Id own : placed.reductions)
+        stage.reductions = joined(stage.reductions, {cut(own, true)});
+      stage.may_scatter = stage.block < 0 && !overlap(grouped, compared_);
       stage.rows = graph_.axes_of(value.keys());
       items = static_cast<int>(keys_of(graph_, value, named.axes).value().size());
     } else if (chunked) {
@@ -308,6 +350,7 @@ class Cutter {
     stage.items.assign(named.axes.begin(), named.axes.begin() + items);
     stage.columns.assign(named.axes.begin() + items, named.axes.end());
     if (launched.kind != Recipe::Kind::map) {
+      if (stage.reductions.empty()) stage.reductions = {stage.value};
       stage.inner = without(value.over, stage.rows);
       domain = joined(without(domain, value.into), stage.rows);
     }
@@ -329,30 +372,42 @@ class Cutter {
     const int leading = leading_axes(graph_.program, graph_.extents_of(reduction.axes));
     const Axes columns(reduction.axes.begin() + (is_one_row(reduction) ? 0 : leading),
                        reduction.axes.end());
-    return !suits(columns, reduction) &&
-           (!is_wide(columns) || contains(graph_[reduction.operands[0]].along, rows));
+    return !suits(graph_, columns, reduction) &&
+           (!is_wide(graph_, columns) || contains(graph_[reduction.operands[0]].along, rows));
   }
 
-  [[nodiscard]] bool is_wide(const Axes& columns) const {
-    return graph_.constant_size(columns).value_or(kLeastVector) >= kLeastVector;
-  }
-  [[nodiscard]] bool suits(const Axes& columns, const Value& value) const {
-    return is_wide(columns) && std::ranges::any_of(value.operands, [&](Id id) {
-             return contains(graph_[id].along, columns.back());
-           });
+  // What its reductions take from each row: their operands, but for the keys.
+  [[nodiscard]] std::vector<Id> lifted_by(const Stage& stage) const {
+    std::vector<Id> lifted;
+    for (const Id id : stage.reductions)
+      lifted = joined(joined(lifted, {graph_[id].operands[0]}), graph_[id].mask());
+    return lifted;
   }
 
-  [[nodiscard]] Along direction(const Stage& stage, Recipe::Kind kind) const {
-    if (stage.along == Along::rows) return stage.along;
-    for (const Id id : graph_.needed({stage.value})) {
-      const Value& value = graph_[id];
-      if (value.kind != Kind::reduce) continue;
-      const bool is_own = id == stage.value && kind != Recipe::Kind::map;
-      if (contiguous_axis(graph_, value, is_own ? stage.inner : value.over) &&
-          !suits(stage.columns, value))
-        return Along::nested;
+  void choose_loops(Stage& stage, Recipe::Kind kind) const {
+    if (stage.product || stage.along == Along::rows) return;
+    const bool is_map = kind == Recipe::Kind::map;
+    stage.along = direction(graph_, is_map ? std::vector{stage.value} : lifted_by(stage), stage.columns);
+    for (const Id id : stage.reductions) {
+      if (contiguous_axis(graph_, graph_[id], stage.inner) &&
+          !suits(graph_, stage.columns, graph_[id]))
+        stage.along = Along::nested;
     }
-    return kind == Recipe::Kind::map && !is_wide(stage.columns) ? Along::items : Along::columns;
+    stage.lifts_first = kind == Recipe::Kind::segments && on_cpu_ &&
+                        graph_.constant_size(stage.columns).value_or(kVector) < kVector;
+    if (stage.along == Along::items && !is_map && !stage.lifts_first) stage.along = Along::columns;
+    stage.may_scatter &= stage.along != Along::nested && stage.inner.empty();
+  }
+
+  // What a stage needs, of which the keys of its reductions are no part.
+  [[nodiscard]] std::vector<Id> needed_by(const Stage& stage, std::vector<Id> all) const {
+    all = joined(all, {stage.value});
+    std::set<Id> seen(all.begin(), all.end());
+    for (auto at = seen.end(); at != seen.begin();) {
+      if (!contains(stage.reductions, *--at))
+        seen.insert(graph_[*at].operands.begin(), graph_[*at].operands.end());
+    }
+    return {seen.begin(), seen.end()};
   }
 
   // Counts the loads, functions and steps of reducers that one element of these takes.
@@ -387,10 +442,13 @@ class Cutter {
     launched.items = graph_.extents_of(stage.items);
     launched.columns = graph_.extents_of(stage.columns);
     launched.rows = graph_.extents_of(stage.rows);
-    for (const Id id : graph_.needed({stage.value})) {
+    for (const Id id : needed_by(stage, lifted_by(stage))) {
       if (graph_[id].kind == Kind::stored)
         launched.reads = joined(launched.reads, {graph_[id].index});
     }
+    launched.finishes_flat = std::ranges::none_of(needed_by(stage, {}), [&](Id id) {
+      return graph_[id].operands.empty() && !graph_[id].axes.empty();
+    });
     if (stage.product) {
       const Axes& over = graph_[stage.value].over;
       launched.work = {{0, graph_.extents_of(domain)},
@@ -399,15 +457,10 @@ class Cutter {
       count({stage.value}, graph_.extents_of(domain), launched.work);
     } else {
       launched.work = {{0, graph_.extents_of(domain)}};
-      count(graph_[stage.value].operands, graph_.extents_of(joined(domain, stage.inner)),
-            launched.work);
+      count(joined(lifted_by(stage), graph_[stage.reductions[0]].operands),
+            graph_.extents_of(joined(domain, stage.inner)), launched.work);
     }
-    if (!stage.product) stage.along = direction(stage, launched.kind);
-    if (launched.kind == Recipe::Kind::segments && stage.along == Along::columns &&
-        stage.inner.empty()) {
-      if (!is_wide(stage.columns)) stage.along = Along::rows;
-      stage.may_scatter = stage.block < 0;
-    }
+    choose_loops(stage, launched.kind);
     recipe_.stages.push_back(std::move(launched));
     staged_.stages.push_back(std::move(stage));
   }
@@ -419,6 +472,8 @@ class Cutter {
   std::map<std::pair<Id, bool>, Id> cut_;
   std::map<Id, int> keys_;
   std::map<std::pair<Id, int>, Id> transposed_;
+  std::vector<Id> compared_;
+  bool on_cpu_ = true;
   Stage nest_;  // what the stages of this nest share
   int parts_ = 0;
 };
@@ -426,6 +481,24 @@ class Cutter {
 }  // namespace
 
 Staged cut_into_stages(const Program& typed, bool on_cpu) { return Cutter(typed).run(on_cpu); }
+
+// Lanes across items fetch a row's columns one by one, but do what those share in vectors too.
+Along direction(const Graph& graph, const std::vector<Id>& values, const Axes& columns) {
+  const int64_t width = graph.constant_size(columns).value_or(kVector);
+  int64_t saved = -width;
+  for (const Id id : graph.needed(values)) {
+    const Value& value = graph[id];
+    if (value.kind == Kind::reduce && contiguous_axis(graph, value, value.over) &&
+        !suits(graph, columns, value))
+      return Along::nested;
+    if (overlap(value.axes, columns)) {
+      saved -= value.kind == Kind::stored ? width : 0;
+    } else if (value.kind == Kind::call && !value.axes.empty()) {
+      saved += info(value.function).cost;
+    }
+  }
+  return width < kLeastVector || (width < kVector && saved > 0) ? Along::items : Along::columns;
+}
 
 std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, const Axes& axes) {
   std::optional<int> found;
