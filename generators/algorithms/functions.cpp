@@ -70,7 +70,9 @@ Expr of_floats(Function function, const Expr& x, const Expr& y) {
     case Function::maximum: return elementary::maximum(x, y);
     case Function::abs: return elementary::magnitude(x);
     // On CUDA Halide's floor flushes a float32 subnormal to 0.
-    case Function::floor: return select(x < 0 && x > -1, make_const(x.type(), -1), floor(x));
+    case Function::floor:
+      if (x.type().bits() == 64) return floor(x);
+      return select(x < 0 && x > -1, make_const(x.type(), -1), floor(x));
     case Function::sqrt: return sqrt(x);
     case Function::rsqrt: return 1 / sqrt(x);
     case Function::exp: return elementary::exponential(x);
@@ -144,7 +146,12 @@ Expr apply(Function function, const std::vector<Expr>& operands, core::Type type
     case Function::equal: return plain(x) == plain(y);
     case Function::not_equal: return plain(x) != plain(y);
     case Function::isnan: return plain(x) != plain(x);
-    case Function::where: return select(converted(x, Halide::Bool()), operands[1], y);
+    case Function::where: {
+      const Expr holds = converted(x, Halide::Bool());
+      // LLVM would blend bools as bytes.
+      if (y.type().is_bool()) return (holds && operands[1]) || (!holds && y);
+      return select(holds, operands[1], y);
+    }
     case Function::stop_gradient: return x;
     case Function::promote: return converted(x, wanted);
     case Function::cast: {

@@ -12,8 +12,8 @@ constexpr int64_t kTaskCost = 1 << 18;       // simple operations on single elem
 constexpr int64_t kBatchElements = 1 << 18;  // of a dense reduction's copies
 constexpr int64_t kWatchedRows = 1 << 13;    // stay in cache until their ids have been looked at
 
-// Rows that are lifted at a time: so few that memory is still being fetched while they are folded.
-const int64_t kWindowRows = getenv("SG_W") ? atoi(getenv("SG_W")) : 1024;
+// States that are lifted at a time, which stay in cache until they are folded.
+const int64_t kWindow = getenv("SG_W") ? atoi(getenv("SG_W")) : 4096;
 
 // The first of the stage's variants of that strategy that can serve the call, as the plans take it.
 bool choose(const Recipe::Stage& stage, std::span<const Kernel> kernels, Strategy strategy,
@@ -117,7 +117,8 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
   void by_windows(const Variant& variant, const int32_t* order, Ranges ranges,
                   const StateRows& state, int slot) const {
     const int64_t rows = plan_.listed_, chunk = variant.knobs.chunk;
-    // A lift takes at least as many rows as it has lanes.
+    // A lift takes a multiple of kMostLanes rows, so the last ones may be lifted twice.
+    const int64_t last_lanes = std::max<int64_t>(rows - kMostLanes, 0);
     std::array<int32_t, kMostLanes> few{};
     for (int row = 0; rows < kMostLanes && row < rows; ++row)
       few[row] = order != nullptr ? order[row] : row;
@@ -130,14 +131,22 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
     for (int64_t item = 0, next = 0; item < state.rows; item = next) {
       const int64_t start = std::clamp<int64_t>(read_once(ranges.begin[item]), 0, rows);
       const int32_t* ends = ranges.end + (ranges.owners != nullptr ? item + 1 : state.rows);
-      next = std::upper_bound(ranges.end + item + 1, ends, start + std::min(kWindowRows, chunk)) -
+      next = std::upper_bound(ranges.end + item + 1, ends, start + plan_.window_) -
              ranges.end;
-      const int64_t stop = std::clamp<int64_t>(read_once(ranges.end[next - 1]), start,
-                                               std::min((start & -chunk) + 2 * chunk, rows));
-      const int64_t first = std::clamp<int64_t>(stop - kMostLanes, 0, start);
+      const int64_t most = next == item + 1 ? (start & -chunk) + 2 * chunk : start + plan_.window_;
+      const int64_t stop =
+          std::clamp<int64_t>(read_once(ranges.end[next - 1]), start, std::min(most, rows));
+      const int64_t first = std::min(start, last_lanes);
       const StateRows lifted{room, &variant.state, plan_.window_capacity_, state.width,
-                             std::max<int64_t>(stop - first, kMostLanes), state.width};
-      if (stop > start) launch(*plan_.lift_, given, {{first}}, lifted);
+                             stop - first, state.width};
+      const auto lift = [&](int64_t from, int64_t count) {
+        if (count == 0 || start == stop) return;
+        launch(*plan_.lift_, given, {{from}}, lifted.part(from - first, count, 0, state.width));
+      };
+      const int64_t whole = round_up(stop - first, kMostLanes);
+      const bool passes_end = first + whole > rows;
+      lift(first, passes_end ? std::max<int64_t>(whole - kMostLanes, 0) : whole);
+      if (passes_end) lift(last_lanes, kMostLanes);
       core::launch<parameters::Lifted>(bound.run, variant.stage(Stage::accumulate),
                                        {.rows = lifted,
                                         .begin = {ranges.begin + item, next - item},
@@ -212,8 +221,9 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
     gather_.emplace(planner, main_, problem, slots);
     if (stage.lift >= 0) {
       lift_ = &setting.kernels[stage.lift];
-      window_capacity_ = Planner::capacity(
-          (std::min<int64_t>(listed_, int64_t{2} * main_.knobs.chunk) + 2 * kMostLanes) * width_);
+      window_ = kWindow / std::max<int64_t>(width_, 1);
+      const int64_t most = std::max(window_, int64_t{2} * main_.knobs.chunk);
+      window_capacity_ = Planner::capacity((std::min(listed_, most) + 3 * kMostLanes) * width_);
       windows_ = planner.take(slots * window_capacity_, stage.state);
     }
     const size_t end = std::exchange(planner.used, start);

@@ -74,7 +74,7 @@ class StagePlan {
   std::optional<Sharing> sharing_;
   // Where rows are lifted first, each slot has room for the states of a window of them.
   const Kernel* lift_ = nullptr;
-  int64_t window_capacity_ = 0;
+  int64_t window_ = 0, window_capacity_ = 0;  // rows, and states
   Slice windows_;
   // Of a dense reduction.
   bool owns_copies_ = false;  // each slot has its own

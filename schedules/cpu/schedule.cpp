@@ -184,10 +184,9 @@ class CpuSchedule final : public Schedule {
       const Var items("items");
       map.output
           .split(map.item, map.item, items, knobs_.lanes,
-                 layout_.is_window ? TailStrategy::ShiftInwards : TailStrategy::GuardWithIf)
+                 layout_.is_window ? TailStrategy::RoundUp : TailStrategy::GuardWithIf)
           .vectorize(items);
       piece() > 1 ? map.output.vectorize(map.x) : map.output.reorder(items, map.x).unroll(map.x);
-      if (layout_.is_window) map.output.never_partition_all();
     } else if (piece() > 1 && Halide::Internal::is_const(layout_.width)) {
       map.output.vectorize(map.x, piece(), TailStrategy::ShiftInwards).never_partition_all();
     } else if (piece() > 1) {
@@ -197,7 +196,8 @@ class CpuSchedule final : public Schedule {
     if (varies(map.indirect)) map.output.specialize(map.indirect);
     const LoopLevel loop(map.output, map.item);
     if (layout_.is_window && knobs_.across != 0 && piece() == 1)
-      return prefetch_streams("", loop, (getenv("SG_P") ? atoi(getenv("SG_P")) : 256) / knobs_.lanes);
+      return prefetch_streams("", loop, (getenv("SG_P") ? atoi(getenv("SG_P")) : 512) / knobs_.lanes);
+    if (knobs_.across != 0 && getenv("SG_N")) return;
     prefetch("", loop, knobs_.prefetch / knobs_.lanes, layout_.is_window, true);
   }
 
@@ -290,8 +290,13 @@ class CpuSchedule final : public Schedule {
   // A block of rows is lifted as vectors, which leaves little to do one by one.
   void scatter_one_column(Scatter& scatter) {
     const RVar block("block"), row("within");
-    scatter.output.update(0).vectorize(scatter.clear.x, natural(), TailStrategy::GuardWithIf);
-    Halide::Stage rows = scatter.output.update(1);
+    Halide::Stage clear = scatter.output.update(0), rows = scatter.output.update(1);
+    if (has_few_columns()) {
+      clear.reorder(scatter.x, scatter.clear.x).vectorize(scatter.x);
+      rows.reorder(scatter.x, scatter.rows.x, scatter.rows.y).unroll(scatter.x);
+    } else {
+      clear.vectorize(scatter.clear.x, natural(), TailStrategy::GuardWithIf);
+    }
     rows.split(scatter.rows.y, block, row, knobs_.lanes, TailStrategy::GuardWithIf)
         .never_partition_all();
     if (knobs_.unroll > 1) rows.unroll(row, knobs_.unroll, TailStrategy::GuardWithIf);
@@ -303,10 +308,7 @@ class CpuSchedule final : public Schedule {
           .vectorize(scatter.item,
                      knobs_.vector > 0 ? piece() : std::min(knobs_.lanes, 64 / bytes));
     }
-    if (has_few_columns()) {
-      scatter.lifted.reorder_storage(scatter.item, scatter.x).unroll(scatter.x);
-      for (int update = 0; update < 3; ++update) scatter.output.update(update).unroll(scatter.x);
-    }
+    if (has_few_columns()) scatter.lifted.reorder_storage(scatter.item, scatter.x).unroll(scatter.x);
     // The next block arrives while this one is scattered.
     const bool is_formula = layout_.inputs[0].empty();
     prefetch_streams(layout_.inputs[0], {scatter.lifted, scatter.item},

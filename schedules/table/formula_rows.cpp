@@ -79,8 +79,8 @@ class CpuRows {
   void add_map(Along along) {
     const int64_t width = width_.value_or(core::kWholeRow);
     switch (along) {
-      case Along::items: return add({.lanes = natural_ * X("U", 1), .across = 1, .vector = bytes(1)}, 0);
-      case Along::rows: return add({.vector = bytes(1)}, 1024);
+      case Along::items: return add({.lanes = std::min(natural_ * X("U", 1), core::kMostLanes), .across = 1, .vector = bytes(1)}, 0);
+      case Along::rows: return add({.vector = bytes(1)}, 0);
       case Along::nested:
         return add({.unroll = width <= kMostUnrolledColumns ? static_cast<int>(width) : 1,
                     .vector = bytes(1)},
@@ -91,7 +91,8 @@ class CpuRows {
       return add({.lanes = static_cast<int>(natural_ * X("U", 1) / width), .across = 1, .vector = bytes(width)},
                  256);
     }
-    const int64_t columns = std::min(piece(int64_t{4} * natural_), width);
+    int64_t columns = std::min(piece(int64_t{4} * natural_), width);
+    if (period_ == 0 && width_) columns = std::min(columns * X("V", 1), width);
     const int64_t steps = ceiling(width, columns);
     add({.unroll = width_ && steps <= X("S", 2) ? static_cast<int>(steps) : 1, .vector = bytes(columns)},
         bytes(width));
@@ -137,7 +138,7 @@ class CpuRows {
         add(knobs, 0, when + "indexed=1,length>=8,l3<=12", Strategy::scatter);
     };
     if (stage_.along == Along::items)
-      return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(natural_)}, "",
+      return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(natural_ * X("U", 1))}, "",
                   "unsorted=1");
     int64_t work = 0;
     for (const core::Recipe::Work& each : launched_.work) work += each.operations;
