@@ -157,7 +157,12 @@ Expr Scope::read(const Value& source, const formula::Places& places) const {
   for (const int axis : source.axes)
     subscripts.push_back(places.empty() ? Subscript{position(axis), axis}
                                         : subscript(places.at(axis), axis));
-  if (source.kind == Value::Kind::stored) return load(source.index, subscripts);
+  if (source.kind == Value::Kind::stored) {
+    if (source.reducer != formula::Reducer::bits) return load(source.index, subscripts);
+    const Expr column = subscripts.back().index;
+    subscripts.back() = {column / formula::kWordBits};
+    return (load(source.index, subscripts) & bit_at(column)) != 0;
+  }
   Scope own(*sources_, *stage_, lanes_, *nested_);
   own.is_within_vector_ = is_within_vector_;
   own.copies_ = copies_;

@@ -129,6 +129,12 @@ Draft truth_of(bool any) {
   return draft;
 }
 
+Draft bits_of() {
+  Draft draft = folded(0, std::bit_or<>());
+  draft.lift = [](const Expr& x, const Expr& at) { return State{select(x, bit_at(at), 0)}; };
+  return draft;
+}
+
 // Chan's update of the sum of squared deviations, the mean and the count.
 Draft variance_of(int64_t ddof) {
   const Expr zero = make_const(Halide::Float(64), 0);
@@ -237,6 +243,7 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
     case Kind::all: return truth_of(false);
     case Kind::prod_exponent: return split_product(0, value);
     case Kind::prod_mantissa: return split_product(1, value);
+    case Kind::bits: return bits_of();
     case Kind::user: {
       const Halide::Type type = value_type(value);
       return adapted(users.at(reduction.user_name)(type.is_bool() ? Halide::UInt(8) : type),
@@ -248,6 +255,11 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
 }
 
 }  // namespace
+
+Expr bit_at(const Expr& position) {
+  // Halide's bounds of a shifted 1 recurse for ever. It has none for an xor.
+  return cast<int32_t>(cast<uint32_t>(1) << (cast<uint32_t>(position % formula::kWordBits) ^ 0));
+}
 
 FormulaReducer formula_reducer(const formula::Reduction& reduction, core::Type value,
                                core::Type result, bool long_chain, const UserReducers& users) {

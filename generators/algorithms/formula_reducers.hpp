@@ -23,6 +23,9 @@ struct FormulaReducer {
   bool counts = false;    // its last plane is the number of elements
 };
 
+// The int32 that has only this position's bit.
+Halide::Expr bit_at(const Halide::Expr& position);
+
 // Reduces values of type `value` to `result`, heeding `empty` and `ddof`. With `long_chain`
 // it has wider sums and counts, for any number of elements; a cast of each plane leads there.
 FormulaReducer formula_reducer(const formula::Reduction& reduction, core::Type value,

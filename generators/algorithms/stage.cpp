@@ -112,6 +112,14 @@ StageKernel StageAlgorithm::map(const StageForm& form) const {
     const Expr position = sources_.first_row + here.position(stage_.block);
     here.bind(stage_.nest_rows, stage_.is_in_order ? rows_.at(position) : position);
   }
+  if (value_.kind == formula::Value::Kind::reduce && value_.reducer == formula::Reducer::bits) {
+    const Expr first = here.position(stage_.columns.back()) * formula::kWordBits;
+    const Expr left = sources_.product(sources_.graph().extents_of(value_.over)) - first;
+    define(kernel.output(kernel.x, kernel.item),
+           here.reduce(value_, value_.over, Range{first, min(left, formula::kWordBits)},
+                       formula::kWordBits));
+    return kernel;
+  }
   kernel.output(kernel.x, kernel.item) = stored(here.value(stage_.value));
   return kernel;
 }

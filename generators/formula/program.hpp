@@ -72,6 +72,8 @@ enum class Function : uint8_t {
   ldexp,
 };
 
+inline constexpr int kWordBits = 32;
+
 enum class Reducer : uint8_t {
   sum,
   prod,
@@ -89,6 +91,7 @@ enum class Reducer : uint8_t {
   // What it is computed from: mantissa() and exponent() of a product, which cannot underflow.
   prod_mantissa,
   prod_exponent,
+  bits,  // of kWordBits bools, each at its position
 };
 
 using Number = std::variant<bool, int64_t, double>;

@@ -89,13 +89,14 @@ constexpr auto kReducers = std::to_array<ReducerInfo>({
     {R::prod_others,   "prod_others",   T::floating},
     {R::prod_mantissa, "prod_mantissa", T::floating, {}, {}, {}, false, true},
     {R::prod_exponent, "prod_exponent", T::floating, {}, {}, {}, false, true},
+    {R::bits,          "bits",          T::same,     {}, {}, {}, false, true},
 });
 // clang-format on
 
 static_assert(std::ranges::is_sorted(kFunctions, {}, &FunctionInfo::function) &&
               kFunctions.size() == static_cast<size_t>(F::ldexp) + 1);
 static_assert(std::ranges::is_sorted(kReducers, {}, &ReducerInfo::reducer) &&
-              kReducers.size() == static_cast<size_t>(R::prod_exponent) + 1);
+              kReducers.size() == static_cast<size_t>(R::bits) + 1);
 
 }  // namespace
 

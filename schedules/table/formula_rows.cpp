@@ -56,6 +56,12 @@ class CpuRows {
     return static_cast<int>(columns * sizes_.value);
   }
 
+  [[nodiscard]] int64_t work() const {
+    int64_t operations = 0;
+    for (const core::Recipe::Work& each : launched_.work) operations += each.operations;
+    return operations;
+  }
+
   // It fetches ahead where each step reads this many bytes.
   void add(Knobs knobs, int64_t step, std::string_view when = "-",
            Strategy strategy = Strategy::gather) {
@@ -94,7 +100,7 @@ class CpuRows {
     int64_t columns = std::min(piece(int64_t{4} * natural_), width);
     if (period_ == 0 && width_) columns = std::min(columns * X("V", 1), width);
     const int64_t steps = ceiling(width, columns);
-    add({.unroll = width_ && steps <= X("S", 2) ? static_cast<int>(steps) : 1, .vector = bytes(columns)},
+    add({.unroll = width_ && steps * work() <= X("S", 128) ? static_cast<int>(steps) : 1, .vector = bytes(columns)},
         bytes(width));
   }
 
@@ -140,10 +146,8 @@ class CpuRows {
     if (stage_.along == Along::items)
       return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(natural_ * X("U", 1))}, "",
                   "unsorted=1");
-    int64_t work = 0;
-    for (const core::Recipe::Work& each : launched_.work) work += each.operations;
     if (least_width_ > core::kWholeRow ||
-        (work > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
+        (work() > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
       return;
     const int64_t tile = std::min<int64_t>(width_.value_or(natural_), piece(natural_));
     both({.tile = bytes(tile), .overlap = 1, .prefetch = 8},

@@ -165,9 +165,17 @@ class Differentiator {
       return;
     }
     const Meanings meanings = meanings_of(id);
-    flow = read(shared(flow, value, meanings), Graph::places_by_key(value));
+    flow = shared(flow, value, meanings);
+    // The winners equal the result, so that tells for them all whether a relu passes anything.
+    const bool skips = (value.reducer == Reducer::min || value.reducer == Reducer::max) &&
+                       graph_[first].is(Function::relu);
+    if (skips) {
+      const Flow passed = through({flow.value}, info(Function::relu).partials[0], {{"x", id}});
+      flow = {graph_.masked(passed.value, passed.mask), flow.mask, true};
+    }
+    flow = read(flow, Graph::places_by_key(value));
     flow.mask = joined(joined(flow.mask, graph_.valid_keys(value)), value.mask());
-    give(first, through(flow, info(value.reducer).partial, meanings),
+    give(skips ? graph_[first].operands[0] : first, through(flow, info(value.reducer).partial, meanings),
          joined(without(value.axes, value.into), value.over));
   }
 

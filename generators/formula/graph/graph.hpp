@@ -32,7 +32,7 @@ struct Value {
     axis,    // the position on axis `index`
     extent,  // the size of extent `index`
     input,   // tensor `index` of the program, whose dimensions are `over`
-    stored,  // the same of a recipe
+    stored,  // the same of a recipe; with the reducer `bits`, its last axis is packed
     id,      // its operand, checked against the range `index`, whose dimensions are `over`
     valid,   // whether its operand is from 0 to below extent `index`
     read,    // its first operand, with the others in place of that one's axes

@@ -14,8 +14,9 @@ using Hold = core::Recipe::Hold;
 using Kind = Value::Kind;
 
 constexpr double kLanes = 8;    // of a vector; also what a load through an id costs
-const double kStore = getenv("SG_K") ? atoi(getenv("SG_K")) : 60;   // an element, written to memory and read back
+#define kStore (getenv("SG_K") ? atoi(getenv("SG_K")) : 60.0)   // an element, written to memory and read back
 constexpr double kKeep = 16;    // the same in cache
+constexpr double kPack = 12;    // a bool, written as a bit and read back
 constexpr double kRepeats = 4;  // the multiple of the least work at which memory stops mattering
 constexpr double kTile = 96;    // the elements of a matrix product that are made together
 // Halide's time grows faster than a kernel does, so one that has this much takes no more.
@@ -85,7 +86,7 @@ bool is_narrow(const Graph& graph, const Axes& axes) {
 
 class Placer {
  public:
-  explicit Placer(Graph& graph) : graph_(graph) {}
+  Placer(Graph& graph, bool may_pack) : graph_(graph), may_pack_(may_pack) {}
 
   std::vector<Nest> run() && {
     const std::vector<Id> needed = graph_.needed(graph_.roots(), true);
@@ -114,6 +115,15 @@ class Placer {
   }
   [[nodiscard]] bool needs_a_stage(const Value& value) const {
     return value.kind == Kind::id || value.is_grouped() || chunked_axis(graph_, value);
+  }
+  // Wide bools, such as an extreme's winners, whose bits are narrow.
+  [[nodiscard]] bool can_pack(const Value& value) const {
+    if (!may_pack_ || value.kind != Kind::call || value.type != core::Type::boolean ||
+        value.axes.size() < 2 || graph_.constant_size({value.axes.back()}) < kLine)
+      return false;
+    const auto [free, width] = measure(graph_.program, graph_.extents_of(value.axes));
+    return width > kLine && width <= kLine * kWordBits &&
+           is_narrow(graph_, Axes(value.axes.begin(), value.axes.end() - 1));
   }
   [[nodiscard]] bool gathers(const Value& read) const {
     return std::ranges::any_of(std::span(read.operands).subspan(1), [&](Id place) {
@@ -241,6 +251,10 @@ class Placer {
     if (home || needs_a_stage(value) ||
         ((is_small || (is_table && fits(graph_, value.axes))) && pays(id, uses, kStore)))
       return store({home.value_or(Named{id, value.axes})}, uses);
+
+    const auto is_side = [&](int use) { return uses_[use].is_side; };
+    if (can_pack(value) && std::ranges::none_of(uses, is_side) && pays(id, uses, kPack))
+      return store({.named = {id, value.axes}, .is_packed = true}, uses);
 
     std::vector<int> left = uses;
     const std::vector<int> keepers = is_small ? std::vector<int>() : choose_keepers(id, left);
@@ -454,6 +468,7 @@ class Placer {
   }
 
   Graph& graph_;
+  bool may_pack_;
   std::map<Id, Cost> costs_;
   std::set<Id> shared_;                 // by several values, and small enough to store
   std::map<Id, std::set<int>> wanted_;  // the uses at which each value is needed
@@ -497,6 +512,6 @@ std::optional<std::vector<Id>> keys_of(Graph& graph, const Value& grouped, const
   return keys;
 }
 
-std::vector<Nest> place(Graph& graph) { return Placer(graph).run(); }
+std::vector<Nest> place(Graph& graph, bool may_pack) { return Placer(graph, may_pack).run(); }
 
 }  // namespace segfold::formula

@@ -11,6 +11,7 @@ struct Placed {
   Named named;  // with a tensor only if it is a result
   core::Recipe::Hold hold = core::Recipe::Hold::stored;
   bool is_copy = false;  // a result that reads the value from wherever else it is
+  bool is_packed = false;  // bools, as bits along their last axis
   std::vector<Id> reductions = {};  // if it is a map: those over segments that it finishes
 };
 
@@ -22,7 +23,7 @@ struct Nest {
 };
 
 // In an order in which they can run.
-std::vector<Nest> place(Graph& graph);
+std::vector<Nest> place(Graph& graph, bool may_pack = false);
 
 void join_finishes(Graph& graph, std::vector<Nest>& nests);
 

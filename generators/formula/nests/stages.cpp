@@ -71,7 +71,7 @@ class Cutter {
     if (on_cpu) tile_products(graph_);
     on_cpu_ = on_cpu;
     compared_ = compared(graph_);
-    std::vector<Nest> nests = place(graph_);
+    std::vector<Nest> nests = place(graph_, on_cpu);
     join_finishes(graph_, nests);
     for (int number = 0; const int input : graph_.program.inputs) {
       const Named named = input_of(graph_, input);
@@ -98,9 +98,10 @@ class Cutter {
   }
 
  private:
-  Id stored(int tensor, const Named& named) {
+  Id stored(int tensor, const Named& named, bool is_packed = false) {
     return graph_.add({.kind = Kind::stored,
                        .type = graph_[named.value].type,
+                       .reducer = is_packed ? Reducer::bits : Reducer::sum,
                        .index = tensor,
                        .over = named.axes});
   }
@@ -126,6 +127,26 @@ class Cutter {
     return static_cast<int>(recipe_.tensors.size()) - 1;
   }
 
+  int add_extent(const Extent& extent) {
+    recipe_.extents.push_back({extent.name, extent.given.value_or(-1)});
+    graph_.program.extents.push_back(extent);
+    return static_cast<int>(recipe_.extents.size()) - 1;
+  }
+
+  // Bools, as the words that hold them.
+  Named packed(Named bools) {
+    const int last = bools.axes.back();
+    const int64_t words = (*graph_.constant_size({last}) + kWordBits - 1) / kWordBits;
+    bools.axes.back() =
+        graph_.free_axis(add_extent({.name = "words", .is_column = true, .given = words}), {});
+    bools.value = graph_.add({.kind = Kind::reduce,
+                              .type = Type::i32,
+                              .reducer = Reducer::bits,
+                              .operands = {bools.value},
+                              .over = {last}});
+    return bools;
+  }
+
   [[nodiscard]] std::vector<Id> grouped_in(const Placed& placed) const {
     const Id id = placed.named.value;
     return graph_[id].is_grouped() && !placed.is_copy ? std::vector{id} : placed.reductions;
@@ -147,9 +168,7 @@ class Cutter {
     }
     if (keeps) {
       launched.rows = graph_.extents_of(nest.rows);
-      launched.block = static_cast<int>(recipe_.extents.size());
-      recipe_.extents.push_back({"the rows of a block"});
-      graph_.program.extents.push_back({recipe_.extents.back().name});
+      launched.block = add_extent({"the rows of a block"});
       nest_ = {.nest_rows = nest.rows,
                .block = graph_.free_axis(launched.block, {}),
                .is_in_order = launched.key >= 0};
@@ -305,6 +324,11 @@ class Cutter {
       launched.text += describe(graph_, graph_.names[own], {own, graph_[own].axes}) + "; ";
     launched.text += describe(graph_, name, named);
     Axes domain = named.axes;
+    if (placed.is_packed) {
+      named = packed(named);
+      domain.pop_back();
+      launched.text += ", as bits";
+    }
     if (is_kept) named.axes = joined({nest_.block}, without(named.axes, nest_.nest_rows));
     const std::vector<int>& results = graph_.program.results();
     launched.tensor =
@@ -317,7 +341,7 @@ class Cutter {
     const bool is_product = value.is_tiled && !placed.is_copy;
     stage.value = placed.is_copy ? cut(id, true)
                   : is_product   ? cut_product(placed)
-                                 : beneath(id, true);
+                                 : beneath(named.value, true);
     int items = leading_axes(graph_.program, graph_.extents_of(named.axes));
     const std::optional<int> chunked = placed.is_copy ? std::nullopt : chunked_axis(graph_, value);
     if (!grouped.empty()) {
@@ -355,7 +379,9 @@ class Cutter {
       domain = joined(without(domain, value.into), stage.rows);
     }
     add_stage(stage, launched, domain);
-    if (!placed.is_copy) (is_kept ? kept_ : held_)[id] = stored(launched.tensor, named);
+    if (placed.is_copy) return;
+    (is_kept ? kept_ : held_)[id] =
+        stored(launched.tensor, placed.is_packed ? placed.named : named, placed.is_packed);
   }
 
   // Whether its one axis is better taken as columns than as items.
@@ -491,8 +517,9 @@ Along direction(const Graph& graph, const std::vector<Id>& values, const Axes& c
   int64_t saved = -width;
   for (const Id id : graph.needed(values)) {
     const Value& value = graph[id];
-    if (value.kind == Kind::reduce && contiguous_axis(graph, value, value.over) &&
-        !suits(graph, columns, value))
+    if (value.kind == Kind::reduce &&
+        (value.reducer == Reducer::bits ||
+         (contiguous_axis(graph, value, value.over) && !suits(graph, columns, value))))
       return Along::nested;
     if (overlap(value.axes, columns)) {
       saved -= value.kind == Kind::stored ? width : 0;
