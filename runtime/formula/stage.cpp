@@ -13,7 +13,7 @@ constexpr int64_t kBatchElements = 1 << 18;  // of a dense reduction's copies
 constexpr int64_t kWatchedRows = 1 << 13;    // stay in cache until their ids have been looked at
 
 // States that are lifted at a time, which stay in cache until they are folded.
-const int64_t kWindow = getenv("SG_W") ? atoi(getenv("SG_W")) : 4096;
+constexpr int64_t kWindow = 4096;
 
 // The first of the stage's variants of that strategy that can serve the call, as the plans take it.
 bool choose(const Recipe::Stage& stage, std::span<const Kernel> kernels, Strategy strategy,

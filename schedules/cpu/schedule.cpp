@@ -14,6 +14,7 @@ using Halide::TailStrategy;
 using Halide::Var;
 
 constexpr int kOverlapRows = 8;
+constexpr int kStreamedColumns = 512;  // by which a stream is fetched ahead
 constexpr int kMostUnrolledSteps = 8;
 
 bool varies(const Halide::Expr& condition) {
@@ -195,9 +196,8 @@ class CpuSchedule final : public Schedule {
     if (knobs_.unroll > 1) map.output.unroll(map.x);
     if (varies(map.indirect)) map.output.specialize(map.indirect);
     const LoopLevel loop(map.output, map.item);
-    if (layout_.is_window && knobs_.across != 0 && piece() == 1)
-      return prefetch_streams("", loop, (getenv("SG_P") ? atoi(getenv("SG_P")) : 512) / knobs_.lanes);
-    if (knobs_.across != 0 && getenv("SG_N")) return;
+    if (layout_.is_window && knobs_.across != 0)
+      return prefetch_streams("", loop, kStreamedColumns / (knobs_.lanes * piece()));
     prefetch("", loop, knobs_.prefetch / knobs_.lanes, layout_.is_window, true);
   }
 

@@ -9,7 +9,8 @@ using Kind = core::Recipe::Kind;
 
 constexpr int kCpuChunk = 1024, kGpuChunk = 128;
 constexpr int kAccumulators = 8;      // vectors
-constexpr int kBytesInFlight = 8192;  // of one table
+constexpr int kInFlight = 2;          // vectors of rows, whose long chains of work then overlap
+constexpr int kBytesInFlight = 4096;  // of one table
 constexpr int64_t kMostUnrolledColumns = 8;
 // A scatter of wide rows saves a sort, which shows only beside so few operations on an element.
 constexpr int64_t kMostScatteredWork = 12;
@@ -38,7 +39,7 @@ class CpuRows {
         (launched_.kind == Kind::dense && stage_.along == Along::rows)) {
       add_map(stage_.along);
     } else if (stage_.lifts_first) {
-      add({.lanes = width_ == 1 ? X("L1", 8) : X("LW", 4)}, 0);
+      add({.lanes = width_ == 1 ? 8 : 4}, 0);
     } else {
       for (const int64_t tile : tiles()) add_tile(tile);
     }
@@ -66,7 +67,7 @@ class CpuRows {
   void add(Knobs knobs, int64_t step, std::string_view when = "-",
            Strategy strategy = Strategy::gather) {
     if (step > 0)
-      knobs.prefetch = static_cast<int>(std::clamp<int64_t>(X("B", kBytesInFlight) / step, 2, 32));
+      knobs.prefetch = static_cast<int>(std::clamp<int64_t>(kBytesInFlight / step, 2, 32));
     if (asked_.prefetch != 0) knobs.prefetch = std::max(asked_.prefetch, 0);
     if (launched_.kind != Kind::map) knobs.chunk = asked_.chunk > 0 ? asked_.chunk : kCpuChunk;
     rows_.push_back({.strategy = strategy, .knobs = knobs, .when = parse_conditions(when)});
@@ -85,7 +86,7 @@ class CpuRows {
   void add_map(Along along) {
     const int64_t width = width_.value_or(core::kWholeRow);
     switch (along) {
-      case Along::items: return add({.lanes = std::min(natural_ * X("U", 1), core::kMostLanes), .across = 1, .vector = bytes(1)}, 0);
+      case Along::items: return add({.lanes = std::min(natural_ * kInFlight, core::kMostLanes), .across = 1, .vector = bytes(1)}, 0);
       case Along::rows: return add({.vector = bytes(1)}, 0);
       case Along::nested:
         return add({.unroll = width <= kMostUnrolledColumns ? static_cast<int>(width) : 1,
@@ -94,8 +95,8 @@ class CpuRows {
       case Along::columns: break;
     }
     if (width < natural_ && natural_ % width == 0) {
-      return add({.lanes = static_cast<int>(natural_ * X("U", 1) / width), .across = 1, .vector = bytes(width)},
-                 256);
+      return add({.lanes = static_cast<int>(int64_t{natural_} * kInFlight / width), .across = 1, .vector = bytes(width)},
+                 0);
     }
     int64_t columns = std::min(piece(int64_t{4} * natural_), width);
     if (period_ == 0 && width_) columns = std::min(columns * X("V", 1), width);
@@ -144,7 +145,7 @@ class CpuRows {
         add(knobs, 0, when + "indexed=1,length>=8,l3<=12", Strategy::scatter);
     };
     if (stage_.along == Along::items)
-      return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(natural_ * X("U", 1))}, "",
+      return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(int64_t{natural_} * kInFlight)}, "",
                   "unsorted=1");
     if (least_width_ > core::kWholeRow ||
         (work() > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))

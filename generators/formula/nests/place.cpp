@@ -14,7 +14,7 @@ using Hold = core::Recipe::Hold;
 using Kind = Value::Kind;
 
 constexpr double kLanes = 8;    // of a vector; also what a load through an id costs
-#define kStore (getenv("SG_K") ? atoi(getenv("SG_K")) : 60.0)   // an element, written to memory and read back
+constexpr double kStore = 36;   // an element, written to memory and read back
 constexpr double kKeep = 16;    // the same in cache
 constexpr double kPack = 12;    // a bool, written as a bit and read back
 constexpr double kRepeats = 4;  // the multiple of the least work at which memory stops mattering

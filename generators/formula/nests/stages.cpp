@@ -422,7 +422,7 @@ class Cutter {
     if (kind == Recipe::Kind::segments && on_cpu_) {
       const core::Type type = graph_[graph_[stage.reductions[0]].operands[0]].type;
       stage.lifts_first = graph_.constant_size(stage.columns).value_or(kVector) <
-                          (core::info(type).bytes < 8 ? (getenv("SG_F") ? 4 : kVector) : kLeastVector);
+                          (core::info(type).bytes < 8 ? kVector : kLeastVector);
     }
     if (stage.along == Along::items && !is_map && !stage.lifts_first) stage.along = Along::columns;
     stage.may_scatter &= stage.along != Along::nested && stage.inner.empty();
