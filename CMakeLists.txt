@@ -77,6 +77,7 @@ set(SEGFOLD_CORE_FOLDERS schema exec ids plans formula stock dispatch)
 
 if(NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(generators)
+  add_subdirectory(tools/compiler)
 endif()
 add_subdirectory(runtime)
 # The interpreter could load neither a sanitized module nor another processor's.

@@ -66,7 +66,7 @@ test-large: configure
 
 arm64: configure
 	@cmake/install-packages.sh $(TEST_PACKAGES)
-	$(BUILD) --target segfold-kernels segfold-formulas
+	$(BUILD) --target segfold-kernels
 	$(BIN)/cmake --preset arm64
 	$(BIN)/cmake --build build/arm64 --parallel $(JOBS)
 	$(CTEST) --test-dir build/arm64

@@ -34,7 +34,7 @@ if(SEGFOLD_BUILD_TOOLS)
     endif()
   endforeach()
 
-  install(TARGETS segfold-formula-compiler DESTINATION "${kit}")
+  install(TARGETS segfold-kernels DESTINATION "${kit}")
 
   get_target_property(runtimes segfold-build SEGFOLD_RUNTIMES)
   install(TARGETS ${runtimes} DESTINATION "${kit}")

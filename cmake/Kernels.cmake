@@ -42,10 +42,16 @@ function(_segfold_families variable backend)
   set(${variable} ${families} PARENT_SCOPE)
 endfunction()
 
-# segfold_generate_kernels(STEM COMPILER program ARGUMENTS ... DEPENDS ...) makes STEM.o and
+# segfold_generate_kernels(STEM ARGUMENTS ... DEPENDS ...) makes STEM.o and
 # STEM.cpp. Each is replaced only if it differs, so what follows from it is not made again for nothing.
+# For the same reason it depends on parts of the compiler, and not on the whole program.
 function(segfold_generate_kernels stem)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" COMPILER "ARGUMENTS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ARGUMENTS;DEPENDS")
+  set(compiler segfold-kernels)
+  if(CMAKE_CROSSCOMPILING)
+    set(compiler "${SEGFOLD_KERNEL_COMPILER}")
+    set(arg_DEPENDS "${compiler}")
+  endif()
   # A kernel's name covers its loops. The store's folder covers what turns those into code.
   set(recipe "")
   foreach(file generators/lowering/code.cpp schedules/cuda/rewrite.cpp)
@@ -60,10 +66,10 @@ function(segfold_generate_kernels stem)
   set(draft "${folder}/drafts/${name}")
   file(MAKE_DIRECTORY "${folder}/drafts")
   add_custom_command(OUTPUT "${draft}.o" "${draft}.cpp"
-    COMMAND "${arg_COMPILER}" ${arg_ARGUMENTS} "${SEGFOLD_KERNEL_STORE}/${recipe}" "${folder}/drafts"
+    COMMAND "${compiler}" ${arg_ARGUMENTS} "${SEGFOLD_KERNEL_STORE}/${recipe}" "${folder}/drafts"
             $<$<BOOL:${CMAKE_CROSSCOMPILING}>:arm-64-linux>
     COMMAND "${CMAKE_LINKER}" -r -o "${draft}.o" "@${draft}.objects"
-    DEPENDS "${arg_COMPILER}" ${arg_DEPENDS} COMMENT "Generating ${name}" COMMAND_EXPAND_LISTS VERBATIM)
+    DEPENDS ${arg_DEPENDS} COMMENT "Generating ${name}" COMMAND_EXPAND_LISTS VERBATIM)
   add_custom_command(OUTPUT "${stem}.o" "${stem}.cpp"
     COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${draft}.o" "${draft}.cpp" "${folder}"
     DEPENDS "${draft}.o" "${draft}.cpp" COMMENT "Updating ${name}" VERBATIM)
@@ -77,10 +83,6 @@ function(segfold_add_backend backend)
   set(folder "${SEGFOLD_KERNELS_FROM}")
   if(NOT folder)
     set(folder "${PROJECT_BINARY_DIR}/kernels")
-  endif()
-  set(compiler segfold-kernels)
-  if(CMAKE_CROSSCOMPILING)
-    set(compiler "${SEGFOLD_KERNEL_COMPILER}")
   endif()
   # Hardly a processor still lacks AVX2.
   set(variants all)
@@ -98,12 +100,11 @@ function(segfold_add_backend backend)
     endif()
     set(stem "${folder}/sgf_${backend}_${family}")
     if(NOT SEGFOLD_KERNELS_FROM AND family STREQUAL "formula")
-      string(REGEX REPLACE "kernels$" "formulas" program "${compiler}")
       list(JOIN SEGFOLD_OPERATORS "," operators)
-      segfold_generate_kernels("${stem}" COMPILER "${program}"
-        ARGUMENTS ${backend} "${operators}" "${types}" ${variants})
+      segfold_generate_kernels("${stem}" DEPENDS segfold-kernels
+        ARGUMENTS "${operators}" ${backend} ${family} "${types}" ${variants})
     elseif(NOT SEGFOLD_KERNELS_FROM)
-      segfold_generate_kernels("${stem}" COMPILER "${compiler}" DEPENDS "${SEGFOLD_TABLE}"
+      segfold_generate_kernels("${stem}" DEPENDS segfold_compiler segfold_table
         ARGUMENTS "${SEGFOLD_TABLE}" ${backend} ${family} "${types}" ${variants})
     endif()
     target_sources(segfold_kernels_${backend} PRIVATE "${stem}.o" "${stem}.cpp")

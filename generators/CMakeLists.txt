@@ -41,9 +41,6 @@ add_library(segfold_formula_compiler STATIC EXCLUDE_FROM_ALL
 target_link_libraries(segfold_formula_compiler PUBLIC segfold_compiler segfold_formula)
 set_target_properties(segfold_formula_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 3)
 
-add_executable(segfold-kernels compiler/main.cpp)
-target_link_libraries(segfold-kernels PRIVATE segfold_compiler)
-
 # The stock operators that are formulas.
 file(READ stock.fold SEGFOLD_STOCK_FORMULAS)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS stock.fold)
@@ -52,10 +49,6 @@ add_library(segfold_stock_compiler STATIC
   compiler/stock.cpp "${CMAKE_CURRENT_BINARY_DIR}/stock_formulas.cpp")
 target_link_libraries(segfold_stock_compiler PUBLIC segfold_formula_compiler)
 
-add_executable(segfold-formulas compiler/stock_main.cpp ../runtime/schema/recipe.cpp)
-target_link_libraries(segfold-formulas PRIVATE segfold_stock_compiler)
-
-foreach(target segfold_compiler segfold_formula_compiler segfold_stock_compiler
-               segfold-kernels segfold-formulas)
+foreach(target segfold_compiler segfold_formula_compiler segfold_stock_compiler)
   segfold_reuse_halide_header(${target})
 endforeach()

@@ -24,7 +24,8 @@ struct Layout {
   bool even_ranges = false;                             // every range of a fold has the same length
   bool loaded_ranges = false;                           // they come from memory
   std::vector<std::string> inputs = {"data", "other"};  // as in Prefetch::buffer
-  // A map's items are a few of many, and a multiple of its lanes. The next launch has those that follow.
+  // A map's items are a few of many, and a multiple of its lanes. The next launch has those that
+  // follow.
   bool is_window = false;
 };
 

@@ -1,8 +1,9 @@
-# Every subfolder with a CMakeLists.txt is a tool. They all build on common/.
+# Every subfolder with a CMakeLists.txt is a tool. They all build on common/, but for compiler/,
+# which the library itself needs.
 add_subdirectory(common)
 
 file(GLOB tool_lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
-list(REMOVE_ITEM tool_lists common/CMakeLists.txt)
+list(REMOVE_ITEM tool_lists common/CMakeLists.txt compiler/CMakeLists.txt)
 foreach(tool_list IN LISTS tool_lists)
   cmake_path(GET tool_list PARENT_PATH tool)
   add_subdirectory(${tool})

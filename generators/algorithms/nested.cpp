@@ -76,7 +76,9 @@ State Scope::reduce(const formula::Value& reduction, const formula::Axes& axes,
                     const std::optional<Range>& part, int longest) const {
   const FormulaReducer reducer = reducer_of(*sources_, reduction, part ? formula::Axes() : axes);
   if (axes.empty()) return lifted(reduction, reducer);
-  if (part) return loop(reduction, reducer, {axes, part, longest, (longest > formula::kWordBits ? 2 : 1) * lanes_});
+  if (part)
+    return loop(reduction, reducer,
+                {axes, part, longest, (longest > formula::kWordBits ? 2 : 1) * lanes_});
 
   // Unrolled or not, the last axis runs fastest.
   const formula::Axes reversed(axes.rbegin(), axes.rend());

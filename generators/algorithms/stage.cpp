@@ -12,7 +12,9 @@ using Kind = core::Recipe::Kind;
 
 constexpr int kInnerLanes = 8;
 
-void append(State& state, const State& more) { state.insert(state.end(), more.begin(), more.end()); }
+void append(State& state, const State& more) {
+  state.insert(state.end(), more.begin(), more.end());
+}
 
 State part_of(const State& all, size_t first, const FormulaReducer& reducer) {
   const std::span part = std::span(all).subspan(first, reducer.identity.size());
@@ -53,7 +55,8 @@ Reducer StageAlgorithm::reducer(bool long_chain) const {
   all.combine = [parts](const State& a, const State& b) {
     State joined;
     for (const FormulaReducer& part : parts)
-      append(joined, part.combine(part_of(a, joined.size(), part), part_of(b, joined.size(), part)));
+      append(joined,
+             part.combine(part_of(a, joined.size(), part), part_of(b, joined.size(), part)));
     return joined;
   };
   return all;

@@ -170,7 +170,8 @@ class StageCompiler {
 
   int add_main(const VariantSpec& row) {
     if (stage_.product) return add_product();
-    if (stage_.lifts_first && row.strategy == Strategy::gather) return add_fold_of_lifted(row.knobs);
+    if (stage_.lifts_first && row.strategy == Strategy::gather)
+      return add_fold_of_lifted(row.knobs);
     const auto how = schedule(row.knobs, layout());
     const StageForm form{row.knobs.chunk, how->scatter_form(), on_gpu()};
     const StageKernel kernel =

@@ -91,6 +91,13 @@ Type type_of(const formula::Tensor& input, Type data, Type out) {
 
 formula::Program program_of(const Row& row, Type type) {
   formula::Program program = formula::parse(text_of(row, type));
+  if (row.formula.starts_with("d_") && row.formula.find('.') == std::string::npos &&
+      program.tensors[program.returned[0]].name == "out") {
+    const std::string by = row.find("by").value_or("data");
+    program = formula::derive(std::move(program), "gradient " + by);
+    program.tensors[program.inputs.back()].name = "upstream";
+    program.tensors[program.results()[0]].name = by == "weights" ? "d_weights" : "d_data";
+  }
   if (const auto width = row.find("width"))
     program.extents[formula::find_extent(program, "f")].given = parse_count(*width);
   std::vector<Type> types;

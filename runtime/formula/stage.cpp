@@ -125,20 +125,25 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
     const Buffer<1> none(nullptr, 0);
     const parameters::Stage<Given> given{
         rows < kMostLanes ? Buffer<1>(few.data(), kMostLanes) : index(order, ranges.begin),
-        none, none, none, rows < kMostLanes || order != nullptr, 0, 0, 0};
+        none,
+        none,
+        none,
+        rows < kMostLanes || order != nullptr,
+        0,
+        0,
+        0};
     std::byte* const room =
         bound.run.at(plan_.windows_) + slot * plan_.window_capacity_ * bytes_of(variant.state);
     for (int64_t item = 0, next = 0; item < state.rows; item = next) {
       const int64_t start = std::clamp<int64_t>(read_once(ranges.begin[item]), 0, rows);
       const int32_t* ends = ranges.end + (ranges.owners != nullptr ? item + 1 : state.rows);
-      next = std::upper_bound(ranges.end + item + 1, ends, start + plan_.window_) -
-             ranges.end;
+      next = std::upper_bound(ranges.end + item + 1, ends, start + plan_.window_) - ranges.end;
       const int64_t most = next == item + 1 ? (start & -chunk) + 2 * chunk : start + plan_.window_;
       const int64_t stop =
           std::clamp<int64_t>(read_once(ranges.end[next - 1]), start, std::min(most, rows));
       const int64_t first = std::min(start, last_lanes);
-      const StateRows lifted{room, &variant.state, plan_.window_capacity_, state.width,
-                             stop - first, state.width};
+      const StateRows lifted{room,        &variant.state, plan_.window_capacity_,
+                             state.width, stop - first,   state.width};
       const auto lift = [&](int64_t from, int64_t count) {
         if (count == 0 || start == stop) return;
         launch(*plan_.lift_, given, {{from}}, lifted.part(from - first, count, 0, state.width));
@@ -337,7 +342,8 @@ void StagePlan::run_tails(const Bound& bound, Part chunks) const {
   if (is_empty()) return;
   const Launcher launcher(*this, bound);
   if (gather_)
-    return gather_->reduce_tails(bound.run, bound.groups, launcher, {chunks, {0, width_}}, bound.slot);
+    return gather_->reduce_tails(bound.run, bound.groups, launcher, {chunks, {0, width_}},
+                                 bound.slot);
   const Tile tile{{chunks.first * items_, chunks.count * items_}, {0, width_}};
   launcher.make(tile, copies(bound, items_).part(tile.items.first, tile.items.count, 0, width_),
                 {0, items_});

@@ -136,8 +136,8 @@ bool in_vectors(const auto& loops) {
 bool in_vectors(const auto& loops) { return loops(); }
 #endif
 
-// If ids never decrease and no segment starts with too small a one, then none is too small. If their
-// sum is right as well, then none is too large.
+// If ids never decrease and no segment starts with too small a one, then none is too small. If
+// their sum is right as well, then none is too large.
 template <class Id>
 bool lie_in_order(const Id* id, const int32_t* offsets, int32_t first, int32_t count, int32_t begin,
                   int32_t end) {
@@ -151,7 +151,8 @@ bool lie_in_order(const Id* id, const int32_t* offsets, int32_t first, int32_t c
   int32_t last = first + count - 1;
   while (last > first && offsets[last] >= end) --last;
   for (int32_t segment = first; segment <= last; ++segment)
-    excess -= static_cast<uint32_t>(segment) * (uint32_t{0} + offsets[segment + 1] - offsets[segment]);
+    excess -=
+        static_cast<uint32_t>(segment) * (uint32_t{0} + offsets[segment + 1] - offsets[segment]);
   if (bad != 0 || excess != 0 || id[begin] < first || id[end - 1] != last) return false;
 #pragma GCC unroll 4
   for (int32_t segment = first; segment <= last; ++segment)

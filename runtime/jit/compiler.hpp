@@ -10,7 +10,7 @@
 namespace segfold::jit {
 
 struct Toolchain {
-  std::filesystem::path worker;  // segfold-formula-compiler
+  std::filesystem::path worker;  // segfold-kernels
   // The folder of libHalide.so. It is asked only when there is something to compile, and throws an
   // error that says how to get Halide.
   std::function<std::filesystem::path()> halide;

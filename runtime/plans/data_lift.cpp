@@ -66,7 +66,8 @@ void DataLift::sweep(const Run& run, const Kernel& kernel, const int32_t* begin,
 }
 
 void DataLift::accumulate(const Run& run, const Variant& variant, const int32_t* index,
-                          Ranges ranges, const Tile& tile, const StateRows& state, int /*slot*/) const {
+                          Ranges ranges, const Tile& tile, const StateRows& state,
+                          int /*slot*/) const {
   const int64_t chunk = variant.knobs.chunk;
   const bool indexed = index != nullptr;
   if (indexed || !variant.knobs.sweeps) {

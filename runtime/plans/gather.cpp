@@ -54,8 +54,8 @@ bool Gather::find_tails(const Run& run, const Groups& groups) const {
   return true;
 }
 
-void Gather::reduce_tails(const Run& run, const Groups& groups, const Lift& lift,
-                          const Tile& tile, int slot) const {
+void Gather::reduce_tails(const Run& run, const Groups& groups, const Lift& lift, const Tile& tile,
+                          int slot) const {
   lift.accumulate(run, variant_, groups.index, tail_ranges(run, tile.items.first), tile,
                   tails(run, tile), slot);
 }
@@ -84,22 +84,23 @@ void Gather::merge_tails(const Run& run) const {
 void Gather::reduce_heads(const Run& run, const Groups& groups, const Lift& lift,
                           const SegmentSink& sink, bool has_tails, Part segments,
                           std::optional<int> slot) const {
-  tiles_.for_each(run, segments, slot, [&](const Tile& tile, const StateRows& room, int32_t*, int own) {
-    // A kernel clamps a range, but may read its ends more than once.
-    const int32_t* offsets = groups.offsets + tile.items.first;
-    std::array<int32_t, 2 * SegmentTiles::kSegments> held;
-    if (groups.may_change && run.gpu == nullptr) {
-      std::copy_n(offsets, tile.items.count + 1, held.begin());
-      offsets = held.data();
-    }
-    const Ranges rows{offsets, offsets + 1};
-    const StateRows state = sink.place(tile, room);
-    lift.accumulate(run, variant_, groups.index, rows, tile, state, own);
-    if (has_tails && (run.gpu != nullptr ||
-                      has_longer_segment(offsets, tile.items.count, variant_.knobs.chunk, 1)))
-      merge(run, rows, stride_, tile.columns, state);
-    sink.take(run, variant_, {tile, state, rows.begin, rows.end, problem_.rows});
-  });
+  tiles_.for_each(
+      run, segments, slot, [&](const Tile& tile, const StateRows& room, int32_t*, int own) {
+        // A kernel clamps a range, but may read its ends more than once.
+        const int32_t* offsets = groups.offsets + tile.items.first;
+        std::array<int32_t, 2 * SegmentTiles::kSegments> held;
+        if (groups.may_change && run.gpu == nullptr) {
+          std::copy_n(offsets, tile.items.count + 1, held.begin());
+          offsets = held.data();
+        }
+        const Ranges rows{offsets, offsets + 1};
+        const StateRows state = sink.place(tile, room);
+        lift.accumulate(run, variant_, groups.index, rows, tile, state, own);
+        if (has_tails && (run.gpu != nullptr ||
+                          has_longer_segment(offsets, tile.items.count, variant_.knobs.chunk, 1)))
+          merge(run, rows, stride_, tile.columns, state);
+        sink.take(run, variant_, {tile, state, rows.begin, rows.end, problem_.rows});
+      });
 }
 
 void Gather::run(const Run& run, const Groups& groups, const Lift& lift,
@@ -110,7 +111,8 @@ void Gather::run(const Run& run, const Groups& groups, const Lift& lift,
         int64_t{4096} * variant_.knobs.grain / (variant_.knobs.chunk * problem_.bytes);
     const int64_t least = problem_.whole_rows ? problem_.width : 1;
     Tiling(chunks_, problem_.width, std::max(run.gpu != nullptr ? kGpuSlab : task, least))
-        .for_each(threads_, [&](const Tile& tile, int slot) { reduce_tails(run, groups, lift, tile, slot); });
+        .for_each(threads_,
+                  [&](const Tile& tile, int slot) { reduce_tails(run, groups, lift, tile, slot); });
     merge_tails(run);
   }
   reduce_heads(run, groups, lift, sink, has_tails, {0, problem_.segments});

@@ -21,7 +21,8 @@ class Gather {
   [[nodiscard]] int64_t chunks() const { return chunks_; }
   bool find_tails(const Run& run, const Groups& groups) const;
   [[nodiscard]] Ranges tail_ranges(const Run& run, int64_t chunk, int level = 0) const;
-  void reduce_tails(const Run& run, const Groups& groups, const Lift& lift, const Tile& tile, int slot) const;
+  void reduce_tails(const Run& run, const Groups& groups, const Lift& lift, const Tile& tile,
+                    int slot) const;
   void merge_tails(const Run& run) const;
   void reduce_heads(const Run& run, const Groups& groups, const Lift& lift, const SegmentSink& sink,
                     bool has_tails, Part segments, std::optional<int> slot = {}) const;

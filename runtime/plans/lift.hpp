@@ -24,7 +24,8 @@ struct Ranges {
 class Lift {
  public:
   virtual void accumulate(const Run& run, const Variant& variant, const int32_t* index,
-                          Ranges ranges, const Tile& tile, const StateRows& state, int slot) const = 0;
+                          Ranges ranges, const Tile& tile, const StateRows& state,
+                          int slot) const = 0;
 
   // The tile's items are rows, with one id each. The first row of `into` is that of id `base`, and
   // its last also takes every id that has none. `fresh`: it starts from the identity.

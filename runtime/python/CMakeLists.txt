@@ -34,11 +34,7 @@ foreach(source IN LISTS sources)
   file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)
 endforeach()
 
-# The package has the formulas' compiler, even where the other tools are not built.
-if(NOT SEGFOLD_BUILD_TOOLS AND NOT SEGFOLD_BUILD_TESTS)
-  add_subdirectory(../../tools/formula_compiler formula_compiler)
-endif()
-set(worker segfold-formula-compiler)
+set(worker segfold-kernels)
 file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${worker}" "${package}/${worker}" SYMBOLIC)
 
 install(TARGETS segfold_python DESTINATION segfold COMPONENT python EXCLUDE_FROM_ALL)

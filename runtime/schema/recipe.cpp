@@ -41,8 +41,8 @@ struct Fields {
   void one(Recipe::Variant& v) { all(v.description, v.strategy, v.needs, v.knobs, v.main); }
   void one(Recipe::Stage& s) {
     all(s.text, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.work,
-        s.spans_blocks, s.whole_rows, s.is_plain, s.finishes_flat, s.state, s.copy, s.variants, s.lift, s.merge, s.collect,
-        s.finish);
+        s.spans_blocks, s.whole_rows, s.is_plain, s.finishes_flat, s.state, s.copy, s.variants,
+        s.lift, s.merge, s.collect, s.finish);
   }
   void one(Recipe& r) {
     all(r.backend, r.extents, r.tensors, r.inputs, r.results, r.stages, r.nests, r.kernels);

@@ -145,15 +145,19 @@ class FormulaCaller {
   Binding bind(const Recipe& recipe, int number, Type type, int64_t width) {
     const std::string& name = recipe.tensors[number].name;
     const Shape all = shape_of(positions_.slices * positions_.count);
+    const bool is_read = std::ranges::any_of(recipe.stages, [&](const Recipe::Stage& stage) {
+      return std::ranges::count(stage.reads, number) > 0;
+    });
+    const auto unread = [&](const Shape& shape) {
+      return dense_like({.type = recipe.tensors[number].type,
+                         .count = shape.product(0, shape.rank),
+                         .shape = shape},
+                        nullptr);
+    };
     if (name == "ids") {
-      const auto reads = [&](const Recipe::Stage& stage) {
-        return std::ranges::count(stage.reads, number) > 0;
-      };
-      // Offsets stay offsets where they can, and then nothing reads this.
-      const Tensor unread{.type = Type::i32, .count = all.extents[0], .shape = all, .strides = {1}};
-      const bool are_read =
-          !positions_.offsets || positions_.order || std::ranges::any_of(recipe.stages, reads);
-      Binding ids(name, are_read ? positions_.find_ids(steps_) : unread, all,
+      // Offsets stay offsets where they can.
+      const bool are_read = is_read || !positions_.offsets || positions_.order;
+      Binding ids(name, are_read ? positions_.find_ids(steps_) : unread(all), all,
                   positions_.slices * positions_.segments);
       ids.offsets = positions_.offsets;
       ids.order = positions_.order;
@@ -164,12 +168,13 @@ class FormulaCaller {
       rows.refusal = positions_.check_indices;
       return rows;
     }
-    if (name == "weights") return {name, weights(type), all};
+    if (name == "weights") return {name, is_read ? weights(type) : unread(all), all};
     if (name == "positions") return {name, std::max<int64_t>(positions_.count, 1)};
     if (const std::optional<Binding> option = bind_option(operation_, name, result_of(type)))
       return *option;
     const int slot = name == "result" ? kResult : name == "upstream" ? kUpstream : 0;
-    return {name, steps_.as_type(call_.input(slot), type), flat(slot, width)};
+    const Shape shape = flat(slot, width);
+    return {name, is_read ? steps_.as_type(call_.input(slot), type) : unread(shape), shape};
   }
 
   void run(const Variant& variant, Type type, int slot) {
@@ -218,7 +223,8 @@ bool by_widening(Steps& steps) {
       operation.catalog.formulas(operation.signature.device.device_type, "sum.widening");
   bool is_done = false;
   if (may_widen && !variants.empty())
-    steps.briefly([&] { is_done = FormulaCaller(steps).fill(kInputs, variants, operation.type()); });
+    steps.briefly(
+        [&] { is_done = FormulaCaller(steps).fill(kInputs, variants, operation.type()); });
   return is_done && !steps.planner.bounding();
 }
 

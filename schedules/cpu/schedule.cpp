@@ -54,7 +54,8 @@ class CpuSchedule final : public Schedule {
       fold_in_registers(fold);
     }
     if (knobs_.stretches > 1) fold.partial.update().unroll(fold.part);
-    if (knobs_.prefetch > 0 && varies(fold.indirect)) fold.partial.update().specialize(fold.indirect);
+    if (knobs_.prefetch > 0 && varies(fold.indirect))
+      fold.partial.update().specialize(fold.indirect);
     const LoopLevel loop =
         knobs_.length > 0 ? LoopLevel(fold.output, blocks_) : LoopLevel(fold.partial, fold.step);
     const bool straddles = fold.indirect.defined() && knobs_.lines == 0 && knobs_.in_cache == 0;
@@ -177,7 +178,8 @@ class CpuSchedule final : public Schedule {
 
   // Vectors only: lanes across rows keep many gathers in flight by themselves.
   void prefetch_streams(const std::string& buffer, const LoopLevel& loop, int distance) {
-    if (distance > 0) directives.prefetches.push_back({buffer, loop, distance, true, 0, false, false});
+    if (distance > 0)
+      directives.prefetches.push_back({buffer, loop, distance, true, 0, false, false});
   }
 
   void map_in_pieces(Map& map) {
@@ -268,7 +270,8 @@ class CpuSchedule final : public Schedule {
         .unroll(fold.item);
     if (has_few_columns()) fold.output.vectorize(fold.x);
     for (size_t level = 1; level + 1 < fold.tree.size(); ++level)
-      in_vectors(fold.tree[level].compute_at(fold.output, fold.item).store_in(MemoryType::Register));
+      in_vectors(
+          fold.tree[level].compute_at(fold.output, fold.item).store_in(MemoryType::Register));
   }
 
   // Very short ranges that follow each other: a vector holds one accumulator of many items.
@@ -308,7 +311,8 @@ class CpuSchedule final : public Schedule {
           .vectorize(scatter.item,
                      knobs_.vector > 0 ? piece() : std::min(knobs_.lanes, 64 / bytes));
     }
-    if (has_few_columns()) scatter.lifted.reorder_storage(scatter.item, scatter.x).unroll(scatter.x);
+    if (has_few_columns())
+      scatter.lifted.reorder_storage(scatter.item, scatter.x).unroll(scatter.x);
     // The next block arrives while this one is scattered.
     const bool is_formula = layout_.inputs[0].empty();
     prefetch_streams(layout_.inputs[0], {scatter.lifted, scatter.item},

@@ -12,10 +12,10 @@ constexpr int kAccumulators = 8;      // vectors
 constexpr int kInFlight = 2;          // vectors of rows, whose long chains of work then overlap
 constexpr int kBytesInFlight = 4096;  // of one table
 constexpr int64_t kMostUnrolledColumns = 8;
+constexpr int64_t kMostUnrolledWork = 1024;  // operations on a row
 // A scatter of wide rows saves a sort, which shows only beside so few operations on an element.
 constexpr int64_t kMostScatteredWork = 12;
 
-int X(const char* name, int usual) { const char* v = getenv((std::string("SG_") + name).c_str()); return v ? atoi(v) : usual; }
 int64_t ceiling(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
 class CpuRows {
@@ -84,9 +84,13 @@ class CpuRows {
   }
 
   void add_map(Along along) {
-    const int64_t width = width_.value_or(core::kWholeRow);
+    const int64_t width = width_.value_or(core::kWholeRow), most = int64_t{4} * natural_;
     switch (along) {
-      case Along::items: return add({.lanes = std::min(natural_ * kInFlight, core::kMostLanes), .across = 1, .vector = bytes(1)}, 0);
+      case Along::items:
+        return add({.lanes = std::min(natural_ * kInFlight, core::kMostLanes),
+                    .across = 1,
+                    .vector = bytes(1)},
+                   0);
       case Along::rows: return add({.vector = bytes(1)}, 0);
       case Along::nested:
         return add({.unroll = width <= kMostUnrolledColumns ? static_cast<int>(width) : 1,
@@ -95,13 +99,19 @@ class CpuRows {
       case Along::columns: break;
     }
     if (width < natural_ && natural_ % width == 0) {
-      return add({.lanes = static_cast<int>(int64_t{natural_} * kInFlight / width), .across = 1, .vector = bytes(width)},
+      return add({.lanes = static_cast<int>(int64_t{natural_} * kInFlight / width),
+                  .across = 1,
+                  .vector = bytes(width)},
                  0);
     }
-    int64_t columns = std::min(piece(int64_t{4} * natural_), width);
-    if (period_ == 0 && width_) columns = std::min(columns * X("V", 1), width);
+    // Several vectors at once, so that their chains of work overlap.
+    int64_t columns = std::min(piece(most), width);
+    const int64_t last = period_ > 0 ? period_ : width_.value_or(1);
+    if (width_ && period_ == 0 && width <= most) columns = width;
+    while (2 * columns <= most && last % (2 * columns) == 0) columns *= 2;
     const int64_t steps = ceiling(width, columns);
-    add({.unroll = width_ && steps * work() <= X("S", 128) ? static_cast<int>(steps) : 1, .vector = bytes(columns)},
+    add({.unroll = width_ && width * work() <= kMostUnrolledWork ? static_cast<int>(steps) : 1,
+         .vector = bytes(columns)},
         bytes(width));
   }
 
@@ -145,8 +155,11 @@ class CpuRows {
         add(knobs, 0, when + "indexed=1,length>=8,l3<=12", Strategy::scatter);
     };
     if (stage_.along == Along::items)
-      return both({.lanes = 128, .prefetch = 32, .unroll = 4, .vector = bytes(int64_t{natural_} * kInFlight)}, "",
-                  "unsorted=1");
+      return both({.lanes = 128,
+                   .prefetch = 32,
+                   .unroll = 4,
+                   .vector = bytes(int64_t{natural_} * kInFlight)},
+                  "", "unsorted=1");
     if (least_width_ > core::kWholeRow ||
         (work() > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
       return;

@@ -1,12 +1,12 @@
 # The formula language against an interpreter of its own. Python cannot load a sanitized module.
-if(SEGFOLD_SANITIZE OR NOT TARGET segfold-formula-compiler)
+if(SEGFOLD_SANITIZE)
   return()
 endif()
 
 add_library(segfold_formula_driver_objects OBJECT front.cpp run.cpp)
 segfold_compile_together(segfold_formula_driver_objects -O0)
 target_link_libraries(segfold_formula_driver_objects PUBLIC segfold_jit segfold_test_support)
-add_dependencies(segfold_formula_driver_objects segfold-formula-compiler)
+add_dependencies(segfold_formula_driver_objects segfold-kernels)
 
 add_library(segfold_formula_driver MODULE)
 target_link_libraries(segfold_formula_driver PRIVATE segfold_formula_driver_objects segfold_testing)
@@ -21,7 +21,7 @@ function(segfold_add_formula_test name label driver)
     WORKING_DIRECTORY "${CMAKE_CURRENT_FUNCTION_LIST_DIR}")
   set(environment
     "SEGFOLD_FORMULA_DRIVER=$<TARGET_FILE:${driver}>"
-    "SEGFOLD_FORMULA_WORKER=$<TARGET_FILE:segfold-formula-compiler>"
+    "SEGFOLD_FORMULA_WORKER=$<TARGET_FILE:segfold-kernels>"
     "SEGFOLD_HALIDE_LIBRARIES=$<TARGET_FILE_DIR:Halide::Halide>"
     "SEGFOLD_PTXAS=${CUDAToolkit_BIN_DIR}/ptxas"
     "POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache"

@@ -1,7 +1,7 @@
 # A kernel table of one entry, behind the whole C interface.
 set(stem "${CMAKE_CURRENT_BINARY_DIR}/sgf_baseline_equal")
 if(NOT SEGFOLD_SANITIZE)
-  segfold_generate_kernels("${stem}" COMPILER segfold-kernels DEPENDS one_entry.txt
+  segfold_generate_kernels("${stem}" DEPENDS segfold_compiler one_entry.txt
     ARGUMENTS "${CMAKE_CURRENT_SOURCE_DIR}/one_entry.txt" baseline equal all all)
   add_executable(one_entry_test one_entry_test.cpp "${stem}.o" "${stem}.cpp")
   target_link_libraries(one_entry_test PRIVATE segfold_core segfold_api GTest::gtest_main)

@@ -89,7 +89,7 @@ def worker_of(process):
     while process.poll() is None:
         for child in children.read_text().split():
             with contextlib.suppress(OSError):
-                if Path(f"/proc/{child}/exe").readlink().name == "segfold-formula-compiler":
+                if Path(f"/proc/{child}/exe").readlink().name == "segfold-kernels":
                     return int(child)
         time.sleep(0.002)
     pytest.fail(f"it never started a compiler: {process.communicate()[1]}")

@@ -41,7 +41,7 @@ def test_it_holds_only_the_package_and_serves_every_python(wheel):
     with zipfile.ZipFile(wheel) as archive:
         files = {name for name in archive.namelist() if ".dist-info/" not in name}
     others = {name for name in files if not name.endswith((".py", "/"))}
-    names = {"_native.abi3.so", "_native.pyi", "py.typed", "segfold-formula-compiler"}
+    names = {"_native.abi3.so", "_native.pyi", "py.typed", "segfold-kernels"}
     assert others == {f"segfold/{name}" for name in [*names, "libsegfold_onnx.so"]}
 
 

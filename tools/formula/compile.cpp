@@ -24,8 +24,8 @@ jit::Compiled compile_cached(const FormulaCall& call, const gen::Knobs& knobs) {
   const auto halide = [] { return halide_root() / "lib64"; };
   std::string warning;
   jit::Compiled compiled = call.source.naming_the_file([&] {
-    return jit::compile_cached({companion("../libexec/segfold/segfold-formula-compiler"), halide},
-                               request, warning);
+    return jit::compile_cached({companion("../libexec/segfold/segfold-kernels"), halide}, request,
+                               warning);
   });
   if (!warning.empty()) fmt::print(stderr, "segfold: warning: {}\n", warning);
   return compiled;

@@ -56,7 +56,7 @@ set(binaries
   bin/hardware-test $<TARGET_FILE:segfold_hardware_test>
   bin/named-test $<TARGET_FILE:segfold_cuda_named_test>
   python/segfold/_native.abi3.so $<TARGET_FILE:segfold_portable_python>
-  python/segfold/segfold-formula-compiler $<TARGET_FILE:segfold-formula-compiler>)
+  python/segfold/segfold-kernels $<TARGET_FILE:segfold-kernels>)
 add_custom_target(gpu-check
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_BINARY_DIR}/gpu-check -DSTRIP=${CMAKE_STRIP}
           -DPYTHON=${Python_EXECUTABLE} -DRETARGET=$<TARGET_FILE:segfold_retarget>

@@ -43,7 +43,7 @@ endforeach()
 message(STATUS "Compiling their formulas for CUDA")
 set(ENV{SEGFOLD_CACHE_DIR} ${FOLDER}/formulas)
 file(GLOB_RECURSE entries ${rehearsed}/*)
-execute_process(COMMAND ${RETARGET} ${python}/segfold/segfold-formula-compiler ${HALIDE} ${entries}
+execute_process(COMMAND ${RETARGET} ${python}/segfold/segfold-kernels ${HALIDE} ${entries}
   COMMAND_ERROR_IS_FATAL ANY)
 
 # The library and the extension each hold every kernel.

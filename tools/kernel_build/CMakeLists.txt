@@ -7,8 +7,8 @@ foreach(folder "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}/generators
   cmake_path(GET folder FILENAME name)
   file(CREATE_LINK "${folder}" "${kit}/${name}" SYMBOLIC)
 endforeach()
-file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/segfold-formula-compiler"
-     "${kit}/segfold-formula-compiler" SYMBOLIC)
+file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/segfold-kernels"
+     "${kit}/segfold-kernels" SYMBOLIC)
 
 segfold_find_python_package(folder halide)
 string(REPLACE "'" "'\\''" halide_root "${folder}/halide")

@@ -175,7 +175,8 @@ class Differentiator {
     }
     flow = read(flow, Graph::places_by_key(value));
     flow.mask = joined(joined(flow.mask, graph_.valid_keys(value)), value.mask());
-    give(skips ? graph_[first].operands[0] : first, through(flow, info(value.reducer).partial, meanings),
+    give(skips ? graph_[first].operands[0] : first,
+         through(flow, info(value.reducer).partial, meanings),
          joined(without(value.axes, value.into), value.over));
   }
 

@@ -80,7 +80,8 @@ void join_finishes(Graph& graph, std::vector<Nest>& nests) {
       joined.insert(id);
     }
   }
-  std::erase_if(nests, [&](const Nest& nest) { return joined.contains(nest.stages[0].named.value); });
+  std::erase_if(nests,
+                [&](const Nest& nest) { return joined.contains(nest.stages[0].named.value); });
 }
 
 }  // namespace segfold::formula

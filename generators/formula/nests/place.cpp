@@ -38,11 +38,11 @@ struct Cost {
 // A place in a stage's loops.
 struct Use {
   int stage;
-  double count;         // of the times that it is reached
-  Axes intact;          // those that are still the stage's own here
-  Axes columns;         // those that vectors run along...
-  double width;         // ...and how many elements they have
-  bool is_unrolled;     // they are so few that vectors can run across rows instead
+  double count;      // of the times that it is reached
+  Axes intact;       // those that are still the stage's own here
+  Axes columns;      // those that vectors run along...
+  double width;      // ...and how many elements they have
+  bool is_unrolled;  // they are so few that vectors can run across rows instead
   bool is_gathered = false;
   bool is_side = false;  // of a matrix product, which only reads
 };

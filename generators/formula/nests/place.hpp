@@ -10,8 +10,8 @@ namespace segfold::formula {
 struct Placed {
   Named named;  // with a tensor only if it is a result
   core::Recipe::Hold hold = core::Recipe::Hold::stored;
-  bool is_copy = false;  // a result that reads the value from wherever else it is
-  bool is_packed = false;  // bools, as bits along their last axis
+  bool is_copy = false;             // a result that reads the value from wherever else it is
+  bool is_packed = false;           // bools, as bits along their last axis
   std::vector<Id> reductions = {};  // if it is a map: those over segments that it finishes
 };
 

@@ -413,7 +413,8 @@ class Cutter {
   void choose_loops(Stage& stage, Recipe::Kind kind) const {
     if (stage.product || stage.along == Along::rows) return;
     const bool is_map = kind == Recipe::Kind::map;
-    stage.along = direction(graph_, is_map ? std::vector{stage.value} : lifted_by(stage), stage.columns);
+    stage.along =
+        direction(graph_, is_map ? std::vector{stage.value} : lifted_by(stage), stage.columns);
     for (const Id id : stage.reductions) {
       if (contiguous_axis(graph_, graph_[id], stage.inner) &&
           !suits(graph_, stage.columns, graph_[id]))

@@ -27,7 +27,7 @@ from segfold._options import Array
 
 OPEN = -1  # a size that is left to the arrays
 _DTYPE = operator.attrgetter("dtype")
-_WORKER = Path(_native.__file__).with_name("segfold-formula-compiler")
+_WORKER = Path(_native.__file__).with_name("segfold-kernels")
 
 
 class Tensor(NamedTuple):
