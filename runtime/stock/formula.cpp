@@ -55,7 +55,10 @@ class FormulaCaller {
       // A smaller call may take any variant before the one that this call does.
       if (is_sure || (steps_.planner.bounding() && width <= positions_.width))
         steps_.briefly([&] { run(*variant, type, slot); });
-      return is_sure && (!steps_.planner.bounding() || (width < 0 && variant->when.count == 0));
+      // A user's reducer has only the width that its kernel holds every call to.
+      const bool serves_any =
+          (width < 0 || variant->types == kAllTypes) && variant->when.count == 0;
+      return is_sure && (!steps_.planner.bounding() || serves_any);
     });
   }
 

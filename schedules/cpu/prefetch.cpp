@@ -22,6 +22,11 @@ ir::Stmt fetch(const ir::Load& load, const Expr& index) {
       ir::Call::make(Halide::Int(32), "llvm.prefetch.p0", {address, 0, 3, 1}, ir::Call::Extern));
 }
 
+// A tuple has a buffer for each of its values.
+bool is_in(const ir::Load& load, const std::string& buffer) {
+  return load.name == buffer || load.name.starts_with(buffer + '.');
+}
+
 // Keeps each load of a dense input inside it. `lasts` gets the names of their last indices.
 class KeepInside : public ir::IRGraphMutator {
  public:
@@ -46,17 +51,22 @@ class KeepInside : public ir::IRGraphMutator {
   }
 };
 
-// The loads of inputs, but not those that only make another's address.
+// The loads of inputs, or of the buffer of that name, but not those that only make another's
+// address.
 class OuterLoads : public ir::IRGraphVisitor {
  public:
-  explicit OuterLoads(const Expr& e) { e.accept(this); }
+  explicit OuterLoads(const Expr& e, std::string name = "") : name_(std::move(name)) {
+    e.accept(this);
+  }
   std::vector<Expr> found;
 
  private:
   using IRGraphVisitor::visit;
   void visit(const ir::Load* load) override {
-    if (load->param.defined()) found.emplace_back(load);
+    if (load->param.defined() || is_in(*load, name_)) found.emplace_back(load);
   }
+
+  std::string name_;
 };
 
 // Elements of one buffer that lie a known distance apart.
@@ -101,7 +111,8 @@ class AddPrefetch : public ir::IRMutator {
 
   ir::Stmt visit(const ir::Store* store) override {
     if (loop_ == nullptr) return store;
-    for (const Expr& load : OuterLoads(expanded(store->value)).found) note(load, 1);
+    for (const Expr& load : OuterLoads(expanded(store->value), prefetch_.buffer).found)
+      note(load, 1);
     return store;
   }
 
@@ -160,7 +171,7 @@ class AddPrefetch : public ir::IRMutator {
         note(id, depth + 1);
       }
       if (!is_gather && !(is_dense && prefetch_.past_end)) return;
-    } else if (load.name != prefetch_.buffer && !load.name.starts_with(prefetch_.buffer + '.')) {
+    } else if (!is_in(load, prefetch_.buffer)) {
       return;
     }
     for (Stretch& known : stretches_) {

@@ -83,6 +83,13 @@ class CpuRows {
     return natural_;
   }
 
+  // Several vectors at once, so that their chains of work overlap, if they divide the last axis.
+  [[nodiscard]] int64_t widened(int64_t columns) const {
+    const int64_t last = period_ > 0 ? period_ : width_.value_or(1);
+    while (columns <= int64_t{2} * natural_ && last % (2 * columns) == 0) columns *= 2;
+    return columns;
+  }
+
   void add_map(Along along) {
     const int64_t width = width_.value_or(core::kWholeRow), most = int64_t{4} * natural_;
     switch (along) {
@@ -104,11 +111,8 @@ class CpuRows {
                   .vector = bytes(width)},
                  0);
     }
-    // Several vectors at once, so that their chains of work overlap.
-    int64_t columns = std::min(piece(most), width);
-    const int64_t last = period_ > 0 ? period_ : width_.value_or(1);
-    if (width_ && period_ == 0 && width <= most) columns = width;
-    while (2 * columns <= most && last % (2 * columns) == 0) columns *= 2;
+    const int64_t columns =
+        width_ && period_ == 0 && width <= most ? width : widened(std::min(piece(most), width));
     const int64_t steps = ceiling(width, columns);
     add({.unroll = width_ && width * work() <= kMostUnrolledWork ? static_cast<int>(steps) : 1,
          .vector = bytes(columns)},
@@ -163,9 +167,13 @@ class CpuRows {
     if (least_width_ > core::kWholeRow ||
         (work() > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
       return;
+    const auto in_tiles = [&](int64_t tile) {
+      both({.tile = bytes(tile), .overlap = 1, .prefetch = 8},
+           "width>=" + std::to_string(tile) + ",width<=1024,", "unsorted=1,l3<=12,length>=2");
+    };
     const int64_t tile = std::min<int64_t>(width_.value_or(natural_), piece(natural_));
-    both({.tile = bytes(tile), .overlap = 1, .prefetch = 8},
-         "width>=" + std::to_string(tile) + ",width<=1024,", "unsorted=1,l3<=12,length>=2");
+    if (!width_) in_tiles(4 * tile);
+    in_tiles(widened(tile));
     if (!width_)
       add({}, 0, "width<=" + std::to_string(tile - 1) + ",unsorted=1", Strategy::scatter);
   }

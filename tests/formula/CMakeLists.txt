@@ -44,7 +44,8 @@ segfold_add_formula_test(formula.front formula ${driver}
   test_costs.py test_front.py test_gradients.py)
 segfold_add_formula_test(formula.random formula ${driver} test_random.py)
 segfold_add_formula_test(formula.rules formula ${driver}
-  test_accuracy.py test_hostile.py test_manual.py test_nests.py test_products.py test_rules.py)
+  test_accuracy.py test_hostile.py test_manual.py test_nests.py test_products.py test_rules.py
+  test_strategies.py)
 segfold_add_formula_test(formula.opencl opencl ${driver} --backend opencl test_random.py)
 find_program(SEGFOLD_OCLGRIND oclgrind REQUIRED)
 segfold_add_formula_test(formula.oclgrind oclgrind ${driver} --backend opencl test_hostile.py

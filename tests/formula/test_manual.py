@@ -95,8 +95,13 @@ def test_a_recipe(backend, name):
 # What each holds beside its results. Nothing has rows by features, or is of all pairs.
 SCRATCH = {
     "bound": ["int32[]", "int32[11]"],
-    "gcn": ["degree, int32[9]", "float32[60]"],
-    "attended": ["top, float32[9, 2]", "p, float32[60, 2]", "total, float32[9, 2]"],
+    "gcn": ["degree, int32[9]"],
+    "attended": [
+        "top, float32[9, 2]",
+        "p, float32[60, 2]",
+        "total, float32[9, 2]",
+        "float32[60, 2]",
+    ],
     "context": ["each row's segment, int32[30]"],
     "normal": ["centre, float32[5, 6]", "spread, float32[5, 6]"],
     "moved": ["nearest, int32[30]"],

@@ -75,6 +75,7 @@ def draw_case(name, choose):
     targets = choose((1, 5, 40)) if is_pair else sources
     loops = settings.get("add_self_loops") and name in ATTENTION
     count = choose((0, 9, 60, 60)) if sources else 0
+    count = min(count, 9 * sources * targets)  # a sine of many equal messages magnifies rounding
     edge_index = random_edges(sources, targets, count).to(choose((torch.int64, torch.int32)))
     if not is_pair:
         settings["flow"] = choose(("source_to_target", "target_to_source"))

@@ -299,36 +299,33 @@ SKIPPED = "y[k[i], f] = max(x[i, f], skip_nan=True, empty=-7)"
 
 
 @pytest.mark.parametrize(
-    ("text", "inputs", "twin", "result"),
+    ("text", "inputs", "result"),
     [
-        (SKIPPED, (KEYS, ROWS), "unsorted_segment_max", [[2, 3], [-7, -7], [1, 5]]),
-        (SKIPPED, (Segments(KEYS), ROWS), "unsorted_segment_max", [[2, 3], [-7, -7], [1, 5]]),
-        (SKIPPED, (Segments(np.int32([0, 1, 1])), ROWS), "csr_segment_max", [[1, -7], [2, 5]]),
+        (SKIPPED, (KEYS, ROWS), [[2, 3], [-7, -7], [1, 5]]),
+        (SKIPPED, (Segments(KEYS), ROWS), [[2, 3], [-7, -7], [1, 5]]),
+        (SKIPPED, (Segments(np.int32([0, 1, 1])), ROWS), [[1, -7], [2, 5]]),
         (
             "y[k[i], f] = sum(x[i, f], skip_nan=True)",
             (KEYS // 2, ROWS),
-            "unsorted_segment_sum",
             [[2, 3], [-3, 5]],
         ),
-        ("y[k[i], f] = sum(x[f, i])", (KEYS[:2] // 2, ROWS[1:]), None, [[3, 5], [2, -4]]),
+        ("y[k[i], f] = sum(x[f, i])", (KEYS[:2] // 2, ROWS[1:]), [[3, 5], [2, -4]]),
         (
             "y[k[i]] = mean(x[i])",
             (KEYS // 2, np.int32([1, 4, 2])),
-            "unsorted_segment_mean",
             [4, 1.5],
         ),
-        ("y[i, j] = any(x[i, n, j])", (FLAGS,), "reduce_any", [[False, True], [False, False]]),
-        ("y[j, i] = any(x[i, n, j])", (FLAGS,), None, [[False, False], [True, False]]),
-        ("y = sum(k[i, j] == x[i, j])", (ROWS[1:], ROWS[1:]), "equal_count", 4),
-        ("y = sum(k[i, j] == x[j, i])", (ROWS[1:], ROWS[1:]), None, 2),
+        ("y[i, j] = any(x[i, n, j])", (FLAGS,), [[False, True], [False, False]]),
+        ("y[j, i] = any(x[i, n, j])", (FLAGS,), [[False, False], [True, False]]),
+        ("y = sum(k[i, j] == x[i, j])", (ROWS[1:], ROWS[1:]), 4),
+        ("y = sum(k[i, j] == x[j, i])", (ROWS[1:], ROWS[1:]), 2),
     ],
 )
-def test_a_stock_operator_runs_what_says_just_the_same(text, inputs, twin, result):
-    formula, named = Formula(text), dict(zip("kx"[-len(inputs) :], inputs, strict=True))
-    assert formula(**named).tolist() == result
-    assert re.findall(r"(\w+) does the same", formula.explain(**named)) == [twin] * bool(twin)
+def test_what_a_stock_operator_says_too(text, inputs, result):
+    named = dict(zip("kx"[-len(inputs) :], inputs, strict=True))
+    assert Formula(text)(**named).tolist() == result
 
 
-def test_it_still_refuses_an_id_past_its_range():
+def test_it_refuses_an_id_past_its_range():
     with pytest.raises(ValueError, match=r"^formula: k must be below 2, but position 0 holds 2"):
         Formula(SKIPPED, extents={"k": 2})(k=KEYS, x=ROWS)

@@ -82,6 +82,10 @@ class MockArray:
     def untyped_storage(self):
         return SimpleNamespace(data_ptr=lambda: 1, nbytes=lambda: self.host.nbytes)
 
+    @property
+    def nbytes(self):
+        return self.host.nbytes
+
     def numel(self):
         return self.host.size
 

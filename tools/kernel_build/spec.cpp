@@ -101,7 +101,8 @@ uint32_t tensor_types(const core::Operator& op, int slot, Type type, const Flags
   }
   if (tensor.shape == core::Rule::weights && flags.weights != "true")
     return parse_types("--weights", flags.weights, allowed, 0);
-  if (std::has_single_bit(allowed) && !op.takes_out_type()) return allowed;
+  if (std::has_single_bit(allowed) && (slot < core::kInputs || !op.takes_out_type()))
+    return allowed;
   const uint32_t usual = core::info(op.default_type(slot, type)).bit();
   return parse_types("--out-type", flags.out_type, allowed,
                      allowed == core::kIndexTypes ? allowed : usual);

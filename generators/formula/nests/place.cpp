@@ -17,7 +17,7 @@ constexpr double kLanes = 8;    // of a vector; also what a load through an id c
 constexpr double kStore = 36;   // an element, written to memory and read back
 constexpr double kKeep = 16;    // the same in cache
 constexpr double kPack = 12;    // a bool, written as a bit and read back
-constexpr double kRepeats = 4;  // the multiple of the least work at which memory stops mattering
+constexpr double kRepeats = 6;  // the multiple of the least work at which memory stops mattering
 constexpr double kTile = 96;    // the elements of a matrix product that are made together
 // Halide's time grows faster than a kernel does, so one that has this much takes no more.
 constexpr int kMostCode = 4000;
