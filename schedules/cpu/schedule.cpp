@@ -198,9 +198,9 @@ class CpuSchedule final : public Schedule {
     if (knobs_.unroll > 1) map.output.unroll(map.x);
     if (varies(map.indirect)) map.output.specialize(map.indirect);
     const LoopLevel loop(map.output, map.item);
-    if (layout_.is_window && knobs_.across != 0)
+    if (knobs_.across != 0)
       return prefetch_streams("", loop, kStreamedColumns / (knobs_.lanes * piece()));
-    prefetch("", loop, knobs_.prefetch / knobs_.lanes, layout_.is_window, true);
+    prefetch("", loop, knobs_.prefetch, layout_.is_window, true);
   }
 
   // Clamping a range takes more instructions than reducing a short one, so do it in vectors.

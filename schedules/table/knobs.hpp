@@ -1,4 +1,4 @@
-// The plain data that drives a schedule and its plan. docs/architecture.md says what each does.
+// The plain data that drives a schedule and its plan.
 #pragma once
 
 #include <array>
@@ -22,7 +22,7 @@ struct Knobs {
   // CPU gather or search: 1 fills vectors element by element, so that the data may have any
   // strides.
   int strided = 0;
-  // CPU bisect: 1 gives each lane a table of its own.
+  // CPU bisect or map: 1 gives each lane a table, or an item, of its own.
   int across = 0;
   // CPU: the length of the reduced axis, compiled in so that vectors can run across outputs.
   int length = 0;
@@ -50,7 +50,8 @@ struct Knobs {
   int rounds = 1;
   // Copies of a loop's body.
   int unroll = 1;
-  // Bytes in a vector of search queries on CPU, and in one thread's load on GPU. 0 is one element.
+  // Bytes in a vector of search queries or a formula's columns on CPU, and in one thread's load on
+  // GPU. 0 is one element.
   int vector = 0;
   // GPU: threads across a row, where there are several lanes.
   int columns = 1;

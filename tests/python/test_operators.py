@@ -227,3 +227,27 @@ def test_out_is_written_in_place(framework):
         return
     assert segfold.unsorted_segment_sum(data, ids, out=out) is out
     assert framework.numpy(whole).tolist() == [2, -1, 0, -1, 5, -1]
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32"])
+@pytest.mark.parametrize("columns", [(), (3,), (9,), (70,)])
+def test_narrow_integers_are_widened_as_they_are_added(dtype, columns):
+    random = np.random.default_rng(0)
+    data = random.integers(-(2**40), 2**40, (5000, *columns))
+    data = data > 0 if dtype == "bool" else data.astype(dtype)
+    ids = np.sort(random.integers(-1, 40, 5000))
+    wanted = np.stack([data[ids == k].sum(0, "int64") for k in range(41)])
+    order = random.permutation(5000)
+    for found in (
+        segfold.unsorted_segment_sum(data[order], ids[order], 41),
+        segfold.segment_sum(data, ids, 41),
+        segfold.csr_segment_sum(data, np.searchsorted(ids, range(42))),
+    ):
+        assert found.dtype == "int64"
+        assert np.array_equal(found, wanted)
+
+
+def test_a_sum_of_bytes_passes_32_bits():
+    data = np.broadcast_to(np.uint8(255), (2**23 + 2**16, 2)).copy()
+    found = segfold.csr_segment_sum(data, np.int32([0, len(data)]))
+    assert found.tolist() == [[255 * len(data)] * 2]

@@ -133,7 +133,8 @@ def test_a_reducers_entry_of_release_5dd6378():
     Path("tuning.json").write_text(json.dumps(stored))
     shape = ",".join(map(str, entry["inputs"]["data"]["shape"]))
     kernel = Kernel(
-        f"unsorted_segment --type float32 --shape {shape} --target x86-64-linux --tuning tuning.json",
+        f"unsorted_segment --type float32 --shape {shape} --target x86-64-linux "
+        "--tuning tuning.json",
         f"--reducer={SOURCE}/examples/named/{entry['reducer']}",
     )
     assert kernel.manifest["schedule"][0]["knobs"] == "accumulators=2,prefetch=32,chunk=1024"

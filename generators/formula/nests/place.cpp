@@ -116,10 +116,12 @@ class Placer {
   [[nodiscard]] bool needs_a_stage(const Value& value) const {
     return value.kind == Kind::id || value.is_grouped() || chunked_axis(graph_, value);
   }
-  // Wide bools, such as an extreme's winners, whose bits are narrow.
-  [[nodiscard]] bool can_pack(const Value& value) const {
-    if (!may_pack_ || value.kind != Kind::call || value.type != core::Type::boolean ||
-        value.axes.size() < 2 || graph_.constant_size({value.axes.back()}) < kLine)
+  // Wide bools, such as an extreme's winners, whose bits are narrow and save gathers.
+  [[nodiscard]] bool can_pack(Id id) const {
+    const Value& value = graph_[id];
+    if (!may_pack_ || costs_.at(id).gathers == 0 || value.kind != Kind::call ||
+        value.type != core::Type::boolean || value.axes.size() < 2 ||
+        graph_.constant_size({value.axes.back()}) < kLine)
       return false;
     const auto [free, width] = measure(graph_.program, graph_.extents_of(value.axes));
     return width > kLine && width <= kLine * kWordBits &&
@@ -253,7 +255,7 @@ class Placer {
       return store({home.value_or(Named{id, value.axes})}, uses);
 
     const auto is_side = [&](int use) { return uses_[use].is_side; };
-    if (can_pack(value) && std::ranges::none_of(uses, is_side) && pays(id, uses, kPack))
+    if (can_pack(id) && std::ranges::none_of(uses, is_side) && pays(id, uses, kPack))
       return store({.named = {id, value.axes}, .is_packed = true}, uses);
 
     std::vector<int> left = uses;

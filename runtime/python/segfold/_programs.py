@@ -222,9 +222,8 @@ class Program(Operation):
             *map(_DTYPE, arrays[: len(self.inputs)]),
             *map(sizes.__getitem__, self.columns),
         )
-        trained: tuple[Operation, Positions]
-        trained = self._once(key, self._plan_training, arrays, sizes, wanted)
-        return trained
+        trained, saved = self._once(key, self._plan_training, arrays, sizes, wanted)
+        return trained, saved
 
     def _plan_training(
         self, arrays: Arrays, sizes: Sizes, wanted: Positions
