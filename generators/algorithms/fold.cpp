@@ -39,15 +39,16 @@ State select_state(const Expr& condition, const State& yes, const State& no) {
   return chosen;
 }
 
-Range range_of(const FoldProblem& problem, const Fold& fold) {
+Range range_of(const FoldProblem& problem, const Lanes& lanes, const Fold& fold) {
   const State range = values(fold.ranges(fold.item));
+  if (!lanes.stores_ranges) return {range[0], range[1]};
   return {unsafe_promise_clamped(range[0], 0, problem.positions),
           unsafe_promise_clamped(range[1], 0, problem.positions)};
 }
 
 // The state of one lane over the rows that are left after the last whole set of lanes.
 State ragged_rows(const FoldProblem& problem, const Lanes& lanes, const Fold& fold) {
-  const Range range = range_of(problem, fold);
+  const Range range = range_of(problem, lanes, fold);
   const Expr left = range.count % lanes.count;
   const Expr start = range.first + (range.count - left);
   if (!lanes.dense_window) {
@@ -71,7 +72,7 @@ void accumulate_lanes(const FoldProblem& problem, const Lanes& lanes, Fold& fold
          lanes.count == 1 ? problem.reducer.identity : ragged_rows(problem, lanes, fold));
 
   // An RDom's bounds cannot be loaded, but Halide trims the loop to a `where` that bounds it.
-  const Range range = range_of(problem, fold);
+  const Range range = range_of(problem, lanes, fold);
   const Expr steps = range.count / lanes.count;
   const Expr each =
       lanes.parts == 1 ? steps : select(steps < kLongRange, steps, pieces(steps, lanes.parts));
@@ -108,8 +109,9 @@ Fold fold(const FoldProblem& problem, const Lanes& lanes) {
   fold.lanes = lanes.count;
   fold.indirect = problem.indirect;
   const Range range = problem.range(fold.item);
-  // Halide would clamp each use of them to the bounds that it knows. It knows none for an xor.
-  define(fold.ranges(fold.item), {range.first ^ 0, range.count ^ 0});
+  // Halide would clamp each load of them to the bounds that it knows. It knows none for an xor.
+  define(fold.ranges(fold.item), lanes.stores_ranges ? State{range.first ^ 0, range.count ^ 0}
+                                                     : State{range.first, range.count});
   accumulate_lanes(problem, lanes, fold);
   if (lanes.count > 1) join_lanes(problem.reducer, fold);
   const Func joined = fold.tree.empty() ? fold.partial : fold.tree.back();

@@ -64,6 +64,8 @@ struct Lanes {
   int parts = 1;
   // Positions past the last may be read, as many as there are lanes.
   bool has_room = false;
+  // The schedule works the ranges out ahead, and stores them.
+  bool stores_ranges = false;
 };
 
 struct Fold {

@@ -21,8 +21,8 @@ State part_of(const State& all, size_t first, const FormulaReducer& reducer) {
   return {part.begin(), part.end()};
 }
 
-void take(StageKernel& kernel, const FoldProblem& problem) {
-  kernel.fold = fold(problem, {});
+void take(StageKernel& kernel, const FoldProblem& problem, const Lanes& lanes) {
+  kernel.fold = fold(problem, lanes);
   static_cast<Map&>(kernel) = {kernel.fold->x, kernel.fold->item, kernel.fold->output};
 }
 
@@ -158,7 +158,7 @@ StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
       return at(0, position, item).holds(skipped);
     };
   }
-  take(kernel, problem);
+  take(kernel, problem, form.lanes);
   return kernel;
 }
 
@@ -206,7 +206,7 @@ StageKernel StageAlgorithm::over_rows(const StageForm& form) const {
     return once_for_each(position, lifted(here));
   };
   const auto emit = [](const State& state, const Expr&, const Expr&) { return state; };
-  take(kernel, {own, form.chunk, range, read, emit});
+  take(kernel, {own, form.chunk, range, read, emit}, {});
   return kernel;
 }
 

@@ -12,6 +12,7 @@ namespace segfold::gen {
 // What a schedule asks of the algorithms.
 struct StageForm {
   int chunk;
+  Lanes lanes;          // of a fold
   ScatterForm scatter;  // of a scatter
   // Threads run side by side. So they share no vector and take no branch, and a dense reduction's
   // chunks take rows in turn.

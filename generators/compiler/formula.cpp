@@ -173,7 +173,7 @@ class StageCompiler {
     if (stage_.lifts_first && row.strategy == Strategy::gather)
       return add_fold_of_lifted(row.knobs);
     const auto how = schedule(row.knobs, layout());
-    const StageForm form{row.knobs.chunk, how->scatter_form(), on_gpu()};
+    const StageForm form{row.knobs.chunk, how->lanes(), how->scatter_form(), on_gpu()};
     const StageKernel kernel =
         row.strategy == Strategy::scatter ? algorithm_.scatter(form) : algorithm_.main(form);
     if (width_ || kernel.scatter) in_whole_rows(kernel.output.output_buffers());
@@ -196,7 +196,7 @@ class StageCompiler {
     own.scalar<uint32_t>();
     Fold heads = fold(accumulate(algorithm_.reducer(), {in.rows.begin(), in.rows.end()},
                                  {in.first, in.count}, {in.begin, in.end}, knobs.chunk),
-                      {.count = knobs.lanes, .has_room = true});
+                      {.count = knobs.lanes, .has_room = true, .stores_ranges = true});
     in_whole_rows({in.rows.begin(), in.rows.end()});
     in_whole_rows(heads.output.output_buffers());
     heads.output.output_buffers()[0].dim(1).set_min(0);

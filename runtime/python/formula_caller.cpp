@@ -95,8 +95,9 @@ nb::list FormulaCaller::invoke(nb::handle operation, nb::handle arrays, Sizes& s
                                sizes, exchange.stream(), threads.count},
                               text);
   }());
-  for (size_t k = 0; k < results.size(); ++k) results[k] = exchange.finish(results[k]);
-  return results;
+  nb::list finished;
+  for (const nb::handle result : results) finished.append(exchange.finish(result));
+  return finished;
 }
 
 nb::list FormulaCaller::run(nb::handle operation, nb::handle arrays, Sizes sizes) {

@@ -30,7 +30,8 @@ class CpuSchedule final : public Schedule {
     return {.count = knobs_.lanes,
             .dense_window = true,
             .fixed_length = knobs_.length,
-            .parts = items_in_step() ? 1 : knobs_.stretches};
+            .parts = items_in_step() ? 1 : knobs_.stretches,
+            .stores_ranges = layout_.loaded_ranges && knobs_.in_cache == 0};
   }
 
   [[nodiscard]] ScatterForm scatter_form() const override {
