@@ -51,6 +51,7 @@ class Schedule {
   virtual void nested(Nested& nested) = 0;
   virtual void merge(Update& merge) = 0;
   virtual void map(Map& map) = 0;
+  virtual void in_place(InPlace& kernel) = 0;
   virtual void scatter(Scatter& scatter) = 0;
   virtual void bisect(Search& search) = 0;
   virtual void compare(Search& search) = 0;

@@ -27,13 +27,23 @@ Halide::Expr logarithm(const Halide::Expr& x);
 Halide::Expr logarithm_of_one_plus(const Halide::Expr& x);
 Halide::Expr sine(const Halide::Expr& x);
 Halide::Expr cosine(const Halide::Expr& x);
+Halide::Expr arc_tangent(const Halide::Expr& y, const Halide::Expr& x);
 Halide::Expr hyperbolic_tangent(const Halide::Expr& x);
 Halide::Expr error_function(const Halide::Expr& x);
+Halide::Expr complementary_error_function(const Halide::Expr& x);
+Halide::Expr gelu(const Halide::Expr& x);
 Halide::Expr sigmoid(const Halide::Expr& x);
 Halide::Expr silu(const Halide::Expr& x);
 Halide::Expr softplus(const Halide::Expr& x);
 
 Halide::Expr power(const Halide::Expr& x, const Halide::Expr& y);
+
+// To the nearest whole number, and from a half to the even one.
+Halide::Expr rounded(const Halide::Expr& x);
+// As Python's divmod, but by 0 as NumPy's. The remainder is NaN if a quotient past 2^104 leaves it
+// in doubt.
+std::pair<Halide::Expr, Halide::Expr> quotient_and_remainder(const Halide::Expr& x,
+                                                             const Halide::Expr& y);
 
 // x is mantissa(x) * 2 ** exponent(x). Zeros, infinities and NaN are their own mantissas.
 Halide::Expr mantissa(const Halide::Expr& x);

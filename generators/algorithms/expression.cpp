@@ -52,7 +52,7 @@ FormulaReducer reducer_of(const Sources& sources, const Value& reduction, const 
       .reducer = reduction.reducer, .empty = reduction.number, .ddof = reduction.ddof};
   if (reduction.index >= 0)
     keywords.user_name = graph.program.statements[reduction.index].reduction->user_name;
-  long_chain |= graph.constant_size(axes).value_or(kLongestChain + 1) > kLongestChain;
+  long_chain |= reduction.is_ordered() || graph.constant_size(axes).value_or(kLongestChain + 1) > kLongestChain;
   return formula_reducer(keywords, graph[reduction.operands[0]].type, reduction.type, long_chain,
                          sources.users);
 }
@@ -101,12 +101,23 @@ Expr Scope::holds(const formula::Mask& mask) const {
   return all;
 }
 
+// The call has been checked, so that this cannot overflow.
+std::optional<Expr> Scope::affine(Id place) const {
+  const auto found = graph()[place].is(formula::Function::inside) ? graph().affine(place) : std::nullopt;
+  if (!found) return std::nullopt;
+  Expr index = static_cast<int32_t>(found->constant);
+  for (const auto& [axis, step] : found->terms) index += position(axis) * static_cast<int32_t>(step);
+  return index;
+}
+
 Scope::Subscript Scope::subscript(Id place, int axis) const {
   const Value& given = graph()[place];
   if (given.kind == Value::Kind::axis) return {position(given.index), given.index};
   if (given.kind == Value::Kind::number)
     return {static_cast<int32_t>(std::get<int64_t>(*given.number))};
-  return {assumed_.contains(place) ? assumed_.at(place) : inside(value(place), extent_of(axis))};
+  if (assumed_.contains(place)) return {assumed_.at(place)};
+  if (const std::optional<Expr> index = affine(place)) return {max(min(*index, extent_of(axis) - 1), 0)};
+  return {inside(value(place), extent_of(axis))};
 }
 
 // Axes that were bound together, if the subscripts start with them.
@@ -191,7 +202,7 @@ Expr Scope::compute(const Value& value) const {
       return reducer_of(*sources_, value, value.over).finish(reduce(value, value.over));
     case Value::Kind::valid: {
       if (assumed_.contains(operands[0])) return ir::const_true();
-      const Expr id = as_unsigned(this->value(operands[0]));
+      const Expr id = as_unsigned(affine(operands[0]).value_or(this->value(operands[0])));
       return id < cast(id.type(), sources_->extents[value.index]);
     }
     case Value::Kind::call: break;

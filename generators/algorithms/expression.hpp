@@ -16,6 +16,9 @@ struct Sources {
   const formula::Staged& staged;
   const UserReducers& users;
   bool native_half;
+  // Threads run side by side. So they share no vector and take no branch, and a dense reduction's
+  // chunks take rows in turn.
+  bool in_step;
   std::map<int, Halide::Func> tensors;  // by their number in the recipe: (column, row), dense
   std::vector<Halide::Expr> extents;
   Halide::Expr first_row{};  // of the block
@@ -63,6 +66,7 @@ class Scope {
   [[nodiscard]] const formula::Graph& graph() const { return sources_->graph(); }
   void set(int axis, const Halide::Expr& index);
   [[nodiscard]] Halide::Expr extent_of(int axis) const;
+  [[nodiscard]] std::optional<Halide::Expr> affine(formula::Id place) const;
   [[nodiscard]] Subscript subscript(formula::Id place, int axis) const;
   [[nodiscard]] const Run* run_at(std::span<const Subscript> subscripts) const;
   [[nodiscard]] Halide::Expr flatten(std::span<const Subscript> subscripts,

@@ -161,6 +161,30 @@ Draft variance_of(int64_t ddof) {
   return draft;
 }
 
+Draft with_root(Draft draft) {
+  draft.finish = [inner = draft.finish](const State& state) { return sqrt(inner(state)); };
+  draft.is_plain = false;
+  return draft;
+}
+
+Draft squares_of(core::Type type) {
+  Draft draft = arithmetic(Function::add, 0, type);
+  draft.lift = [=](const Expr& x, const Expr&) { return State{cast(value_type(type), x) * cast(value_type(type), x)}; };
+  return draft;
+}
+
+// What some elements add, and what they leave of the sum before them. Nothing spoils a 0.
+Draft decayed_sum_of(core::Type type) {
+  const Expr zero = constant(0.0, type);
+  const auto times = [=](const Expr& a, const Expr& b) { return select(a == 0 || b == 0, zero, a * b); };
+  Draft draft;
+  draft.identity = {zero, constant(1.0, type)};
+  draft.lift = [=](const Expr& x, const Expr& decay) { return State{cast(zero.type(), x), cast(zero.type(), decay)}; };
+  draft.combine = [=](const State& a, const State& b) { return State{times(a[0], b[1]) + b[0], times(a[1], b[1])}; };
+  draft.finish = [](const State& state) { return state[0]; };
+  return draft;
+}
+
 // The sum of e^(x - top), and the greatest element, top. A NaN stays in the sum.
 Draft logsumexp_of(core::Type type) {
   const Expr zero = constant(0.0, type);
@@ -230,13 +254,21 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
   using Kind = formula::Reducer;
   const core::Type wide = long_chain && core::info(value).is_float() ? core::Type::f64 : value;
   switch (reduction.reducer) {
-    case Kind::sum: return arithmetic(Function::add, 0, wide);
+    case Kind::sum:
+    case Kind::cumsum: return arithmetic(Function::add, 0, wide);
     case Kind::prod: return arithmetic(Function::multiply, 1, value);
-    case Kind::min: return extreme_of(false, value, result);
-    case Kind::max: return extreme_of(true, value, result);
+    case Kind::cumprod: return arithmetic(Function::multiply, 1, wide);
+    case Kind::min:
+    case Kind::cummin: return extreme_of(false, value, result);
+    case Kind::max:
+    case Kind::cummax: return extreme_of(true, value, result);
+    case Kind::decayed_sum: return decayed_sum_of(wide);
     case Kind::mean: return mean_of(wide, long_chain);
     case Kind::var: return variance_of(reduction.ddof);
-    case Kind::logsumexp: return logsumexp_of(wide);
+    case Kind::std: return with_root(variance_of(reduction.ddof));
+    case Kind::norm: return with_root(squares_of(wide));
+    case Kind::logsumexp:
+    case Kind::logcumsumexp: return logsumexp_of(wide);
     case Kind::argmin: return position_of(false, value);
     case Kind::argmax: return position_of(true, value);
     case Kind::any: return truth_of(true);
@@ -249,9 +281,8 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
       return adapted(users.at(reduction.user_name)(type.is_bool() ? Halide::UInt(8) : type),
                      long_chain);
     }
-    case Kind::prod_others: break;
+    default: throw std::logic_error("a stage has a reducer that only a graph may");
   }
-  throw std::logic_error("prod_others was not expanded");
 }
 
 }  // namespace

@@ -46,6 +46,24 @@ Expr integer_power(const Expr& x, const Expr& y) {
   return y.type().is_int() ? select(y < 0 && x != 1 && x != -1, 0, product) : product;
 }
 
+// As Python's divmod, and 0 by 0. Halide's own rounds so that no remainder is negative.
+std::pair<Expr, Expr> integer_division(const Expr& x, const Expr& y) {
+  if (y.type().is_uint() || Halide::Internal::is_positive_const(y)) return {x / y, x % y};
+  const auto size = [](const Expr& e) { return select(e < 0, 0 - wrapping(e), wrapping(e)); };
+  const Expr whole = size(x) / size(y), rest = size(x) % size(y);
+  const Expr is_across = (x < 0) != (y < 0) && rest != 0;
+  const Expr remainder = select(is_across, size(y) - rest, rest);
+  return {select(is_across, ~whole, (x < 0) != (y < 0), 0 - whole, whole), select(y < 0, 0 - remainder, remainder)};
+}
+
+// As in NumPy, a count that is negative or past the width shifts everything out.
+Expr shifted(bool is_left, const Expr& x, const Expr& y) {
+  const int last = x.type().bits() - 1;
+  const Expr count = min(wrapping(y), last) ^ 0;  // see bit_at()
+  const Expr moved = is_left ? wrapping(x) << count : wrapping(x >> count);
+  return !is_left && x.type().is_int() ? moved : select(wrapping(y) > last, 0, moved);
+}
+
 // Inside a select's condition Halide takes a product with a literal 0 to be 0, even under strict
 // floats. So it is not shown that 0.
 Expr times(const Expr& x, const Expr& y) {
@@ -64,6 +82,8 @@ Expr of_floats(Function function, const Expr& x, const Expr& y) {
     case Function::subtract: return x - y;
     case Function::multiply: return times(x, y);
     case Function::divide: return x / y;
+    case Function::floor_divide: return elementary::quotient_and_remainder(x, y).first;
+    case Function::remainder: return elementary::quotient_and_remainder(x, y).second;
     case Function::power: return elementary::power(x, y);
     case Function::negate: return elementary::negative(x);
     case Function::minimum: return elementary::minimum(x, y);
@@ -73,6 +93,9 @@ Expr of_floats(Function function, const Expr& x, const Expr& y) {
     case Function::floor:
       if (x.type().bits() == 64) return floor(x);
       return select(x < 0 && x > -1, make_const(x.type(), -1), floor(x));
+    case Function::ceil: return elementary::negative(of_floats(Function::floor, elementary::negative(x), y));
+    case Function::round: return elementary::rounded(x);
+    case Function::sign: return select(x > 0, zero + 1, x < 0, zero - 1, elementary::magnitude(x));
     case Function::sqrt: return sqrt(x);
     case Function::rsqrt: return 1 / sqrt(x);
     case Function::exp: return elementary::exponential(x);
@@ -81,11 +104,16 @@ Expr of_floats(Function function, const Expr& x, const Expr& y) {
     case Function::log1p: return elementary::logarithm_of_one_plus(x);
     case Function::sin: return elementary::sine(x);
     case Function::cos: return elementary::cosine(x);
+    case Function::acos: return elementary::arc_tangent(sqrt((1 - x) * (1 + x)), x);
+    case Function::atan2: return elementary::arc_tangent(x, y);
     case Function::tanh: return elementary::hyperbolic_tangent(x);
     case Function::erf: return elementary::error_function(x);
+    case Function::erfc: return elementary::complementary_error_function(x);
     case Function::sigmoid: return elementary::sigmoid(x);
     case Function::relu: return select(x < 0, zero, x);
     case Function::leaky_relu: return select(x > 0, x, times(x, y));
+    case Function::elu: return select(x > 0, x, times(elementary::exponential_minus_one(x), y));
+    case Function::gelu: return elementary::gelu(x);
     case Function::silu: return elementary::silu(x);
     case Function::softplus: return elementary::softplus(x);
     case Function::scale: return select(x == 0, zero, times(x, y));
@@ -103,15 +131,23 @@ Expr of_integers(Function function, const Expr& x, const Expr& y) {
     case Function::subtract: return wrapping(x) - wrapping(y);
     case Function::multiply:
     case Function::scale: return whole_product(x, y);
+    case Function::floor_divide: return integer_division(x, y).first;
+    case Function::remainder: return integer_division(x, y).second;
     case Function::power: return integer_power(x, y);
     case Function::negate: return 0 - wrapping(x);
     case Function::bit_and: return x & y;
     case Function::bit_or: return x | y;
+    case Function::bit_xor: return x ^ y;
+    case Function::shift_left:
+    case Function::shift_right: return shifted(function == Function::shift_left, x, y);
     case Function::bit_not: return ~x;
     case Function::minimum: return min(x, y);
     case Function::maximum: return max(x, y);
     case Function::abs: return select(x < 0, 0 - wrapping(x), wrapping(x));
-    case Function::floor: return x;
+    case Function::sign: return cast(x.type(), x > 0) - cast(x.type(), x < 0);
+    case Function::floor:
+    case Function::ceil:
+    case Function::round: return x;
     case Function::relu: return max(x, 0);
     default: throw std::logic_error("a function of floats was given integers");
   }
@@ -152,6 +188,8 @@ Expr apply(Function function, const std::vector<Expr>& operands, core::Type type
       if (y.type().is_bool()) return (holds && operands[1]) || (!holds && y);
       return select(holds, operands[1], y);
     }
+    case Function::clamp: return apply(Function::minimum, {apply(Function::maximum, {x, operands[1]}, type), y}, type);
+    case Function::inside:
     case Function::stop_gradient: return x;
     case Function::promote: return converted(x, wanted);
     case Function::cast: {

@@ -56,6 +56,12 @@ struct Update : Map {
   Halide::RDom step;
 };
 
+// A function that is only updated, where it lies. On a GPU each place in the last dimension of an
+// update's domain is a thread; on a CPU that dimension is taken in order.
+struct InPlace : Map {
+  std::vector<Halide::RDom> steps;  // of each update
+};
+
 // Combines every `stride`-th of the item's tails into output(x, item), in place. They are rows of
 // `source`, and with a `chunk` of 0 all of those.
 Update merge(const Reducer& reducer, const Planes& source, const Halide::Expr& source_rows,

@@ -2,6 +2,7 @@
 
 #include "generators/algorithms/elements.hpp"
 #include "generators/algorithms/functions.hpp"
+#include "generators/algorithms/ordered.hpp"
 
 namespace segfold::gen {
 namespace {
@@ -36,7 +37,9 @@ StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, StageInput
       input_(std::move(input)) {
   const Expr count = sources.product(
       stage_.is_in_order ? sources.graph().extents_of(stage_.nest_rows) : launched_.rows);
-  rows_ = {count, input_.index, input_.indexed, count};
+  // A CPU scans the rows where they lie.
+  const bool is_direct = launched_.kind == Kind::scan && !sources.in_step;
+  rows_ = {count, input_.index, is_direct ? 0 : input_.indexed, count};
 }
 
 // Counts along further axes may pass 2^31.
@@ -66,9 +69,9 @@ State StageAlgorithm::lifted(const Scope& here, const formula::Mask& but) const 
   State all;
   for (const formula::Id id : stage_.reductions) {
     formula::Value rest = sources_.graph()[id];
-    const formula::Mask mask = formula::without(rest.mask(), but);
-    rest.operands.resize(1 + rest.into.size());
-    std::ranges::copy(mask, std::back_inserter(rest.operands));
+    const auto mask = rest.operands.begin() + 1 + std::ssize(rest.into);
+    const auto is_left = [&](formula::Id condition) { return formula::contains(but, condition); };
+    rest.operands.erase(std::remove_if(mask, rest.operands.end(), is_left), rest.operands.end());
     append(all, here.reduce(rest, stage_.inner));
   }
   return cast_like(all, reducer().identity);
@@ -87,9 +90,9 @@ Expr StageAlgorithm::stored(const Expr& value) const {
                                   : Elements(type, Expr(), sources_.native_half).to_bits(value));
 }
 
-Scope StageAlgorithm::scope(StageKernel& kernel, const StageForm& form, const Expr& x,
+Scope StageAlgorithm::scope(StageKernel& kernel, const Expr& x,
                             const Expr& item) const {
-  Scope scope(sources_, stage_, form.in_step ? 1 : kInnerLanes, kernel.nested);
+  Scope scope(sources_, stage_, sources_.in_step ? 1 : kInnerLanes, kernel.nested);
   scope.bind(stage_.columns, x);
   scope.bind(stage_.items, item);
   return scope;
@@ -104,13 +107,13 @@ void StageAlgorithm::take_position(Scope& here, const Expr& position) const {
 }
 
 StageKernel StageAlgorithm::main(const StageForm& form) const {
-  if (launched_.kind == Kind::map) return map(form);
+  if (launched_.kind == Kind::map) return map();
   return launched_.kind == Kind::segments ? over_segments(form) : over_rows(form);
 }
 
-StageKernel StageAlgorithm::map(const StageForm& form) const {
+StageKernel StageAlgorithm::map() const {
   StageKernel kernel;
-  Scope here = scope(kernel, form, kernel.x, kernel.item);
+  Scope here = scope(kernel, kernel.x, kernel.item);
   if (formula::contains(stage_.items, stage_.block)) {
     const Expr position = sources_.first_row + here.position(stage_.block);
     here.bind(stage_.nest_rows, stage_.is_in_order ? rows_.at(position) : position);
@@ -132,14 +135,14 @@ StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
   StageKernel kernel;
   const auto at = [&](const Expr& x, const Expr& position, const Expr& item) {
     const Expr segment = select(input_.count != 0, input_.ids(item), item);
-    Scope here = scope(kernel, form, x,
+    Scope here = scope(kernel, x,
                        unsafe_promise_clamped(segment, 0, sources_.product(launched_.items) - 1));
     take_position(here, position);
     here.assume(value_);
     return here;
   };
   // A row that is padding is branched past.
-  formula::Mask skipped = form.in_step ? formula::Mask() : value_.mask();
+  formula::Mask skipped = sources_.in_step ? formula::Mask() : value_.mask();
   std::erase_if(skipped, [&](formula::Id id) {
     const formula::Value& condition = sources_.graph()[id];
     const auto heeds = [&](formula::Id own) {
@@ -173,6 +176,33 @@ StageKernel StageAlgorithm::lift() const {
   return kernel;
 }
 
+// The groups are numbered in the order in which a scan meets them.
+Expr StageAlgorithm::label_of(const Expr& row) const {
+  const Expr group = group_of(sources_, stage_, launched_, row);
+  const Expr count = sources_.product(launched_.items);
+  return select(group == count, -1, input_.fresh != 0, count - 1 - group, group);
+}
+
+StageKernel StageAlgorithm::scan_lift() const {
+  StageKernel kernel;
+  Scope here(sources_, stage_, sources_.in_step ? 1 : kInnerLanes, kernel.nested);
+  here.bind(stage_.columns, kernel.x);
+  take_position(here, kernel.item);
+  State state = lifted(here);
+  state.push_back(label_of(rows_.at(kernel.item)));
+  define(kernel.output(kernel.x, kernel.item), state);
+  return kernel;
+}
+
+Expr StageAlgorithm::scanned(const Planes& states, const Expr& x, const Expr& position) const {
+  const FormulaReducer own = own_reducer(stage_.value);
+  State state = state_at(states, x, position);
+  const Expr is_own = state.back() == label_of(rows_.at(position));
+  state.pop_back();
+  for (size_t k = 0; k < state.size(); ++k) state[k] = select(is_own, state[k], own.identity[k]);
+  return stored(own.finish(state));
+}
+
 // The items are a copy for each chunk, of input.count results from input.first.
 StageKernel StageAlgorithm::over_rows(const StageForm& form) const {
   StageKernel kernel;
@@ -187,21 +217,21 @@ StageKernel StageAlgorithm::over_rows(const StageForm& form) const {
                                   sources_.product(launched_.items) - 1);
   };
   const auto range = [&](const Expr& item) {
-    if (form.in_step) return Range{0, pieces(rows - chunk_of(item), chunks)};
+    if (sources_.in_step) return Range{0, pieces(rows - chunk_of(item), chunks)};
     const Expr first = chunk_of(item) * form.chunk;
     return Range{first, min(rows - first, form.chunk)};
   };
   const Reducer own = reducer();
-  if (stage_.along == Along::rows && !form.in_step) {
-    const Scope here = scope(kernel, form, kernel.x, owner_of(kernel.item));
+  if (stage_.along == Along::rows && !sources_.in_step) {
+    const Scope here = scope(kernel, kernel.x, owner_of(kernel.item));
     const State state = here.reduce(value_, formula::joined(stage_.rows, stage_.inner),
                                     range(kernel.item), form.chunk);
     define(kernel.output(kernel.x, kernel.item), cast_like(state, own.identity));
     return kernel;
   }
   const auto read = [&](const Expr& x, const Expr& position, const Expr& item) {
-    Scope here = scope(kernel, form, x, owner_of(item));
-    const Expr row = form.in_step ? position * chunks + chunk_of(item) : position;
+    Scope here = scope(kernel, x, owner_of(item));
+    const Expr row = sources_.in_step ? position * chunks + chunk_of(item) : position;
     here.bind(stage_.rows, unsafe_promise_clamped(row, 0, rows - 1));
     return once_for_each(position, lifted(here));
   };
@@ -215,7 +245,7 @@ StageKernel StageAlgorithm::scatter(const StageForm& form) const {
   const Reducer wide = reducer(true);
   const Expr segments = sources_.product(launched_.items);
   const auto read = [&](const Expr& x, const Expr& row) {
-    Scope here = scope(kernel, form, x, inside(input_.ids(row), segments));
+    Scope here = scope(kernel, x, inside(input_.ids(row), segments));
     here.bind(stage_.rows, unsafe_promise_clamped(input_.first + row, 0, rows_.count - 1));
     here.assume(value_);
     return cast_like(lifted(here), wide.identity);
@@ -228,7 +258,7 @@ StageKernel StageAlgorithm::scatter(const StageForm& form) const {
 
 StageKernel StageAlgorithm::finish(const Planes& states) const {
   StageKernel kernel;
-  Scope here = scope(kernel, {}, kernel.x, kernel.item);
+  Scope here = scope(kernel, kernel.x, kernel.item);
   const State all = state_at(states, kernel.x, kernel.item);
   for (size_t first = 0; const formula::Id id : stage_.reductions) {
     const FormulaReducer own = own_reducer(id);

@@ -14,9 +14,6 @@ struct StageForm {
   int chunk;
   Lanes lanes;          // of a fold
   ScatterForm scatter;  // of a scatter
-  // Threads run side by side. So they share no vector and take no branch, and a dense reduction's
-  // chunks take rows in turn.
-  bool in_step;
 };
 
 // core::parameters::Stage says what these are.
@@ -44,6 +41,11 @@ class StageAlgorithm {
   // The results of any states.
   [[nodiscard]] StageKernel finish(const Planes& states) const;
 
+  // Of a scan: each position's labelled state, and its result once that has advanced. A state with
+  // another label counts as none.
+  [[nodiscard]] StageKernel scan_lift() const;
+  [[nodiscard]] Halide::Expr scanned(const Planes& states, const Halide::Expr& x, const Halide::Expr& position) const;
+
   // With `long_chain`, for a scatter's copies.
   [[nodiscard]] Reducer reducer(bool long_chain = false) const;
   [[nodiscard]] Halide::Expr row_at(const Halide::Expr& position) const {
@@ -57,10 +59,11 @@ class StageAlgorithm {
   // The states of all its reductions, one after the other, without these conditions.
   [[nodiscard]] State lifted(const Scope& here, const formula::Mask& but = {}) const;
   [[nodiscard]] Halide::Expr stored(const Halide::Expr& value) const;
-  [[nodiscard]] Scope scope(StageKernel& kernel, const StageForm& form, const Halide::Expr& x,
+  [[nodiscard]] Scope scope(StageKernel& kernel, const Halide::Expr& x,
                             const Halide::Expr& item) const;
+  [[nodiscard]] Halide::Expr label_of(const Halide::Expr& row) const;
   void take_position(Scope& here, const Halide::Expr& position) const;
-  [[nodiscard]] StageKernel map(const StageForm& form) const;
+  [[nodiscard]] StageKernel map() const;
   [[nodiscard]] StageKernel over_segments(const StageForm& form) const;
   [[nodiscard]] StageKernel over_rows(const StageForm& form) const;
 

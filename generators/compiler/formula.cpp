@@ -1,5 +1,6 @@
 #include "generators/compiler/formula.hpp"
 
+#include "generators/algorithms/ordered.hpp"
 #include "generators/algorithms/stage.hpp"
 #include "generators/kernels/generator.hpp"
 #include "schedules/cpu/product.hpp"
@@ -67,9 +68,10 @@ class StageCompiler {
         number_(number),
         stage_(staged.stages[number]),
         launched_(recipe.stages[number]),
-        sources_{staged, job.reducers, has_native_half(job.target)},
+        sources_{staged, job.reducers, has_native_half(job.target), on_gpu()},
         width_(width_of(staged, number)),
-        algorithm_(sources_, number, declare()) {}
+        input_(declare()),
+        algorithm_(sources_, number, input_) {}
 
   void run() {
     const bool reduces = launched_.kind != Recipe::Kind::map;
@@ -81,6 +83,8 @@ class StageCompiler {
     for (const formula::Id own : stage_.reductions) computes(graph[own].operands[0]);
     if (!reduces) computes(stage_.value);
     launched_.whole_rows = width_.has_value() || stage_.product;
+    if (launched_.kind == Recipe::Kind::scan) return add_scan();
+    if (launched_.kind == Recipe::Kind::sort) return add_sort();
     if (reduces) {
       launched_.state = layout_of(algorithm_.reducer());
       launched_.copy = layout_of(algorithm_.reducer(true));
@@ -100,7 +104,7 @@ class StageCompiler {
     }
     if (!reduces) return;
     if (stage_.lifts_first) launched_.lift = add_lift();
-    launched_.merge = add_merge();
+    launched_.merge = add_merge(algorithm_.reducer());
     if (scatters) launched_.collect = add_collect();
     if (scatters || !launched_.is_plain || launched_.kind == Recipe::Kind::dense)
       launched_.finish = add_finish();
@@ -173,7 +177,7 @@ class StageCompiler {
     if (stage_.lifts_first && row.strategy == Strategy::gather)
       return add_fold_of_lifted(row.knobs);
     const auto how = schedule(row.knobs, layout());
-    const StageForm form{row.knobs.chunk, how->lanes(), how->scatter_form(), on_gpu()};
+    const StageForm form{row.knobs.chunk, how->lanes(), how->scatter_form()};
     const StageKernel kernel =
         row.strategy == Strategy::scatter ? algorithm_.scatter(form) : algorithm_.main(form);
     if (width_ || kernel.scatter) in_whole_rows(kernel.output.output_buffers());
@@ -206,11 +210,11 @@ class StageCompiler {
   }
 
   // These take what an operator's do, so that the plans can launch either.
-  int add_merge() {
+  int add_merge(const Reducer& reducer) {
     Arguments own;
-    const auto in = own.declare<parameters::Merge>(algorithm_.reducer().identity);
+    const auto in = own.declare<parameters::Merge>(reducer.identity);
     own.scalar<uint32_t>();
-    Update merged = merge(algorithm_.reducer(), {in.source.begin(), in.source.end()},
+    Update merged = merge(reducer, {in.source.begin(), in.source.end()},
                           in.source[0].dim(1).extent(), {in.begin, in.end}, in.chunk, in.stride);
     const auto how = schedule({}, {.state_bytes = sizes_.value});
     how->merge(merged);
@@ -247,6 +251,79 @@ class StageCompiler {
     return add(kernel, own, *schedule(knobs, rows));
   }
 
+  int add(InPlace kernel, const Arguments& arguments) {
+    in_whole_rows(kernel.output.output_buffers());
+    kernel.output.output_buffers()[0].dim(1).set_min(0);
+    const auto how = schedule({}, {.state_bytes = 8, .width = width()});
+    how->in_place(kernel);
+    return add(kernel.output, arguments, *how);
+  }
+
+  // A map of the stage's width.
+  int add_map(const StageKernel& kernel, const Arguments& arguments, formula::Along along) {
+    in_whole_rows(kernel.output.output_buffers());
+    const Knobs knobs = on_gpu() ? Knobs() : map_knobs(sources_.staged, number_, along, sizes_);
+    return add(kernel, arguments, *schedule(knobs, layout()));
+  }
+
+  int add_advance(const Reducer& reducer, Strategy strategy) {
+    Arguments own = arguments_;
+    const auto in = own.declare<parameters::Advance>();
+    const Steps steps{in.slots, in.first, in.stride, in.steps, in.start, in.choice};
+    return add(strategy == Strategy::scatter ? advance_by_slots(reducer, steps)
+               : on_gpu()                    ? advance_in_runs(reducer, steps, width())
+                                             : advance_in_order(reducer, steps),
+               own);
+  }
+
+  void add_scan() {
+    const Reducer reducer = labelled(algorithm_.reducer());
+    launched_.state = layout_of(reducer);
+    launched_.lift = add_map(algorithm_.scan_lift(), arguments_, stage_.along);
+    launched_.variants = {{.main = add_advance(reducer, Strategy::gather)}};
+    if (launched_.key >= 0 && !on_gpu())
+      launched_.variants.push_back({.main = add_advance(reducer, Strategy::scatter)});
+
+    const formula::Along plain = direction(sources_.graph(), {}, stage_.columns);
+    StageKernel clear;
+    define(clear.output(clear.x, clear.item), reducer.identity);
+    launched_.clear = add_map(clear, arguments_, plain);
+    Reducer backwards = reducer;
+    backwards.combine = [&](const State& a, const State& b) { return reducer.combine(b, a); };
+    if (!on_gpu()) launched_.merge = add_merge(backwards);
+
+    Arguments own = arguments_;
+    std::vector<ImageParam> states = own.planes(reducer.identity);
+    for (ImageParam& plane : states) plane.dim(1).set_min(Expr()).set_stride(width());
+    const auto result = [&](const Expr& x, const Expr& position) {
+      return algorithm_.scanned({states.begin(), states.end()}, x, position);
+    };
+    if (on_gpu()) {
+      const auto row_at = [&](const Expr& position) { return algorithm_.row_at(position); };
+      launched_.finish = add(put_rows(result, row_at, sources_.product(launched_.rows), width()), own);
+      return;
+    }
+    StageKernel finish;
+    finish.output(finish.x, finish.item) = result(finish.x, finish.item);
+    launched_.finish = add_map(finish, own, plain);
+  }
+
+  // A CPU's needs no kernel.
+  void add_sort() {
+    if (!on_gpu()) return;
+    const Expr count = sources_.product(launched_.rows) * width();
+    const Rows order{count, input_.index, input_.indexed, count};
+    StageKernel keys{sort_keys(sources_, number_, order, input_.first)};
+    launched_.lift = add(keys, arguments_, *schedule({}, {}));
+    const auto rank = [&](const Expr&, const Expr& position) {
+      return position - input_.begin(inside(input_.ids(position), input_.count));
+    };
+    InPlace ranks = put_rows(rank, [&](const Expr& position) { return order.at(position); }, count, 1);
+    const auto how = schedule({}, {});
+    how->in_place(ranks);
+    launched_.finish = add(ranks.output, arguments_, *how);
+  }
+
   int add(const Halide::Func& output, const Arguments& arguments, Schedule& how) {
     how.directives.rounds_products = on_gpu();
     Lowered lowered = lower_kernel(output, arguments.all, job_.symbol, job_.target, how.directives);
@@ -264,6 +341,7 @@ class StageCompiler {
   std::optional<int64_t> width_;
   StageSizes sizes_{};
   Arguments arguments_;
+  StageInput input_;
   StageAlgorithm algorithm_;
 };
 

@@ -80,6 +80,7 @@ Type type_of(const formula::Tensor& input, Type data, Type out) {
   if (input.range >= 0 || input.name == "indices") return Type::i32;
   if (!input.shape.empty()) return data;
   if (input.name == "empty_value") return out;
+  if (input.name == "q") return Type::f64;
   const auto* option = std::ranges::find(core::kOptions, input.name, &core::Option::name);
   const bool is_flag =
       option != core::kOptions.end()

@@ -3,7 +3,9 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <span>
 
+#include "generators/formula/lexer.hpp"
 #include "generators/formula/nodes.hpp"
 #include "generators/formula/tables.hpp"
 
@@ -94,15 +96,63 @@ std::vector<int> join_all(Program& program, const std::map<int, std::vector<int>
   return parent;
 }
 
-void classify(Program& program) {
-  for (const Tensor& tensor : program.tensors) {
-    for (size_t d = 1; d < tensor.shape.size(); ++d) {
-      program.extents[tensor.shape[d]].is_column = true;
-    }
+// choose() gives its axis an extent.
+void count_choices(Program& program) {
+  for (const Statement& statement : program.statements) {
+    walk_statement(statement, [&](const Node& node) {
+      if (!is_call(node, Function::choose)) return;
+      Extent& extent = program.extents[program.axes[node.operands[0].index].extent];
+      const int64_t count = std::ssize(node.operands) - 1;
+      if (extent.given.value_or(count) != count || count < extent.least) {
+        fail(program.text, node.offset,
+             "expected " + std::to_string(extent.given.value_or(extent.least)) + " values, as " +
+                 extent.name + " has elsewhere, but found " + std::to_string(count));
+      }
+      extent.given = count;
+    });
   }
+}
+
+// Whether it is only arithmetic on axes, as in a window or a shift.
+bool is_of_axes(const Program& program, const Tensor& id) {
+  if (!id.is_hidden) return false;
+  bool reads = false;
+  walk(program.statements[id.statement].value, [&](const Node& node) { reads |= is_read(node); });
+  return !reads;
+}
+
+// Returns the short extents: those that lead no tensor of the user's, or that only move a result's
+// rows in a subscript.
+std::set<int> find_columns(Program& program) {
+  std::set<int> leading, results, windows;
+  for (int number = 0; const Tensor& tensor : program.tensors) {
+    const bool is_result = contains(program.returned, number++);
+    if (tensor.is_hidden || tensor.shape.empty()) continue;
+    leading.insert(tensor.shape[0]);
+    if (is_result) results.insert(tensor.shape[0]);
+    for (const int extent : std::span(tensor.shape).subspan(1))
+      program.extents[extent].is_column = true;
+  }
+  for (const Axis& axis : program.axes) {
+    Extent& extent = program.extents[axis.extent];
+    if (extent.given || (!leading.contains(axis.extent) && !extent.is_column))
+      windows.insert(axis.extent);
+  }
+  const auto is_result = [&](int extent) { return results.contains(extent); };
+  for (const Tensor& tensor : program.tensors) {
+    if (tensor.range >= 0 && is_of_axes(program, tensor) && std::ranges::any_of(tensor.shape, is_result))
+      std::ranges::remove_copy_if(tensor.shape, std::inserter(windows, windows.end()), is_result);
+  }
+  for (const int extent : windows) program.extents[extent].is_column = true;
+  return windows;
+}
+
+void classify(Program& program) {
+  const std::set<int> windows = find_columns(program);
   for (const Statement& statement : program.statements) {
     for_each_id(statement, [&](const Node& id) {
       Tensor& tensor = program.tensors[id.index];
+      if (is_of_axes(program, tensor)) return;
       std::vector<int> rows;
       walk(id, [&](const Node& node) {
         if (is_axis(node)) rows.push_back(program.axes[node.index].extent);
@@ -112,6 +162,7 @@ void classify(Program& program) {
       program.extents[id.range].is_column = false;
       program.extents[id.range].is_range = true;
       for (const int extent : tensor.shape) {
+        if (tensor.is_hidden && windows.contains(extent)) continue;
         program.extents[extent].is_column = false;
         program.extents[extent].is_id_axis = true;
       }
@@ -148,6 +199,7 @@ void unify_extents(Program& program) {
   }
   for (Statement& statement : program.statements)
     for_each_id(statement, [&](Node& id) { id.range = number[id.range]; });
+  count_choices(program);
   classify(program);
 }
 

@@ -56,10 +56,9 @@ std::string stray(std::string_view rest) {
   switch (first) {
     case '"':
     case '\'': return "a formula has no strings; infinity is inf() and NaN is nan()";
-    case '^': return "there is no operator '^'; a power is written '**'";
     case '!': return "there is no operator '!'; expected '~' or '!='";
     case '@': return "there is no operator '@'; write out[i, k] = sum(a[i, j] * b[j, k])";
-    case ':': return "there are no slices; expected a name for the axis, as in x[i, f]";
+    case ':': return "there are no slices; name the axis, as in x[i, f], or shift it, as in x[i + 1]";
     case '.': return "there are no attributes; call a function by its bare name, as in exp(x[i])";
     default: return std::string("'") + rest[0] + "' has no meaning in a formula";
   }
@@ -79,10 +78,10 @@ size_t word_length(std::string_view rest, bool is_number) {
 }
 
 size_t symbol_length(std::string_view rest) {
-  for (const std::string_view pair : {"**", "<=", ">=", "==", "!=", "//", "&&", "||", "+="}) {
+  for (const std::string_view pair : {"**", "<=", ">=", "==", "!=", "//", "<<", ">>", "&&", "||", "+="}) {
     if (rest.starts_with(pair)) return 2;
   }
-  return std::string_view("+-*/<>=&|~()[],").find(rest[0]) == std::string_view::npos ? 0 : 1;
+  return std::string_view("+-*/%<>=&|^~()[],").find(rest[0]) == std::string_view::npos ? 0 : 1;
 }
 
 void match_bracket(std::string_view text, const Token& token, std::vector<Token>& open) {

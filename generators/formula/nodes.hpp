@@ -29,6 +29,7 @@ Node call(Function function, Operands&&... operands) {
 inline bool is_number(const Node& node) { return node.kind == Node::Kind::number; }
 inline bool is_axis(const Node& node) { return node.kind == Node::Kind::axis; }
 inline bool is_read(const Node& node) { return node.kind == Node::Kind::read; }
+inline bool is_reducer(const Node& node) { return node.kind == Node::Kind::reducer; }
 inline bool is_call(const Node& node, Function function) {
   return node.kind == Node::Kind::call && node.function == function;
 }
@@ -54,11 +55,22 @@ bool contains(const Range& range, const Item& item) {
   return std::ranges::find(range, item) != range.end();
 }
 
+// Visits each of a reducer's expressions but its value, in the order in which they are printed.
+template <typename AnyReduction, typename Visit>
+void for_each_argument(AnyReduction& reduction, const Visit& visit) {
+  if (reduction.second) visit(*reduction.second);
+  for (auto& key : reduction.keys) visit(key);
+  for (auto& axis : reduction.along) visit(axis);
+  if (reduction.where) visit(*reduction.where);
+}
+
 // Visits each node before its operands, which is the order of names in the text.
 template <typename AnyNode, typename Visit>
 void walk(AnyNode& node, const Visit& visit) {
   visit(node);
   for (auto& operand : node.operands) walk(operand, visit);
+  for (auto& reduction : node.reduction)
+    for_each_argument(reduction, [&](auto& argument) { walk(argument, visit); });
 }
 
 // Visits each whole expression of a statement, in the order of the text.
@@ -66,9 +78,7 @@ template <typename AnyStatement, typename Visit>
 void for_each_part(AnyStatement& statement, const Visit& visit) {
   for (auto& subscript : statement.subscripts) visit(subscript);
   visit(statement.value);
-  if (!statement.reduction) return;
-  for (auto& key : statement.reduction->keys) visit(key);
-  if (statement.reduction->where) visit(*statement.reduction->where);
+  if (statement.reduction) for_each_argument(*statement.reduction, visit);
 }
 
 template <typename AnyStatement, typename Visit>
@@ -84,14 +94,13 @@ void for_each_id(AnyStatement& statement, const Visit& visit) {
     if (is_subscript && is_read(node)) visit(node);
   };
   for_each_part(statement, [&](auto& part) {
-    const bool is_where =
-        statement.reduction && statement.reduction->where && &part == &*statement.reduction->where;
-    search(search, part, &part != &statement.value && !is_where);
+    const auto is_among = [&](const std::vector<Node>& nodes) {
+      return std::ranges::any_of(nodes, [&](const Node& node) { return &node == &part; });
+    };
+    search(search, part,
+           is_among(statement.subscripts) ||
+               (statement.reduction && is_among(statement.reduction->keys)));
   });
-}
-
-inline bool has_reducer(const Statement& statement, Reducer reducer) {
-  return statement.reduction && statement.reduction->reducer == reducer;
 }
 
 // The axes that a statement runs over, and that do not stand bare on its left.

@@ -2,6 +2,7 @@
 #include <charconv>
 #include <limits>
 #include <map>
+#include <numbers>
 
 #include "generators/formula/lexer.hpp"
 #include "generators/formula/nodes.hpp"
@@ -28,7 +29,8 @@ std::string hint(std::string_view found) {
   if (found == "or" || found == "||") return "; write (a) | (b)";
   if (found == "not") return "; write ~(a)";
   if (found == "if") return "; write where(condition, a, b)";
-  if (found == "//") return "; write floor(a / b), or start a comment with '#'";
+  if (found == "//") return "; a comment starts with '#'";
+  if (found == "for") return "; write sum(x[i]), which runs over i by itself";
   if (found == "+=") return "; write out[...] = sum(...)";
   if (found == "[") return "; subscripts follow a name, in one pair of brackets";
   return "";
@@ -37,6 +39,7 @@ std::string hint(std::string_view found) {
 std::optional<Number> named_number(std::string_view name) {
   if (name == "inf") return std::numeric_limits<double>::infinity();
   if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (name == "pi") return std::numbers::pi;
   return std::nullopt;
 }
 
@@ -71,6 +74,18 @@ std::string known_calls(const std::vector<std::string>& user_reducers) {
   return list.substr(0, list.size() - 2) + ")";
 }
 
+std::vector<std::string_view> keywords_of(const ReducerInfo& row) {
+  if (row.reducer == Reducer::prod_others) return {"where"};
+  if (row.reducer == Reducer::cumsum)
+    return {"within", "along", "where", "decay", "exclusive", "reverse"};
+  if (row.is_scan()) return {"within", "along", "where", "exclusive", "reverse"};
+  if (row.is_within()) return {"within", "along", "where"};
+  std::vector<std::string_view> words = {"along", "where", "skip_nan", "empty"};
+  if (row.reducer == Reducer::var || row.reducer == Reducer::std) words.insert(words.begin(), "ddof");
+  if (row.reducer == Reducer::quantile) words.insert(words.begin(), "q");
+  return words;
+}
+
 class Parser {
  public:
   Parser(std::string_view text, const std::vector<std::string>& user_reducers, Origin origin)
@@ -79,10 +94,16 @@ class Parser {
   Syntax run() {
     int defined = 0;
     while (skip_separators()) {
+      if (peek().text == "axis" && peek(1).text == "(") {
+        ++at_;
+        list(")", [&] { syntax_.declared.push_back(name().node); });
+        if (!at_statement_end()) expected("the end of the line");
+        continue;
+      }
+      if (!syntax_.returned.empty()) expected("the end of the formula after 'return'");
       if (peek().text == "return") {
         results();
-        if (skip_separators()) expected("the end of the formula after 'return'");
-        break;
+        continue;
       }
       const int offset = peek().offset;
       syntax_.statements.push_back(statement());
@@ -182,19 +203,9 @@ class Parser {
 
     Statement result{.tensor = left.index, .subscripts = std::move(left.operands)};
     result.offset = left.offset;
-    const Token& first = peek();
-    if (is_reducer(first.text) && peek(1).text == "(") {
-      reduction(result);
-      if (!at_statement_end()) misplaced(first);
-    } else {
-      result.value = expression().node;
-      if (!at_statement_end()) expected("an operator or the end of the line");
-    }
+    result.value = expression().node;
+    if (!at_statement_end()) expected("an operator or the end of the line");
     return result;
-  }
-
-  [[nodiscard]] bool is_reducer(std::string_view name) const {
-    return find_reducer(name) != nullptr || contains(user_reducers_, name);
   }
 
   static std::string two_values(std::string_view name) {
@@ -202,71 +213,104 @@ class Parser {
     return "; of two values, take " + std::string(name) + "imum(a, b)";
   }
 
-  [[noreturn]] void misplaced(const Token& reducer) const {
-    fail(text_, reducer.offset,
-         std::string(reducer.text) +
-             " is a reducer, and must be the whole right side; give it a statement of its own" +
-             two_values(reducer.text));
-  }
-
-  void reduction(Statement& statement) {
-    const std::string_view name = take().text;
-    Reduction& reduction = statement.reduction.emplace();
-    const ReducerInfo* row = find_reducer(name);
-    reduction.reducer = row != nullptr ? row->reducer : Reducer::user;
-    if (row == nullptr) reduction.user_name = name;
-
-    bool has_value = false;
+  Tree reducer(const ReducerInfo& row) {
+    const std::string_view name = peek().text;
+    Tree result = leaf({.kind = Node::Kind::reducer}, take());
+    Reduction reduction{row.reducer, std::string(row.reducer == Reducer::user ? name : "")};
+    const auto argument = [&](Tree tree) {
+      append(result, std::move(tree));
+      Node node = std::move(result.node.operands.back());
+      result.node.operands.pop_back();
+      return node;
+    };
     std::vector<std::string_view> keywords;
     list(")", [&] {
+      const bool has_value = !result.node.operands.empty();
       if (peek().kind == Token::Kind::name && peek(1).text == "=") {
         if (!has_value) expected("the value to reduce before any keyword");
         if (contains(keywords, peek().text)) expected("each keyword once");
         keywords.push_back(peek().text);
-        keyword(reduction);
+        keyword(reduction, argument);
       } else if (!has_value) {
-        statement.value = expression().node;
-        has_value = true;
-      } else if (reduction.reducer == Reducer::prod_others && keywords.empty()) {
+        append(result, expression());
+      } else if (row.reducer == Reducer::prod_others && keywords.empty()) {
         check_rank(reduction.keys.size());
-        reduction.keys.push_back(subscript().node);
+        reduction.keys.push_back(argument(subscript()));
+      } else if (row.reducer == Reducer::quantile && keywords.empty()) {
+        keywords.emplace_back("q");
+        reduction.second = argument(expression());
       } else {
         fail(text_, peek().offset,
-             std::string(name) +
-                 " takes one value; expected a keyword such as where=" + two_values(name));
+             std::string(name) + " takes one value; expected a keyword such as " +
+                 (row.is_within() ? "within=" : "where=") + two_values(name));
       }
     });
-    if (!has_value) fail(text_, tokens_[at_ - 1].offset, "expected a value to reduce");
+    const int end = tokens_[at_ - 1].offset;
+    if (result.node.operands.empty()) fail(text_, end, "expected a value to reduce");
+    if (row.reducer == Reducer::quantile) check_share(reduction.second, end);
+    result.node.reduction.push_back(std::move(reduction));
+    return result;
   }
 
-  void keyword(Reduction& reduction) {
+  void check_share(const std::optional<Node>& q, int end) const {
+    if (!q || (is_number(*q) && !(to_double(q->number) >= 0 && to_double(q->number) <= 1)))
+      fail(text_, q ? q->offset : end, "expected a share from 0 to 1, as in quantile(x[i], 0.9)");
+  }
+
+  // Whether the bracket that is next has a comma of its own.
+  [[nodiscard]] bool at_tuple() const {
+    int depth = 0;
+    for (size_t ahead = 0; peek().text == "(" && (ahead == 0 || depth > 0); ++ahead) {
+      const std::string_view text = peek(ahead).text;
+      if (depth == 1 && text == ",") return true;
+      depth += text == "(" || text == "[" ? 1 : text == ")" || text == "]" ? -1 : 0;
+    }
+    return false;
+  }
+
+  void keyword(Reduction& reduction, const auto& argument) {
     const std::string_view word = peek().text;
-    const bool is_var = reduction.reducer == Reducer::var;
-    if (reduction.reducer == Reducer::prod_others && word != "where") expected("where=");
-    if (word != "where" && word != "skip_nan" && word != "empty" && !(is_var && word == "ddof")) {
-      expected(std::string(is_var ? "ddof=, " : "") + "where=, skip_nan= or empty=");
+    if (const auto known = keywords_of(info(reduction.reducer)); !contains(known, word)) {
+      std::string all;
+      for (const std::string_view each : known)
+        all += (all.empty() ? "" : each == known.back() ? " or " : ", ") + std::string(each) + "=";
+      expected(all);
     }
     at_ += 2;
     const int offset = peek().offset;
-    if (word == "where") {
-      reduction.where = expression().node;
+    if (word == "where" || word == "q" || word == "decay") {
+      (word == "where" ? reduction.where : reduction.second) = argument(expression());
       return;
+    }
+    if (word == "within" || word == "along") {
+      std::vector<Node>& nodes = word == "along" ? reduction.along : reduction.keys;
+      const auto item = [&] {
+        check_rank(nodes.size());
+        nodes.push_back(argument(subscript()));
+        if ((word == "along") != (is_read(nodes.back()) && nodes.back().operands.empty()) ||
+            is_number(nodes.back())) {
+          fail(text_, nodes.back().offset,
+               "expected an axis for along=, as in along=t, and an id for within=, as in within=g[n]");
+        }
+      };
+      return at_tuple() ? list(")", item) : item();
     }
     const std::optional<Number> value = keyword_number();
     if (word == "empty") {
       if (!value) fail(text_, offset, "expected a number for empty=");
       reduction.empty = value;
       reduction.empty_offset = offset;
-    } else if (word == "skip_nan") {
-      if (!value || !std::holds_alternative<bool>(*value)) {
-        fail(text_, offset, "expected True or False for skip_nan=");
-      }
-      reduction.skip_nan = std::get<bool>(*value);
-    } else {
+    } else if (word == "ddof") {
       if (!value || !std::holds_alternative<int64_t>(*value) || to_double(*value) < 0) {
         fail(text_, offset, "expected an integer of 0 or more for ddof=");
       }
       reduction.ddof = std::get<int64_t>(*value);
+    } else {
+      if (!value || !std::holds_alternative<bool>(*value))
+        fail(text_, offset, "expected True or False for " + std::string(word) + "=");
+      (word == "skip_nan"  ? reduction.skip_nan
+       : word == "reverse" ? reduction.is_reversed
+                           : reduction.is_exclusive) = std::get<bool>(*value);
     }
   }
 
@@ -348,12 +392,14 @@ class Parser {
 
   Tree function() {
     const Token& token = peek();
+    // A user's own comes first, so that a new name of the language breaks no formula.
+    if (contains(user_reducers_, token.text)) return reducer(info(Reducer::user));
     if (const std::optional<Number> value = named_number(token.text)) {
       at_ += 2;
       if (!accept(")")) expected("')'");
       return leaf(literal(*value), token);
     }
-    if (is_reducer(token.text)) misplaced(token);
+    if (const ReducerInfo* row = find_reducer(token.text)) return reducer(*row);
     const FunctionInfo* row = find_function(token.text, Level::atom, origin_ == Origin::rule);
     if (row == nullptr) expected(known_calls(user_reducers_));
 
@@ -363,11 +409,20 @@ class Parser {
       if (peek(1).text == "=") expected("a value, as only reducers take keywords");
       append(result, expression());
     });
-    if (row->function == Function::leaky_relu && result.node.operands.size() == 1) {
+    const std::vector<Node>& operands = result.node.operands;
+    if (row->function == Function::leaky_relu && operands.size() == 1)
       append(result, leaf(literal(kDefaultSlope), token));
-    }
-    const auto given = static_cast<int>(result.node.operands.size());
-    if (given != row->arity) {
+    if (row->function == Function::elu && operands.size() == 1)
+      append(result, leaf(integer(1), token));
+    const auto given = static_cast<int>(operands.size());
+    if (row->function == Function::choose) {
+      if (given < 2 || !is_read(operands[0]) || !operands[0].operands.empty()) {
+        fail(text_, token.offset,
+             "expected an axis and values, as in choose(c, x[i], y[i]); to choose by data, write "
+             "where(condition, a, b)");
+      }
+      check_depth(result.depth += given, token.offset);
+    } else if (given != row->arity) {
       fail(text_, token.offset,
            "expected " + std::to_string(row->arity) +
                (row->arity == 1 ? " argument for " : " arguments for ") + std::string(token.text) +
@@ -407,15 +462,13 @@ class Parser {
   Tree subscript() {
     const int offset = peek().offset;
     Tree result = expression();
-    if (is_read(result.node)) return result;
+    if (!is_number(result.node)) return result;
     const auto* position = std::get_if<int64_t>(&result.node.number);
-    if (!is_number(result.node) || position == nullptr) {
-      fail(text_, offset,
-           "expected an axis, an id such as src[e], or an integer; compute an id in a statement "
-           "of its own");
-    }
+    if (position == nullptr)
+      fail(text_, offset, "expected an axis, an id such as src[e], or an integer");
     if (*position < 0 || *position > kMostSubscript) {
-      fail(text_, offset, "expected a subscript from 0 to " + std::to_string(kMostSubscript));
+      fail(text_, offset, "expected a subscript from 0 to " + std::to_string(kMostSubscript) +
+                              "; for the last of n, write x[n - 1] and give n as an input");
     }
     return result;
   }
@@ -465,13 +518,6 @@ class Parser {
 
 Syntax parse_syntax(std::string_view text, const std::vector<std::string>& user_reducers,
                     Origin origin) {
-  for (const std::string& name : user_reducers) {
-    if (name.empty() || find_reducer(name) != nullptr ||
-        find_function(name, Level::atom) != nullptr || named_number(name)) {
-      throw Mistake("a reducer of your own needs a name that the language does not use, not " +
-                    quoted(name));
-    }
-  }
   return Parser(text, user_reducers, origin).run();
 }
 

@@ -33,6 +33,7 @@ class Printer {
       case Node::Kind::axis: text += program_.axes[node.index].name; break;
       case Node::Kind::read: add_read(node.index, node.operands); break;
       case Node::Kind::call: add_call(node); break;
+      case Node::Kind::reducer: add_reducer(node.operands[0], node.reduction[0]); break;
     }
     if (is_loose) text += ')';
   }
@@ -42,12 +43,24 @@ class Printer {
       add_read(statement.tensor, statement.subscripts);
       text += " = ";
     }
-    if (!statement.reduction) return add(statement.value);
-    const Reduction& reduction = *statement.reduction;
+    statement.reduction ? add_reducer(statement.value, *statement.reduction) : add(statement.value);
+  }
+
+ private:
+  void add_reducer(const Node& value, const Reduction& reduction) {
     text += reduction.reducer == Reducer::user ? reduction.user_name : info(reduction.reducer).name;
     text += '(';
-    add(statement.value);
-    if (!reduction.keys.empty()) add_list(", ", reduction.keys, "");
+    add(value);
+    if (reduction.second) {
+      text += info(reduction.reducer).is_scan() ? ", decay=" : ", ";
+      add(*reduction.second);
+    }
+    const auto add_tuple = [&](const std::string& keyword, const std::vector<Node>& items) {
+      add_subscripts(items.size() > 1 ? keyword + "(" : keyword, items, items.size() > 1 ? ")" : "");
+    };
+    reduction.reducer == Reducer::prod_others ? add_subscripts(", ", reduction.keys, "")
+                                              : add_tuple(", within=", reduction.keys);
+    add_tuple(", along=", reduction.along);
     if (reduction.where) {
       text += ", where=";
       add(*reduction.where);
@@ -55,28 +68,37 @@ class Printer {
     if (reduction.skip_nan) text += ", skip_nan=True";
     if (reduction.empty) text += ", empty=" + print(*reduction.empty);
     if (reduction.ddof != 0) text += ", ddof=" + std::to_string(reduction.ddof);
+    if (reduction.is_exclusive) text += ", exclusive=True";
+    if (reduction.is_reversed) text += ", reverse=True";
     text += ')';
   }
 
- private:
-  void add_list(const char* opener, const std::vector<Node>& items, const char* closer) {
+  // A bare name would be an axis.
+  void add_subscripts(const std::string& opener, const std::vector<Node>& items, const char* closer) {
     for (const Node& item : items) {
       text += &item == items.data() ? opener : ", ";
-      add(item);
+      const bool pads = is_read(item) && program_.tensors[item.index].pads;
+      pads ? add(call(Function::inside, item)) : add(item);
+      if (is_read(item) && item.operands.empty() && !pads) text += " + 0";
     }
-    text += closer;
+    if (!items.empty()) text += closer;
   }
 
   void add_read(int tensor, const std::vector<Node>& subscripts) {
     text += program_.tensors[tensor].name;
-    if (!subscripts.empty()) add_list("[", subscripts, "]");
+    add_subscripts("[", subscripts, "]");
   }
 
   void add_call(const Node& node) {
     const FunctionInfo& row = info(node.function);
     if (row.level == Level::atom) {
       text += node.function == Function::cast ? core::info(node.type).name : row.name;
-      return add_list("(", node.operands, ")");
+      for (const Node& operand : node.operands) {
+        text += &operand == node.operands.data() ? "(" : ", ";
+        add(operand);
+      }
+      text += ')';
+      return;
     }
     if (row.level == Level::unary) {
       text += row.name;
@@ -116,7 +138,7 @@ std::string print(const Program& program) {
   std::string text;
   size_t shapes = 0;  // the length of the last line, if it only has shapes
   int last = -1;
-  for (const Statement& statement : program.statements) {
+  for (const Statement& statement : program.written) {
     const std::string line = print(program, statement);
     const bool is_shape = statement.tensor < 0;
     const bool joins = is_shape && shapes > 0 && shapes + 2 + line.size() <= kLineWidth;
@@ -124,6 +146,7 @@ std::string print(const Program& program) {
     shapes = joins ? shapes + 2 + line.size() : is_shape ? line.size() : 0;
     if (!is_shape) last = statement.tensor;
   }
+  for (const Axis& axis : program.axes) text += axis.is_declared ? "\naxis(" + axis.name + ")" : "";
   if (program.returned == std::vector{last}) return text;
   for (size_t r = 0; r < program.returned.size(); ++r) {
     text += (r == 0 ? "\nreturn " : ", ") + program.tensors[program.returned[r]].name;

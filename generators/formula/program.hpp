@@ -28,6 +28,8 @@ enum class Function : uint8_t {
   subtract,
   multiply,
   divide,
+  floor_divide,
+  remainder,
   power,
   negate,
   less,
@@ -38,12 +40,20 @@ enum class Function : uint8_t {
   not_equal,
   bit_and,
   bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
   bit_not,
   where,
+  choose,  // the graph has wheres in its place
   minimum,
   maximum,
+  clamp,
   abs,
+  sign,
   floor,
+  ceil,
+  round,
   isnan,
   sqrt,
   rsqrt,
@@ -53,16 +63,22 @@ enum class Function : uint8_t {
   log1p,
   sin,
   cos,
+  acos,
+  atan2,
   tanh,
   erf,
+  erfc,
   sigmoid,
   relu,
   leaky_relu,
+  elu,
+  gelu,
   silu,
   softplus,
   stop_gradient,
   scale,
   fill,     // the graph has a where in its place
+  inside,   // in a graph: an id that is not stored, and so not checked, for the range `index`
   cast,     // to the node's type, as the user wrote it: to a half type it rounds
   promote,  // to the node's type, as typing adds it: to a half type it gives float32
   // Only rules name these. For finite x but 0, x is mantissa(x) * 2 ** exponent(x), with a
@@ -81,14 +97,30 @@ enum class Reducer : uint8_t {
   max,
   mean,
   var,
+  std,
+  norm,
   logsumexp,
+  median,
+  quantile,
   argmin,
   argmax,
   any,
   all,
   user,
+  // These give each element a value of its group.
+  softmax,
+  log_softmax,
+  cumsum,
+  cumprod,
+  cummin,
+  cummax,
+  logcumsumexp,
+  rank,
   prod_others,
-  // What it is computed from: mantissa() and exponent() of a product, which cannot underflow.
+  // Only a graph has these.
+  decayed_sum,  // cumsum with decay=
+  kth,          // the element whose rank is the second value
+  // mantissa() and exponent() of a product, which cannot underflow.
   prod_mantissa,
   prod_exponent,
   bits,  // of kWordBits bools, each at its position
@@ -96,15 +128,18 @@ enum class Reducer : uint8_t {
 
 using Number = std::variant<bool, int64_t, double>;
 
+struct Reduction;
+
 struct Node {
-  enum class Kind : uint8_t { number, axis, read, call };
+  enum class Kind : uint8_t { number, axis, read, call, reducer };
 
   Kind kind = Kind::number;
   Number number = int64_t{0};
   int index = -1;  // into Program::axes or Program::tensors
   Function function = Function::add;
-  // A call's arguments, or a read's subscripts: each an axis, an integer, or the read of an id.
+  // A call's arguments, a reducer's value, or a read's subscripts.
   std::vector<Node> operands;
+  std::vector<Reduction> reduction;  // one, of a reducer
   // Known once typed. A call's operands then have the types that it works in: all the same, but
   // for the condition of where() and the exponent of ldexp(). An axis as a value is int64.
   core::Type type = core::Type::f32;
@@ -119,10 +154,16 @@ struct Reduction {
   bool skip_nan = false;
   std::optional<Number> empty;
   int64_t ddof = 0;
-  std::vector<Node> keys;  // of prod_others: axes and ids, as on the left of a prod
+  std::optional<Node> second;  // a quantile's q, or decay=
+  // Those of within=. Of prod_others: axes and ids, as on the left of a prod.
+  std::vector<Node> keys;
+  std::vector<Node> along;
+  bool is_exclusive = false, is_reversed = false;
   int empty_offset = 0;
 };
 
+// One that is split has no reducer among its nodes, but may have a `reduction` as its whole right
+// side. Each of its subscripts is an axis, an integer, or the read of an id.
 struct Statement {
   int tensor = -1;               // -1 if the line only uses the shape of the read in `value`
   std::vector<Node> subscripts;  // on the left: axes, and with a reducer also ids
@@ -143,6 +184,7 @@ struct Extent {
   bool is_column = false;        // it follows another axis, and is no id's axis or range
   bool is_id_axis = false;       // an id has it as a dimension
   bool is_range = false;         // of an id
+  bool is_free = false;          // it is never made a constant
   bool is_fewer = false;         // a table of Program::tables that has fewer rows than its id
   std::optional<int64_t> given;  // what every call must have
 
@@ -155,6 +197,7 @@ struct Extent {
 struct Axis {
   std::string name;
   int extent = -1;
+  bool is_declared = false;  // by a line axis(NAME)
 };
 
 struct Tensor {
@@ -165,6 +208,8 @@ struct Tensor {
   core::Type type = core::Type::f32;
   // Its reads with different constants have ranges of their own, and `range` is the first one's.
   bool has_parts = false;
+  bool is_hidden = false;  // splitting a statement made it
+  bool pads = false;       // an id from inside(): past its range it is padding
   int of = -1;  // if a step added it: the tensor that it is a copy or a derivative of
   std::optional<Number> literal;  // an input of rank 0 that is typed as this number would be
 };
@@ -183,7 +228,8 @@ struct Program {
   std::vector<Extent> extents;
   std::vector<Axis> axes;
   std::vector<Tensor> tensors;
-  std::vector<Statement> statements;
+  std::vector<Statement> written;
+  std::vector<Statement> statements;  // those, split
   std::set<std::vector<int>> rows_of_ids;  // the extents that each id's reads run over
   // The ranges at which a product could be taken for each of a table's rows, and not for each of
   // its id's, with the extents of the latter. Which is less work depends on the call.
@@ -192,6 +238,7 @@ struct Program {
   std::vector<int> returned;  // by the text
   std::vector<Step> steps;
   std::string derivation;  // all that derive() was given
+  bool has_assumed_types = false;
 
   [[nodiscard]] const std::vector<int>& results() const {
     return steps.empty() ? returned : steps.back().results;
@@ -207,6 +254,13 @@ enum class Origin : uint8_t { user, printed, rule };
 // Parses and checks all that needs no types. `reducers` are the names of the user's own.
 Program parse(std::string_view text, const std::vector<std::string>& reducers = {},
               Origin origin = Origin::user);
+
+// The text, with a line that makes axes of those names that would be inputs of rank 0.
+std::string with_axes(std::string_view text, const std::vector<std::string>& names,
+                      const std::vector<std::string>& reducers = {});
+
+// For a message that this input is missing: the likely slip, or else nothing.
+std::string hint_for(const Program& program, int input);
 
 // Text that parses to the same program, with the same order of inputs. That of a derivative parses
 // to the same values.
@@ -235,6 +289,7 @@ std::vector<int64_t> stretches_of(Program program, const std::vector<core::Type>
 //   tangent INPUTS [/ RESULTS]             takes t_INPUTS, and gives t_RESULTS
 //   saving TENSORS                         also gives these, as a gradient takes them
 //   number INPUT VALUE                     is no step, but types that input as this literal
+//   free NAME                              is no step, but keeps that extent from being a constant
 //   ids TENSORS                            gives only these, with -1 where they are padding
 Program derive(Program program, std::string_view steps);
 

@@ -1,4 +1,5 @@
 // Tells axes, inputs and defined tensors apart, and checks each statement's form.
+#include <numeric>
 #include <set>
 
 #include "generators/formula/extents.hpp"
@@ -6,27 +7,64 @@
 #include "generators/formula/lexer.hpp"
 #include "generators/formula/nodes.hpp"
 #include "generators/formula/syntax.hpp"
-#include "generators/formula/tables.hpp"
 
 namespace segfold::formula {
 namespace {
+
+// For each name, whether it is an axis.
+std::vector<bool> find_axes(const Syntax& syntax) {
+  std::vector<bool> is_axis(syntax.names.size());
+  const auto mark = [&](std::span<const Node> subscripts) {
+    for (const Node& node : subscripts) {
+      if (is_read(node) && node.operands.empty()) is_axis[node.index] = true;
+    }
+  };
+  mark(syntax.declared);
+  for (const Statement& statement : syntax.statements) {
+    mark(statement.subscripts);
+    walk_statement(statement, [&](const Node& node) {
+      if (is_read(node)) mark(node.operands);
+      if (is_call(node, Function::choose)) mark({node.operands.data(), 1});
+      for (const Reduction& reduction : node.reduction) {
+        mark(reduction.keys);
+        mark(reduction.along);
+      }
+    });
+  }
+  return is_axis;
+}
+
+// The fewest letters to add, drop, change or swap.
+size_t edits_between(std::string_view a, std::string_view b) {
+  std::vector<size_t> older, last(b.size() + 1);
+  std::iota(last.begin(), last.end(), 0);
+  for (size_t i = 1; i <= a.size(); ++i) {
+    std::vector next(b.size() + 1, i);
+    for (size_t j = 1; j <= b.size(); ++j) {
+      next[j] = std::min({last[j] + 1, next[j - 1] + 1, last[j - 1] + (a[i - 1] != b[j - 1])});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        next[j] = std::min(next[j], older[j - 2] + 1);
+    }
+    older = std::exchange(last, next);
+  }
+  return last.back();
+}
 
 class Resolver {
  public:
   Resolver(std::string_view text, Syntax syntax)
       : syntax_(std::move(syntax)),
-        is_axis_(syntax_.names.size()),
-        meaning_(syntax_.names.size(), -1) {
+        is_axis_(find_axes(syntax_)),
+        meaning_(syntax_.names.size(), -1),
+        taken_(syntax_.names.begin(), syntax_.names.end()) {
     program_.text = text;
   }
 
   Program run() {
-    for (const Statement& statement : syntax_.statements) {
-      for_each_id(statement, [&](const Node& subscript) {
-        if (subscript.operands.empty()) is_axis_[subscript.index] = true;
-      });
-    }
     for (Statement& statement : syntax_.statements) add(std::move(statement));
+    for (const Node& name : syntax_.declared) {
+      if (meaning_[name.index] >= 0) program_.axes[meaning_[name.index]].is_declared = true;
+    }
     choose_results();
     unify_extents(program_);
     return std::move(program_);
@@ -76,68 +114,20 @@ class Resolver {
   void add(Statement statement) {
     if (statement.tensor < 0) require_tensor(statement.value.index, statement.value.offset);
     walk_statement(statement, [&](Node& node) { resolve(node); });
-    std::set<int> seen;
-    walk_statement(statement, [&](const Node& node) {
-      if (is_axis(node) && seen.insert(node.index).second) statement.axes.push_back(node.index);
-    });
-    if (statement.tensor >= 0) {
-      define(statement);
-      check_left(statement);
-    }
-    program_.statements.push_back(std::move(statement));
-  }
-
-  void define(Statement& statement) {
     const int name = statement.tensor;
-    require_tensor(name, statement.offset);
-    if (meaning_[name] >= 0) {
-      const bool is_input = program_.tensors[meaning_[name]].statement < 0;
-      refuse(statement.offset,
-             syntax_.names[name] +
-                 (is_input ? " is read before it is defined" : " is defined twice") +
-                 "; expected a new name");
-    }
-    statement.tensor = add_tensor(name, statement.subscripts.size());
-    program_.tensors.back().statement = static_cast<int>(program_.statements.size());
+    if (name >= 0) check_new(name, statement.offset);
+    statement.tensor = add_split(program_, statement, name >= 0 ? syntax_.names[name] : "", taken_);
+    if (name >= 0) meaning_[name] = statement.tensor;
+    program_.written.push_back(std::move(statement));
   }
 
-  void check_subscripts(const std::vector<Node>& subscripts, bool may_have_ids) const {
-    std::set<int> bare;
-    for (const Node& subscript : subscripts) {
-      if (is_number(subscript)) {
-        refuse(subscript.offset, "expected an axis or an id here, but found an integer");
-      }
-      if (is_read(subscript) && !may_have_ids) {
-        refuse(subscript.offset,
-               "several rows may share an id on the left, so expected a reducer such as sum(...) "
-               "on the right");
-      }
-      if (is_axis(subscript) && !bare.insert(subscript.index).second) {
-        refuse(subscript.offset, "axis " + program_.axes[subscript.index].name +
-                                     " is repeated here; expected another axis, as in "
-                                     "out[i, j] = where(i == j, x[i], 0)");
-      }
-    }
-  }
-
-  void check_left(const Statement& statement) const {
-    const bool reduces = statement.reduction && !has_reducer(statement, Reducer::prod_others);
-    check_subscripts(statement.subscripts, reduces);
-    if (statement.reduction) check_subscripts(statement.reduction->keys, true);
-    const std::vector<int> reduced = reduced_axes(statement);
-    if (!reduces && !reduced.empty()) {
-      walk_statement(statement, [&](const Node& node) {
-        if (!is_axis(node) || node.index != reduced[0]) return;
-        refuse(node.offset, "axis " + program_.axes[node.index].name +
-                                " is not on the left; expected it there, or a reducer such as "
-                                "sum(...) around the right side");
-      });
-    }
-    if (reduces && info(statement.reduction->reducer).gives_position() && reduced.size() != 1) {
-      refuse(statement.offset, "expected one axis for " +
-                                   std::string(info(statement.reduction->reducer).name) +
-                                   " to run over, but found " + std::to_string(reduced.size()));
-    }
+  void check_new(int name, int offset) const {
+    require_tensor(name, offset);
+    if (meaning_[name] < 0) return;
+    const bool is_input = program_.tensors[meaning_[name]].statement < 0;
+    refuse(offset, syntax_.names[name] +
+                       (is_input ? " is read before it is defined" : " is defined twice") +
+                       "; expected a new name");
   }
 
   void choose_results() {
@@ -156,7 +146,7 @@ class Resolver {
     }
     if (!program_.returned.empty()) return;
     int last = -1;
-    for (const Statement& statement : program_.statements) last = std::max(last, statement.tensor);
+    for (const Statement& statement : program_.written) last = std::max(last, statement.tensor);
     if (last < 0) refuse(0, "the formula defines nothing; expected a line such as y[i] = 2 * x[i]");
     program_.returned = {last};
   }
@@ -164,6 +154,7 @@ class Resolver {
   Syntax syntax_;
   std::vector<bool> is_axis_;
   std::vector<int> meaning_;  // of each name: into the axes or the tensors
+  std::set<std::string> taken_;
   Program program_;
 };
 
@@ -175,6 +166,42 @@ Program parse(std::string_view text, const std::vector<std::string>& reducers, O
   if (!program.rows_of_ids.empty())
     program.tables = graph_of(with_assumed_types(program)).program.tables;
   return program;
+}
+
+std::string with_axes(std::string_view text, const std::vector<std::string>& names,
+                      const std::vector<std::string>& reducers) {
+  const Syntax syntax = parse_syntax(plain_text(text, true), reducers, Origin::user);
+  std::vector<bool> is_other = find_axes(syntax);
+  for (const Statement& statement : syntax.statements) {
+    if (statement.tensor >= 0) is_other[statement.tensor] = true;
+    walk_statement(statement, [&](const Node& node) {
+      if (is_read(node) && !node.operands.empty()) is_other[node.index] = true;
+    });
+  }
+  std::string line;
+  for (size_t name = 0; name < is_other.size(); ++name) {
+    if (!is_other[name] && contains(names, syntax.names[name]))
+      line += (line.empty() ? "\n\naxis(" : ", ") + syntax.names[name];
+  }
+  return std::string(text) + (line.empty() ? "" : line + ")");
+}
+
+std::string hint_for(const Program& program, int input) {
+  constexpr size_t kLongestName = 64;
+  std::set<int> used(program.returned.begin(), program.returned.end());
+  for (const Statement& statement : program.statements) {
+    walk_statement(statement, [&](const Node& node) {
+      if (is_read(node)) used.insert(node.index);
+    });
+  }
+  const std::string& name = program.tensors[input].name;
+  for (const Statement& statement : program.written) {
+    if (statement.tensor < 0 || used.contains(statement.tensor) || name.size() > kLongestName) continue;
+    const std::string& other = program.tensors[statement.tensor].name;
+    if (other.size() <= kLongestName && edits_between(name, other) <= 1 + name.size() / 6)
+      return " (" + other + " is defined and never read: is that what was meant?)";
+  }
+  return "";
 }
 
 }  // namespace segfold::formula

@@ -25,7 +25,7 @@ struct ProductAxes {
   int chunk = 0;       // of a reduction's rows, or the lines that a map makes at once
 };
 
-// It fills a tensor that is seen as items of columns.
+// It fills a tensor that is seen as items of columns. The items of a scan or a sort are its groups.
 struct Stage {
   Id value = -1;  // beneath it, all that another stage or the caller has filled is `stored`
   std::vector<Id> reductions;  // that it runs: `value`, or else those that it is finished from

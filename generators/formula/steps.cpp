@@ -54,6 +54,10 @@ class Deriver {
       program_.tensors[input].literal = value.number;
       return;
     }
+    if (kind_ == "free") {
+      program_.extents[find_extent(program_, lists_[0].at(0))].is_free = true;
+      return;
+    }
     Step step;
     if (kind_ == "saving") {
       step = {.kind = Step::Kind::saving,

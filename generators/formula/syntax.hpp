@@ -14,9 +14,15 @@ struct Syntax {
   std::vector<std::string> names;
   std::vector<Statement> statements;
   std::vector<Node> returned;
+  std::vector<Node> declared;  // as axes
 };
 
 Syntax parse_syntax(std::string_view text, const std::vector<std::string>& user_reducers,
                     Origin origin);
+
+// Adds a statement whose names have been told apart, as several that are split. The names that it
+// makes up are none of `taken`, and join those. It defines `name`, and returns that tensor.
+int add_split(Program& program, Statement statement, const std::string& name,
+              std::set<std::string>& taken);
 
 }  // namespace segfold::formula

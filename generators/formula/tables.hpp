@@ -10,7 +10,7 @@
 namespace segfold::formula {
 
 // Python's precedence, from the loosest.
-enum class Level : uint8_t { comparison, bit_or, bit_and, sum, product, unary, power, atom };
+enum class Level : uint8_t { comparison, bit_or, bit_xor, bit_and, shift, sum, product, unary, power, atom };
 
 // What the common type of the operands becomes.
 enum class Typing : uint8_t {
@@ -19,7 +19,8 @@ enum class Typing : uint8_t {
   total,       // bool and integers become int64, but for uint64
   floating,    // bool and integers become the default float
   bitwise,     // a float is a mistake
-  truth,       // the same, but the result is bool
+  whole,       // the same, and bool becomes int64
+  truth,       // as `same`, but the result is bool
 };
 
 // What an operand gets of the gradient `d`, and so too what its tangent `d` adds to the result's.
@@ -33,7 +34,7 @@ struct FunctionInfo {
   Function function;
   std::string_view name;  // empty for a cast, which has its type's
   Level level;            // atom for all that is written as a call
-  int arity;
+  int arity;    // 0 for any
   Typing typing;
   int cost;  // in additions
   std::array<Partial, 3> partials = {};
@@ -54,7 +55,19 @@ struct ReducerInfo {
   std::string_view tally = {};
   bool skips_to_nan = false;  // under skip_nan, a float result of no elements is NaN
   bool is_internal = false;
+  // A scan's derivative is a cumsum of the partials, with this decay. There, r is the scan up to
+  // and with x, `before` that without it, and `ties` counts the elements that equal r.
+  std::string_view decay = {};
+  // Or else it is written out as these statements. One with a reducer is for each group.
+  std::string_view means = {};
 
+  [[nodiscard]] bool is_within() const {
+    return reducer >= Reducer::softmax && reducer <= Reducer::decayed_sum;
+  }
+  [[nodiscard]] bool is_scan() const {
+    return (reducer >= Reducer::cumsum && reducer <= Reducer::logcumsumexp) ||
+           reducer == Reducer::decayed_sum;
+  }
   [[nodiscard]] bool gives_position() const {
     return reducer == Reducer::argmin || reducer == Reducer::argmax;
   }

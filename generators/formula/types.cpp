@@ -48,7 +48,8 @@ bool holds(Type type, const Number& number) {
 
 class Typer {
  public:
-  Typer(Program& program, bool is_assumed) : program_(program), is_assumed_(is_assumed) {
+  Typer(Program& program, bool is_assumed) : program_(program) {
+    program.has_assumed_types = is_assumed;
     std::optional<Type> widest;
     for (const int input : program.inputs) {
       const Tensor& tensor = program.tensors[input];
@@ -79,7 +80,7 @@ class Typer {
 
  private:
   void refuse(int offset, const std::string& problem) const {
-    if (!is_assumed_) fail(program_.text, offset, problem);
+    if (!program_.has_assumed_types) fail(program_.text, offset, problem);
   }
 
   void visit(Statement& statement) {
@@ -89,19 +90,29 @@ class Typer {
     });
     for_each_id(statement, [&](const Node& id) {
       if (!is_float(id.type) && id.type != Type::boolean) return;
-      refuse(id.offset, program_.tensors[id.index].name +
-                            " is used as an id, so expected an integer type, " + "but it is " +
-                            name_of(id.type));
+      const Tensor& tensor = program_.tensors[id.index];
+      refuse(id.offset, (tensor.is_hidden ? "this" : tensor.name) +
+                            " is used as an id, so expected an integer type, but it is " +
+                            name_of(id.type) + "; divide with //, or cast, as in int32(floor(x))");
     });
     if (statement.tensor < 0) return;
 
     const Typing typing =
         statement.reduction ? info(statement.reduction->reducer).typing : Typing::same;
     Type& type = program_.tensors[statement.tensor].type;
+    const Node written = statement.reduction && statement.reduction->second ? statement.value : Node();
     type = unify({&statement.value, 1}, typing, statement.value.offset);
     if (!statement.reduction) return;
     Reduction& reduction = *statement.reduction;
-    if (info(reduction.reducer).gives_position()) type = Type::i32;
+    if (reduction.second && reduction.reducer == Reducer::cumsum) {
+      std::array both = {written, *reduction.second};
+      type = unify(both, Typing::floating, statement.value.offset);
+      std::tie(statement.value, reduction.second) = std::tie(both[0], both[1]);
+    } else if (reduction.second) {
+      convert(*reduction.second, Type::f64);
+    }
+    if (info(reduction.reducer).gives_position() || reduction.reducer == Reducer::rank)
+      type = Type::i32;
     if (typing == Typing::truth) type = Type::boolean;
     if (reduction.where) convert(*reduction.where, Type::boolean);
     if (reduction.empty && !holds(type, *reduction.empty)) {
@@ -126,7 +137,7 @@ class Typer {
       case Node::Kind::number: node.type = kLiteralTypes[node.number.index()]; break;
       case Node::Kind::axis: node.type = Type::i64; break;
       case Node::Kind::read: node.type = program_.tensors[node.index].type; break;
-      case Node::Kind::call: visit_call(node); break;
+      default: visit_call(node); break;
     }
   }
 
@@ -138,13 +149,16 @@ class Typer {
     }
     const FunctionInfo& row = info(node.function);
     std::span<Node> operands = node.operands;
-    if (node.function == Function::where) {
-      convert(operands[0], Type::boolean);
+    if (node.function == Function::where) convert(operands[0], Type::boolean);
+    if (node.function == Function::where || node.function == Function::choose)
       operands = operands.subspan(1);
-    }
     const bool is_reciprocal =
         node.function == Function::power && to_double(literal_of(operands[1]).value_or(false)) < 0;
     const Type type = unify(operands, is_reciprocal ? Typing::floating : row.typing, node.offset);
+    if ((row.typing == Typing::bitwise || row.typing == Typing::whole) && is_float(type)) {
+      refuse(node.offset, "expected bools or integers for this operator, but found " + name_of(type) +
+ (node.function == Function::bit_xor ? "; a power is written '**'" : "; a comparison beside it needs parentheses, as in (a < b) & c"));
+    }
     node.type = row.gives_bool ? Type::boolean : type;
   }
 
@@ -192,12 +206,8 @@ class Typer {
     for (const Node& operand : operands) {
       if (const auto number = literal_of(operand)) type = adapt(type, *number, operand.offset);
     }
-    if (typing == Typing::arithmetic && type == Type::boolean) type = Type::i64;
+    if ((typing == Typing::arithmetic || typing == Typing::whole) && type == Type::boolean) type = Type::i64;
     if (typing == Typing::total && !is_float(type) && type != Type::u64) type = Type::i64;
-    if (typing == Typing::bitwise && is_float(type)) {
-      refuse(offset, "expected bools or integers for this operator, but found " + name_of(type) +
-                         "; a comparison beside it needs parentheses, as in (a < b) & c");
-    }
     for (Node& operand : operands) convert(operand, type);
     return type;
   }
@@ -206,7 +216,6 @@ class Typer {
   static constexpr std::array kLiteralTypes = {Type::boolean, Type::i64, Type::f64};
 
   Program& program_;
-  bool is_assumed_;
   Type default_float_;
 };
 

@@ -62,6 +62,9 @@ Meaning meaning_of(const Operator& op, Type type, const segfold_options& options
   Meaning meaning{op.mode | info(type).mode() | read_mode(op, options), 0};
   if (options.ddof < 0)
     fail(SEGFOLD_INVALID_ARGUMENT, "ddof must not be negative, but is ", options.ddof);
+  if (std::isnan(options.q)) fail(SEGFOLD_INVALID_ARGUMENT, "it needs q, from 0 to 1");
+  if (options.q < 0 || options.q > 1)
+    fail(SEGFOLD_INVALID_ARGUMENT, "q must be from 0 to 1, but is ", options.q);
   if (options.empty_value.kind != SEGFOLD_SCALAR_NONE) {
     meaning.fill = encode_fill(options.empty_value, type);
   } else if (op.family == Family::extreme && info(type).is_float()) {

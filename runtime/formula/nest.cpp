@@ -7,11 +7,11 @@ constexpr int64_t kGpuBlockBytes = int64_t{1} << 26;
 
 }  // namespace
 
-NestPlan::NestPlan(Planner& planner, const Recipe& recipe, std::span<const Recipe::Stage> stages,
+NestPlan::NestPlan(Planner& planner, std::span<const Recipe::Stage> stages,
                    StagePlan::Setting setting, Extents& extents)
     : nest(setting.nest),
       stages(stages),
-      recipe_(recipe),
+      recipe_(setting.recipe),
       rows_(extents.product(nest.rows)),
       step_(rows_),
       capacity_(rows_) {
@@ -19,7 +19,7 @@ NestPlan::NestPlan(Planner& planner, const Recipe& recipe, std::span<const Recip
     int64_t row_bytes = 1;
     double operations = 0;
     for (size_t s = 0; s < stages.size(); ++s) {
-      const Recipe::Tensor& tensor = recipe.tensors[stages[s].tensor];
+      const Recipe::Tensor& tensor = recipe_.tensors[stages[s].tensor];
       if (keeps(s))
         row_bytes += extents.product(std::span(tensor.shape).subspan(1)) * info(tensor.type).bytes;
       if (stages[s].spans_blocks || stages[s].key >= 0)

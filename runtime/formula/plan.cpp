@@ -32,6 +32,7 @@ FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const
       operation_(planner.operation),
       call_(planner.call),
       extents_(arguments.extents) {
+  for (const Recipe::Reach& reach : recipe.reaches) check_reach(reach);
   // The nests take turns in one room.
   const size_t start = planner.used;
   size_t end = start;
@@ -41,8 +42,8 @@ FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const
     const bool is_grouped = given != nullptr && given->offsets;
     const Causes key{.unsorted = !is_grouped, .indexed = is_grouped && given->order};
     planner.used = start;
-    nests_.emplace_back(planner, recipe, stages.first(nest.stages),
-                        StagePlan::Setting{nest, kernels, extents_, key}, extents_);
+    nests_.emplace_back(planner, stages.first(nest.stages),
+                        StagePlan::Setting{recipe, nest, kernels, extents_, key}, extents_);
     stages = stages.subspan(nest.stages);
     end = std::max(end, planner.used);
   }
@@ -52,6 +53,20 @@ FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const
   for (const NestPlan& plan : nests_) {
     if (plan.nest.key >= 0) plan_key(planner, plan);
   }
+}
+
+void FormulaPlan::check_reach(const Recipe::Reach& reach) const {
+  int64_t most = reach.constant, size = std::abs(most);
+  for (const auto& [extent, step] : reach.terms) {
+    if (extents_[extent] == 0) return;
+    most += std::max<int64_t>(step, 0) * (extents_[extent] - 1);
+    size = std::min(size + std::abs(step) * (extents_[extent] - 1), kMaxExtent + 1);
+    most = std::min(most, size);
+  }
+  if (size > kMaxExtent) fail(SEGFOLD_LIMIT_EXCEEDED, "the terms of a subscript add up past the limit, ", kMaxExtent);
+  if (reach.range < 0 || most < extents_[reach.range] || operation_.options.drop_large_ids != 0) return;
+  fail(SEGFOLD_INVALID_DATA, reach.name, " must be below ", extents_[reach.range], ", but reaches ", most,
+       "; write inside(...) around it to take that for padding");
 }
 
 int64_t FormulaPlan::bytes_of(int tensor) const {
@@ -74,7 +89,7 @@ void FormulaPlan::place_tensors(Planner& planner) {
   const auto size = [&](std::span<const int> shape) {
     std::vector<int> kept;
     for (const int extent : shape) {
-      if (extents_[extent] > 0 || !read_anyway.contains(extent)) kept.push_back(extent);
+      if (extents_[extent] > 0 || !(read_anyway.contains(extent) || recipe_.extents[extent].is_read_anyway)) kept.push_back(extent);
     }
     return extents_.product(kept);
   };
@@ -235,7 +250,7 @@ void FormulaPlan::run(Bound& bound, const NestPlan& plan, std::set<int>& uncheck
   const int key = plan.nest.key;
   const bool scatters =
       plan.last().scatters() && (bound.groups.offsets == nullptr || bound.groups.index != nullptr);
-  const bool can_watch = bound.run.gpu == nullptr && plan.nest.block < 0 && !plan.last().is_empty();
+  const bool can_watch = bound.run.gpu == nullptr && plan.nest.block < 0 && !plan.last().is_empty() && stage.kind < Recipe::Kind::scan;
   const bool checks_groups =
       is_new_key && keys_.at(key).offsets && arguments_.checks_groups && operation_.checks_values();
   Watch watch;
@@ -311,7 +326,7 @@ void FormulaPlan::run(const Run& run) const {
 }
 
 std::string FormulaPlan::explain(const Recipe::Stage& stage, const StagePlan& plan) const {
-  constexpr std::array kKinds = {"a map", "a dense reduction", "a segment reduction"};
+  constexpr std::array kKinds = {"a map", "a dense reduction", "a segment reduction", "a scan", "a sort"};
   const Recipe::Tensor& tensor = recipe_.tensors[stage.tensor];
   std::string shape;
   for (const int extent : tensor.shape)

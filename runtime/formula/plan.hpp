@@ -34,6 +34,7 @@ class FormulaPlan {
 
   [[nodiscard]] int64_t bytes_of(int tensor) const;
   [[nodiscard]] std::string explain(const Recipe::Stage& stage, const StagePlan& plan) const;
+  void check_reach(const Recipe::Reach& reach) const;
   void place_tensors(Planner& planner);
   void place_scratch(Planner& planner);
   void plan_key(Planner& planner, const NestPlan& plan);

@@ -1,7 +1,5 @@
 #include "runtime/formula/stage.hpp"
 
-#include <memory_resource>
-
 #include "runtime/exec/error.hpp"
 #include "runtime/schema/names.hpp"
 
@@ -47,9 +45,7 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
         layout_{1, {static_cast<uint8_t>(bound.tensors[plan.stage_.tensor].bytes)}} {}
 
   [[nodiscard]] StateRows result(const Tile& tile) const {
-    auto* base =
-        static_cast<std::byte*>(const_cast<void*>(bound.tensors[plan_.stage_.tensor].data));
-    return StateRows{base, &layout_, 0, plan_.width_, plan_.items_, plan_.width_}.part(
+    return StateRows{bound.data(plan_.stage_.tensor), &layout_, 0, plan_.width_, plan_.items_, plan_.width_}.part(
         tile.items.first, tile.items.count, tile.columns.first, tile.columns.count);
   }
 
@@ -164,20 +160,7 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
 
   void launch(const Kernel& kernel, const parameters::Stage<Given>& given, const Tile& tile,
               const StateRows& out, const std::optional<StateRows>& state = {}) const {
-    const size_t count = bound.extents.size() + plan_.stage_.reads.size() + 2 * kMaxPlanes + 10;
-    std::array<std::byte, 8192> room;
-    std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
-    std::pmr::vector<Launch::Argument> storage(count, &memory);
-    std::pmr::vector<void*> pointers(count, &memory);
-    Launch launch(bound.run, kernel, storage.data(), pointers.data());
-    for (const int32_t extent : bound.extents) launch.add(Scalar<int32_t>(extent));
-    launch.add(Scalar<int32_t>(bound.first_row));
-    for (const int tensor : plan_.stage_.reads) launch.add(bound.tensors[tensor]);
-    launch.add_all(given);
-    if (state) launch.add(*state, tile.columns.first, tile.items.first);
-    launch.begin_outputs();
-    launch.add(out, tile.columns.first, tile.items.first);
-    launch.run();
+    bound.launch(plan_.stage_, kernel, given, tile, out, state);
   }
 
   const StagePlan& plan_;
@@ -196,6 +179,15 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
       rows_(setting.extents.product(stage.rows)),
       listed_(setting.extents.product(setting.nest.block >= 0 ? setting.nest.rows : stage.rows)) {
   const auto size = [&](int extent) { return std::max<int64_t>(setting.extents[extent], 1); };
+  if (stage.kind >= Recipe::Kind::scan) {
+    const StageShape shape{items_, width_, rows_, threads_for(planner, 4 * operations_of(stage, size))};
+    if (stage.kind == Recipe::Kind::sort) {
+      sort_.emplace(planner, setting.recipe, stage, setting.kernels, shape, setting.extents);
+    } else {
+      scan_.emplace(planner, stage, setting.kernels, shape, setting.key.unsorted || setting.key.indexed || planner.bounding());
+    }
+    return;
+  }
   const bool over_segments = stage.kind == Recipe::Kind::segments;
   const double elements =
       static_cast<double>(over_segments ? rows_ + items_ : items_ * std::max<int64_t>(rows_, 1)) *
@@ -252,6 +244,8 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
 }
 
 std::string StagePlan::explain() const {
+  if (scan_) return scan_->explain();
+  if (sort_) return stage_.wanted >= 0 ? "selection" : "a radix sort";
   if (!scatter_) return concat(gather_ ? "gather " : "", main_.description);
   return concat("scatter ", scattering_.description, ", or for rows in order gather ",
                 main_.description);
@@ -354,6 +348,8 @@ void StagePlan::finish(const Bound& bound) const {
 }
 
 void StagePlan::run(const Bound& bound) const {
+  if (scan_) return scan_->run(bound);
+  if (sort_) return sort_->run(bound);
   const Launcher launcher(*this, bound);
   const auto reduce = [&](const SegmentSink& sink) {
     if (is_empty()) return;
@@ -364,6 +360,10 @@ void StagePlan::run(const Bound& bound) const {
 }
 
 void StagePlan::scatter(const Bound& bound, const IdOperand& ids) const {
+  if (scan_) {
+    const HostIds values = ids.on_cpu(bound.run);
+    return scan_->run(bound, &values);
+  }
   const Launcher launcher(*this, bound);
   const auto reduce = [&](const SegmentSink& sink) {
     scatter_->run(bound.run, ids, launcher, sink);

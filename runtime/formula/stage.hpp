@@ -1,24 +1,13 @@
 // The launches of one stage of a formula. Over segments it is the lift of an operator's plans.
 #pragma once
 
-#include "runtime/formula/extents.hpp"
-#include "runtime/formula/watch.hpp"
+#include "runtime/formula/scan.hpp"
+#include "runtime/formula/sort.hpp"
 #include "runtime/plans/gather.hpp"
 #include "runtime/plans/scatter.hpp"
 #include "runtime/plans/sharing.hpp"
 
 namespace segfold::core {
-
-// Where the tensors of a call lie, each dense.
-struct Bound {
-  const Run& run;
-  std::vector<Buffer<2>> tensors;
-  std::vector<int32_t> extents;
-  Groups groups{};         // of the nest's key
-  Watch* watch = nullptr;  // sees each row that the stage takes
-  int64_t first_row = 0;   // of the block that is being run...
-  int slot = 0;            // ...and its place among those that are under way
-};
 
 // The threads that this many of a recipe's operations are worth.
 int threads_for(const Planner& planner, double operations);
@@ -27,6 +16,7 @@ class StagePlan {
  public:
   // What the stages of a nest share.
   struct Setting {
+    const Recipe& recipe;
     const Recipe::Nest& nest;
     std::span<const Kernel> kernels;
     const Extents& extents;
@@ -40,7 +30,7 @@ class StagePlan {
 
   [[nodiscard]] int64_t items() const { return items_; }
   [[nodiscard]] bool is_empty() const { return items_ * width_ == 0; }
-  [[nodiscard]] bool scatters() const { return scatter_.has_value(); }
+  [[nodiscard]] bool scatters() const { return scatter_ || (scan_ && scan_->has_slots()); }
   [[nodiscard]] std::string explain() const;
 
   void run(const Bound& bound) const;
@@ -66,12 +56,14 @@ class StagePlan {
   bool on_gpu_;
   int64_t items_, width_, rows_;
   int64_t listed_;  // the rows in its groups
-  int64_t cost_;    // of one element or row, in simple operations
-  int threads_;
+  int64_t cost_ = 1;    // of one element or row, in simple operations
+  int threads_ = 1;
   Variant main_{}, scattering_{};
   std::optional<Gather> gather_;
   std::optional<Scatter> scatter_;
   std::optional<Sharing> sharing_;
+  std::optional<ScanPlan> scan_;
+  std::optional<SortPlan> sort_;
   // Where rows are lifted first, each slot has room for the states of a window of them.
   const Kernel* lift_ = nullptr;
   int64_t window_ = 0, window_capacity_ = 0;  // rows, and states

@@ -1,4 +1,4 @@
-// A search of ids by all threads.
+// Loops over ids, by all threads and in vectors.
 #pragma once
 
 #include <atomic>
@@ -6,6 +6,16 @@
 #include "runtime/exec/plan.hpp"
 
 namespace segfold::core {
+
+// Baseline x86-64 has no maximum of vectors of integers.
+#ifdef __x86_64__
+[[gnu::target("avx2"), gnu::flatten]] bool by_avx2(const auto& loops) { return loops(); }
+bool in_vectors(const auto& loops) {
+  return __builtin_cpu_supports("avx2") ? by_avx2(loops) : loops();
+}
+#else
+bool in_vectors(const auto& loops) { return loops(); }
+#endif
 
 // The first position from `from` that is `bad`, or `to`. Each block that has none goes to `good`.
 template <class Bad, class Good>

@@ -9,18 +9,18 @@ namespace {
 
 constexpr int64_t kRowsPerPart = 1 << 15;
 
+bool is_few(int64_t ids, int64_t segments) { return ids <= kFewIds && segments < kGpuSlab; }
+
+}  // namespace
+
 void find_offsets(const Run& run, const Variant& kernels, const void* ids, int bytes, int64_t count,
-                  int64_t segments, int32_t* offsets, int64_t first = 0) {
+                  int64_t segments, int32_t* offsets, int64_t first) {
   Split(segments + 1, kGpuSlab).for_each([&](Part part) {
     launch<parameters::OfIds>(run, kernels.stage(Stage::offsets),
                               {.ids = {ids, bytes, {{count}}}, .segment = first + part.first},
                               Buffer<1>(offsets + part.first, part.count));
   });
 }
-
-bool is_few(int64_t ids, int64_t segments) { return ids <= kFewIds && segments < kGpuSlab; }
-
-}  // namespace
 
 IdOperand::IdOperand(Planner& planner, const Tensor& tensor)
     : values_(planner, tensor),

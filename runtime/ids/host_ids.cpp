@@ -126,16 +126,6 @@ template <class Id>
   return count > 0 && std::max(first, second) >= limit;
 }
 
-// Baseline x86-64 has no maximum of vectors of integers.
-#ifdef __x86_64__
-[[gnu::target("avx2"), gnu::flatten]] bool by_avx2(const auto& loops) { return loops(); }
-bool in_vectors(const auto& loops) {
-  return __builtin_cpu_supports("avx2") ? by_avx2(loops) : loops();
-}
-#else
-bool in_vectors(const auto& loops) { return loops(); }
-#endif
-
 // If ids never decrease and no segment starts with too small a one, then none is too small. If
 // their sum is right as well, then none is too large.
 template <class Id>

@@ -44,7 +44,8 @@ size_t take_number(std::string_view& bytes) {
 std::vector<int64_t> constants_of(const formula::Program& program, std::span<const int64_t> sizes) {
   std::vector<int64_t> constants(sizes.size());
   for (size_t i = 0; i < sizes.size(); ++i) {
-    if (program.extents.at(i).is_column)
+    const formula::Extent& extent = program.extents.at(i);
+    if (extent.is_column && !extent.is_free && !extent.given)
       constants[i] = std::clamp<int64_t>(sizes[i], 0, formula::Extent::kMostConstant + 1);
   }
   for (const auto& [range, extents] : program.tables) {

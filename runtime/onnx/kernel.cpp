@@ -62,6 +62,11 @@ Kernel::Kernel(const core::Operator& op, const OrtApi& api, const OrtKernelInfo*
     } else if (option.kind == core::Option::Kind::scalar) {
       auto* home = reinterpret_cast<char*>(&options_);
       read_scalar(node, option.name, *reinterpret_cast<segfold_scalar*>(home + option.offset));
+    } else if (option.kind == core::Option::Kind::real) {
+      segfold_scalar real{};
+      read_scalar(node, option.name, real);
+      if (real.kind != SEGFOLD_SCALAR_FLOAT) real.value.f = static_cast<double>(real.value.i);
+      option.set(call_, options_, real.value.i);
     } else if (found(api.KernelInfoGetAttribute_int64(node, option.name, &value))) {
       if (option.kind != core::Option::Kind::int64) {
         value = std::clamp<int64_t>(value, INT32_MIN, INT32_MAX);

@@ -52,7 +52,7 @@ class Settings {
 
   const core::Operator& op;
   segfold_call call{.size = sizeof call};
-  segfold_options options{.size = sizeof options};
+  segfold_options options{.size = sizeof options, .q = op.takes("q") ? core::kNoQuantile : 0};
   std::optional<core::Type> out_type;
   bool counts_segments = op.takes("num_segments");
 

@@ -30,9 +30,9 @@ auto describe(const Program& program) {
 }
 
 auto extents_of(const Program& program) {
-  std::vector<std::tuple<std::string, int64_t, bool>> extents;
+  std::vector<std::tuple<std::string, int64_t, bool, int64_t>> extents;
   for (const formula::Extent& extent : program.extents) {
-    extents.emplace_back(extent.name, extent.least, extent.is_column);
+    extents.emplace_back(extent.name, extent.least, extent.is_column && !extent.is_free, extent.given.value_or(-1));
   }
   return extents;
 }
@@ -61,6 +61,9 @@ void bind_programs(nb::module_& module) {
   error.attr("__module__") = "segfold";
   error.attr("__doc__") = "A mistake in a formula, or a call whose shapes do not fit it.";
 
+  module.def("axis_line", [](const nb::bytes& text, const Names& names) {
+    return formula::with_axes({text.c_str(), text.size()}, names).substr(text.size());
+  });
   nb::class_<Program>(module, "Program")
       .def("__init__", parse)
       .def("__str__", [](const Program& program) { return formula::print(program); })
@@ -73,6 +76,7 @@ void bind_programs(nb::module_& module) {
            [](const Program& program, const std::string& name) {
              return formula::find_extent(program, name);
            })
+      .def("hint_for", formula::hint_for)
       .def("specialised", specialised)
       .def("derived", [](const Program& program,
                          const std::string& steps) { return formula::derive(program, steps); })

@@ -25,6 +25,9 @@ inline constexpr auto kOptions = std::to_array<Option>({
     {SEGFOLD_OPTION("axis", int64, call, axis), "Where the rows lie (default: after the batches)"},
     {SEGFOLD_OPTION("batch_dims", int64, call, batch_dims), "The leading axes that are batches"},
     {SEGFOLD_OPTION("ddof", int64, options, ddof), "What the rows are lessened by, as a divisor"},
+    {SEGFOLD_OPTION("q", real, options, q), "The share of a quantile, from 0 to 1"},
+    {SEGFOLD_OPTION("exclusive", flag, options, exclusive), "Leave each row out of its own total"},
+    {SEGFOLD_OPTION("reverse", flag, options, reverse), "Run from each segment's last row"},
     {SEGFOLD_OPTION("empty_value", scalar, options, empty_value),
      "The result for an empty segment"},
     {SEGFOLD_OPTION("skip_nan", flag, options, skip_nan), "Ignore NaN", kSkipNan},
@@ -62,6 +65,11 @@ inline constexpr uint32_t kCommonOptions = taking({"validate", "nondeterministic
 inline constexpr uint32_t kRowOptions = taking({"axis", "batch_dims", "skip_nan", "empty_value"});
 
 inline constexpr uint32_t kIdOptions = taking({"num_segments", "drop_large_ids"});
+
+// They turn the scans of a stock formula, which does not read them.
+inline constexpr uint32_t kScanOptions = taking({"exclusive", "reverse"});
+
+inline constexpr double kNoQuantile = std::numeric_limits<double>::quiet_NaN();
 
 // The names by which a stock formula reads its operator's mode.
 inline constexpr std::array<std::pair<std::string_view, Mode>, 4> kModeNames = {
@@ -131,9 +139,9 @@ constexpr Form never_empty(Form form) {
   return form;
 }
 
-constexpr Form for_each_row(Form form) {
+constexpr Form for_each_row(Form form, uint32_t out = kAsFirst, uint32_t data = kFloatTypes) {
   form.outputs[0].shape = Rule::gathered;
-  return never_empty(giving(form, kAsFirst, kFloatTypes));
+  return never_empty(giving(form, out, data));
 }
 
 // It takes what the forward call took, and the gradient of that call's result.
@@ -294,6 +302,13 @@ inline constexpr auto kOperators = std::to_array<Operator>({
     SEGFOLD_SEGMENTS("softmax_backward", backward(for_each_row(form), true), "d_softmax"),
     SEGFOLD_SEGMENTS("log_softmax_backward", backward(for_each_row(form), true), "d_log_softmax"),
     {"gather_segments_backward", backward(kGather), Family::formula, "d_gather"},
+    SEGFOLD_SEGMENTS("median", giving(form, kAsFloat), "quantile", 0, 0, kNoQuantile),
+    SEGFOLD_SEGMENTS("quantile", giving(form, kAsFloat), "quantile", 0, taking({"q"}), kNoQuantile),
+    SEGFOLD_SEGMENTS("cumsum", for_each_row(form, kAsSum, kAllTypes), "cumsum", 0, kScanOptions),
+    SEGFOLD_SEGMENTS("rank", for_each_row(form, kIndexTypes, kAllTypes), "rank"),
+    SEGFOLD_SEGMENTS("median_backward", backward(form), "d_quantile"),
+    SEGFOLD_SEGMENTS("quantile_backward", backward(form), "d_quantile", 0, taking({"q"})),
+    SEGFOLD_SEGMENTS("cumsum_backward", backward(for_each_row(form, kAsSum)), "d_cumsum", 0, kScanOptions),
 });
 // clang-format on
 

@@ -130,7 +130,7 @@ struct Stage {
   // A gather's tails, or 0 for heads; a scatter's rows; or the items of a dense reduction's copy.
   As<int32_t> count;
   As<int32_t> first;  // of those rows or items
-  As<int32_t> fresh;
+  As<int32_t> fresh;  // of a scatter; or 1 if a scan is reversed
   SEGFOLD_PARAMETERS(index, begin, end, ids, indexed, count, first, fresh)
 };
 
@@ -142,6 +142,20 @@ struct Lifted {
   As<int32_t> first, count;
   SEGFOLD_PARAMETERS(rows, begin, end, first, count)
 };
+
+// Takes a scan's states on by `steps` rows, in place. Step k is row first + k * stride, from 1.
+// generators/algorithms/ordered.hpp says what each form makes of the rest.
+template <template <class> class As>
+struct Advance {
+  As<Ints<>> slots;
+  As<int32_t> first, stride, steps, start, choice;
+  SEGFOLD_PARAMETERS(slots, first, stride, steps, start, choice)
+};
+
+// The rows of a scan that a GPU's thread takes in turn.
+inline constexpr int kRun = 16;
+// The bits of a key by which a GPU sorts at a time.
+inline constexpr int kDigitBits = 22;
 
 #undef SEGFOLD_PARAMETERS
 

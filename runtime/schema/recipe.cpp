@@ -28,7 +28,9 @@ struct Fields {
     }
   }
 
-  void one(Recipe::Extent& e) { all(e.name, e.given, e.least); }
+  void one(Recipe::Extent& e) { all(e.name, e.given, e.least, e.is_read_anyway); }
+  void one(Recipe::Reach::Term& t) { all(t.extent, t.step); }
+  void one(Recipe::Reach& r) { all(r.name, r.range, r.constant, r.terms); }
   void one(Recipe::Tensor& t) {
     all(t.name, t.type, t.shape, t.range, t.row_axes, t.has_parts, t.hold);
   }
@@ -42,10 +44,10 @@ struct Fields {
   void one(Recipe::Stage& s) {
     all(s.text, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.work,
         s.spans_blocks, s.whole_rows, s.is_plain, s.finishes_flat, s.state, s.copy, s.variants,
-        s.lift, s.merge, s.collect, s.finish);
+        s.lift, s.merge, s.collect, s.finish, s.clear, s.is_exclusive, s.is_reversed, s.sorted, s.counted, s.wanted);
   }
   void one(Recipe& r) {
-    all(r.backend, r.extents, r.tensors, r.inputs, r.results, r.stages, r.nests, r.kernels);
+    all(r.backend, r.extents, r.reaches, r.tensors, r.inputs, r.results, r.stages, r.nests, r.kernels);
   }
 };
 

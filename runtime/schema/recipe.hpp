@@ -19,6 +19,22 @@ struct Recipe {
     std::string name;
     int64_t given = -1;  // what every call must have, unless it is -1
     int64_t least = 0;
+    bool is_read_anyway = false;  // even if it is empty, through an id that no tensor holds
+  };
+
+  // An affine subscript. It must stay within int32, and below its range if it has one.
+  struct Reach {
+    struct Term {
+      int extent = 0;
+      int64_t step = 0;
+      bool operator==(const Term&) const = default;
+    };
+
+    std::string name;
+    int range = -1;
+    int64_t constant = 0;
+    std::vector<Term> terms;
+    bool operator==(const Reach&) const = default;
   };
 
   enum class Hold : uint8_t {
@@ -39,7 +55,7 @@ struct Recipe {
 
   // A main kernel or a lift takes every extent, its block's first row, its stage's `reads` and
   // parameters::Stage. A finish takes the planes of a state as well. A gather that follows a lift
-  // takes parameters::Lifted, and the others are as an operator's.
+  // takes parameters::Lifted, and the others are as an operator's. A scan's clear is as a lift, and its main kernel takes parameters::Advance as well.
   struct Kernel {
     std::string name;    // its entry point is NAME_argv
     std::string source;  // PTX or OpenCL C; empty for a CPU
@@ -49,6 +65,9 @@ struct Recipe {
     map,       // each element by itself
     dense,     // each item reduces all the rows
     segments,  // each item reduces the rows that have it as their key
+    // In these two an item is a group: the rows that have it as their key, or else an equal share.
+    scan,  // each row gets the reduction of those up to it
+    sort,  // each row gets its rank, or each item the elements of some ranks
   };
 
   // Loads, functions and steps of reducers, for each element of a product.
@@ -63,7 +82,7 @@ struct Recipe {
     Strategy strategy = Strategy::gather;
     std::vector<Condition> needs;
     PlanKnobs knobs{};
-    int main = 0;  // into `kernels`: it maps, accumulates or scatters
+    int main = 0;  // into `kernels`: it maps, accumulates, scatters or advances
   };
 
   struct Stage {
@@ -72,6 +91,9 @@ struct Recipe {
     int tensor = -1;
     Product items, columns, rows;
     int key = -1;  // the tensor of ids that groups the rows
+    bool is_exclusive = false, is_reversed = false;  // of a scan
+    // A sort's tensors: its elements; any bools that say which count; any ranks that it selects.
+    int sorted = -1, counted = -1, wanted = -1;
     std::vector<int> reads;
     std::vector<Work> work;     // the first is over its elements, or its rows
     bool spans_blocks = false;  // a dense reduction whose rows are its nest's
@@ -80,7 +102,7 @@ struct Recipe {
     bool finishes_flat = true;  // a result follows from its state, wherever it is
     StateLayout state{}, copy{};
     std::vector<Variant> variants;
-    int lift = -1, merge = -1, collect = -1, finish = -1;  // into `kernels`
+    int lift = -1, merge = -1, collect = -1, finish = -1, clear = -1;  // into `kernels`
   };
 
   // The next few stages. If it has blocks, they run in turn on each block of its rows. Those are
@@ -94,6 +116,7 @@ struct Recipe {
 
   Backend backend = Backend::baseline;
   std::vector<Extent> extents;
+  std::vector<Reach> reaches;
   std::vector<Tensor> tensors;  // the inputs, the results, and then scratch
   int inputs = 0, results = 0;
   std::vector<Stage> stages;

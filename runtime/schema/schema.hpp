@@ -12,8 +12,9 @@ namespace segfold::core {
 
 // A field of segfold_call or segfold_options that a user may set by name.
 struct Option {
-  // `axes` and `scalar` stand for num_axes and kind, which are 0 unless the option is given.
-  enum class Kind : uint8_t { flag, int32, int64, axes, scalar };
+  // `axes` and `scalar` stand for num_axes and kind, which are 0 unless the option is given. A
+  // `real` is a double, which is got and set as its bits.
+  enum class Kind : uint8_t { flag, int32, int64, real, axes, scalar };
   enum class Home : uint8_t { call, options };
 
   const char* name;

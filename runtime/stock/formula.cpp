@@ -26,6 +26,7 @@ std::optional<Binding> bind_option(const Operation& operation, std::string_view 
                                  type)}};
     return {{name, info(type).is_float() ? encode_fill(given, type) : operation.meaning.fill}};
   }
+  if (name == "q" && !operation.op.takes("q")) return {{name, std::bit_cast<uint64_t>(0.5)}};
   for (const auto& [flag, bit] : kModeNames) {
     if (name == flag) return {{name, (operation.op.mode & bit) != 0}};
   }
@@ -88,7 +89,7 @@ class FormulaCaller {
     for (const auto& [name, bit] : kModeNames) all &= heeds(name, (op_.mode & bit) != 0);
     for (const Option& option : kOptions) {
       const OptionId id = option;
-      const bool is_moot = (kCommonOptions & taking({id})) != 0 || id == "drop_large_ids" ||
+      const bool is_moot = ((kCommonOptions | kScanOptions) & taking({id})) != 0 || id == "drop_large_ids" ||
                            (id == "skip_nan" && !info(operation_.type()).is_float()) ||
                            (id == "empty_value" && op_.has(kUpstream));
       all &= heeds(option.name, !is_moot && option.get(operation_.options) != 0);

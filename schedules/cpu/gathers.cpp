@@ -43,6 +43,29 @@ class Expand : public ir::IRMutator {
   const ir::Scope<Expr>& vectors_;
 };
 
+// Takes the clamps off each ramp, and notes when they change no lane.
+class Unclamp : public ir::IRMutator {
+ public:
+  Expr changes_nothing = ir::const_true();
+
+ private:
+  using IRMutator::visit;
+
+  template <class Op>
+  Expr visit_bound(const Op* op, bool is_upper) {
+    const Expr a = ir::simplify(mutate(op->a));
+    const auto* ramp = a.as<ir::Ramp>();
+    const auto* bound = op->b.template as<ir::Broadcast>();
+    if (ramp == nullptr || bound == nullptr || !ir::is_const_one(ramp->stride) || !bound->value.type().is_scalar())
+      return op;
+    changes_nothing = changes_nothing && (is_upper ? ramp->base <= bound->value - (ramp->lanes - 1) : ramp->base >= bound->value);
+    return a;
+  }
+  Expr visit(const ir::Min* op) override { return visit_bound(op, true); }
+  Expr visit(const ir::Max* op) override { return visit_bound(op, false); }
+  Expr visit(const ir::Load* load) override { return load; }
+};
+
 class SplitGathers : public ir::IRMutator {
   using IRMutator::visit;
 
@@ -65,6 +88,14 @@ class SplitGathers : public ir::IRMutator {
     if (index.as<ir::Ramp>() != nullptr && index.as<ir::Ramp>()->base.type().is_scalar())
       return load;
     if (!IsCheap(index)) return IRMutator::visit(load);
+    Unclamp clamps;
+    const Expr dense = ir::simplify(clamps.mutate(index));
+    if (ir::is_const_one(clamps.changes_nothing) || dense.as<ir::Ramp>() == nullptr) return in_runs(load, index);
+    const Expr whole = ir::Load::make(load->type, load->name, dense, load->image, load->param, load->predicate, {});
+    return ir::Call::make(load->type, ir::Call::if_then_else, {clamps.changes_nothing, whole, in_runs(load, index)}, ir::Call::PureIntrinsic);
+  }
+
+  static Expr in_runs(const ir::Load* load, const Expr& index) {
     std::vector<std::pair<Expr, int>> runs;
     for (int lane = 0; lane < load->type.lanes(); ++lane) {
       const Expr at = ir::simplify(ir::extract_lane(index, lane));

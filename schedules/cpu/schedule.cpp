@@ -102,6 +102,16 @@ class CpuSchedule final : public Schedule {
         .vectorize(map.item, wide);
   }
 
+  void in_place(InPlace& kernel) override {
+    const int64_t width = Halide::Internal::as_const_int(layout_.width).value_or(natural());
+    for (int update = 0; const Halide::RDom& step : kernel.steps) {
+      Halide::Stage stage = kernel.output.update(update++).reorder(kernel.x, step.x);
+      if (step.dimensions() > 1) stage.reorder(kernel.x, step.x, step.y).unroll(step.x);
+      const auto columns = static_cast<int>(std::min<int64_t>(width, natural()));
+      if (columns > 1) stage.vectorize(kernel.x, columns, TailStrategy::GuardWithIf);
+    }
+  }
+
   void scatter(Scatter& scatter) override {
     if (scatter.output.num_update_definitions() > 2) scatter.output.update(2).unscheduled();
     knobs_.lanes > 1 ? scatter_one_column(scatter) : scatter_columns(scatter);

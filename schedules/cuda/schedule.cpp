@@ -50,6 +50,11 @@ class GpuSchedule final : public Schedule {
 
   void map(Map& map) override { thread_each(map.output, map.x, map.item); }
 
+  void in_place(InPlace& kernel) override {
+    const Halide::RDom& step = kernel.steps[0];
+    thread_each(kernel.output.update().allow_race_conditions(), step[step.dimensions() - 1], RVar("block"), RVar("thread"));
+  }
+
   void scatter(Scatter& scatter) override {
     // Fusing the two axes would turn the native atomic into a compare-and-swap loop.
     const auto tiles = [&](Halide::Stage stage, const RVar& y) {

@@ -53,12 +53,19 @@ void check_flags(const Request& request) {
   for (const core::Option& option : core::kOptions) {
     check(flag_of(option), request.numbers[option].has_value(), op.takes(option));
   }
+  if (op.takes("q") && !request.numbers["q"]) fail("{} needs --q, from 0 to 1", request.op);
   check("--axis", !request.axes.empty(), op.takes("axes") || op.takes("axis"));
   if (op.takes("axis") && request.axes.size() > 1) fail("{} takes one --axis", request.op);
   check("--weights", request.weights.has_value(), op.has(core::kWeights));
   check("--empty-value", request.empty_value.has_value(), op.takes("empty_value"));
   check("--indices", request.indices.has_value(), op.has(core::kIndices));
   check("--out-type", request.out_type.has_value(), op.takes_out_type());
+}
+
+int64_t parse_real(const core::Option& option, std::string_view text) {
+  const std::optional<double> value = parse_number<double>(text);
+  if (!value) fail("{}: expected a number, but was given '{}'", flag_of(option), text);
+  return std::bit_cast<int64_t>(*value);
 }
 
 Scalar parse_empty_value(std::string_view text, Type type) {

@@ -20,7 +20,7 @@ struct PerOption {
   std::array<T, core::kOptions.size()> values{};
 };
 
-// The options that are flags or whole numbers.
+// The options that are flags or numbers, as core::Option sets them.
 using Numbers = PerOption<std::optional<int64_t>>;
 void set_options(const Numbers& numbers, segfold_call& call, segfold_options& options);
 
@@ -59,6 +59,9 @@ std::vector<HostTensor> read_inputs(const Request& request);
 
 // The value of --empty-value, for data of that type. An integer may be written as 3.0 or 1e3 too.
 Scalar parse_empty_value(std::string_view text, core::Type type);
+
+// The bits of a real option. Throws unless `text` is a number.
+int64_t parse_real(const core::Option& option, std::string_view text);
 
 // All of `text` as one decimal number that T can hold.
 template <class T>

@@ -1,6 +1,7 @@
 #include "tools/formula/call.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "generators/formula/stages.hpp"
 #include "tools/common/fail.hpp"
@@ -28,16 +29,53 @@ void check_formula_flags(const Request& request) {
   refuse("--no-validate", request.no_validate);
 }
 
-std::vector<HostTensor> read_named_inputs(const Request& request, const FormulaSource& source) {
+std::optional<formula::Number> number_in(std::string_view text) {
+  if (text == "True" || text == "False") return text == "True";
+  if (const auto whole = parse_number<int64_t>(text)) return *whole;
+  return parse_number<double>(text);
+}
+
+HostTensor tensor_of(const formula::Number& number) {
+  constexpr std::array kTypes = {core::Type::boolean, core::Type::i64, core::Type::f64};
+  const HostTensor tensor(kTypes.at(number.index()), {});
+  std::visit([&]<class T>(T value) { tensor.elements<T>()[0] = value; }, number);
+  return tensor;
+}
+
+// Each is typed as a literal would be. Those that would give the same types share their kernels.
+void type_numbers(formula::Program& program, const std::vector<HostTensor>& inputs, const std::map<int, formula::Number>& numbers) {
+  std::vector<core::Type> types(inputs.size());
+  std::ranges::transform(inputs, types.begin(), &HostTensor::type);
+  for (const auto& [input, number] : numbers) {
+    formula::Number alike = 1.0;
+    if (std::holds_alternative<bool>(number)) continue;
+    if (const auto* whole = std::get_if<int64_t>(&number)) {
+      const std::vector<int64_t> starts = stretches_of(program, types, input);
+      alike = std::upper_bound(starts.begin() + 1, starts.end(), *whole)[-1];
+    } else if (const double real = std::get<double>(number); std::isnormal(real) && !std::isnormal(static_cast<float>(real))) {
+      alike = real;
+    }
+    const std::string step = "number " + program.tensors[input].name + " " + formula::print(alike);
+    program = derive(std::move(program), step);
+  }
+}
+
+std::vector<HostTensor> read_named_inputs(const Request& request, FormulaSource& source) {
   check_formula_flags(request);
   const Assignments files = read_assignments(request.inputs, "an input", "NAME=FILE.npy");
   for (const auto& [name, file] : files) std::ignore = source.input(name, name + '=' + file);
   std::vector<HostTensor> inputs;
+  std::map<int, formula::Number> numbers;
   for (const int input : source.program.inputs) {
     const std::string& name = source.program.tensors[input].name;
-    if (!files.contains(name)) fail("{} needs {}=FILE.npy", source.path.string(), name);
-    inputs.push_back(read_npy(files.at(name)));
+    if (!files.contains(name))
+      fail("{} needs {}=FILE.npy{}", source.path.string(), name, hint_for(source.program, input));
+    const auto number = number_in(files.at(name));
+    if (number) numbers[input] = *number;
+    inputs.push_back(number ? tensor_of(*number) : read_npy(files.at(name)));
   }
+  // A user's reducer is built as a named kernel, whose inputs all have types.
+  if (source.reducers.empty()) type_numbers(source.program, inputs, numbers);
   return inputs;
 }
 

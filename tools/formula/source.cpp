@@ -56,10 +56,15 @@ FormulaSource::FormulaSource(const std::filesystem::path& path,
                              const std::vector<std::string>& extents)
     : path(path), reducers(read_assignments(reducers, "--reducer", "NAME=FILE.cpp")) {
   for (const auto& [name, file] : this->reducers) reducer_names.push_back(name);
-  program = naming_the_file([&] { return formula::parse(read_text(path), reducer_names); });
+  const Assignments counts = read_assignments(extents, "--extents", "NAME=COUNT");
+  std::vector<std::string> names;
+  for (const auto& [name, text] : counts) names.push_back(name);
+  program = naming_the_file([&] {
+    return formula::parse(formula::with_axes(read_text(path), names, reducer_names), reducer_names);
+  });
 
-  given.assign(program.extents.size(), -1);
-  for (const auto& [name, text] : read_assignments(extents, "--extents", "NAME=COUNT")) {
+  for (const formula::Extent& extent : program.extents) given.push_back(extent.given.value_or(-1));
+  for (const auto& [name, text] : counts) {
     const int extent = naming_the_file([&] { return formula::find_extent(program, name); });
     if (text == "?") continue;
     const int64_t least = program.extents[extent].least;

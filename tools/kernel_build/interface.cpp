@@ -82,6 +82,12 @@ Setting number(const core::Option& option, std::optional<int64_t> value) {
                   fmt::format("{}.{}", option.home == core::Option::Home::call ? "call" : "options",
                               option.name),
                   wide ? "int64_t" : "int32_t", option.about};
+  if (option.kind == core::Option::Kind::real) {
+    setting.c_type = "double";
+    if (value) setting.constant = fmt::format("{:#}", std::bit_cast<double>(*value));
+    if (value) setting.shown = std::bit_cast<double>(*value);
+    return setting;
+  }
   if (!value) return setting;
   setting.constant = std::to_string(*value);
   if (*value != 0 || core::OptionId(option) == "num_segments")

@@ -137,6 +137,7 @@ std::optional<Int> parse_count(std::string_view flag, std::string_view text) {
 std::optional<int64_t> parse_option(const core::Option& option, const Flag& text) {
   const std::string flag = tools::flag_of(option);
   if (text == "?") return std::nullopt;
+  if (option.kind == core::Option::Kind::real) return text ? tools::parse_real(option, *text) : 0;
   if (option.kind == core::Option::Kind::int32)
     return parse_count<int32_t>(flag, text.value_or("0"));
   if (option.kind == core::Option::Kind::int64)
@@ -236,6 +237,7 @@ void read_operator(const Flags& flags, Spec& spec) {
   for (int slot = 0; slot < core::kTensors; ++slot)
     spec.types[slot] = tensor_types(op, slot, spec.type, flags);
   if (op.has_segments() && !flags.options["num_segments"]) spec.numbers["num_segments"].reset();
+  if (op.takes("q") && !flags.options["q"]) spec.numbers["q"].reset();
   spec.axes = parse_axes(flags.options["axes"]);
   if (op.takes("axis")) read_row_axis(flags.options["axes"], spec);
   const core::Route route = spec.route(spec.numbers["skip_nan"] != 0);

@@ -81,7 +81,7 @@ class Builder {
                        {graph_.all(mask), value, graph_.number(int64_t{-1}, graph_[value].type)});
   }
 
-  // An id that is not simply an input is a value of its own, whose range is checked.
+  // An id that is not simply an input is a value of its own. It is stored if its range is checked.
   Term read(const Node& node) {
     auto [source, axes] = whole(node.index);
     Places constants, places;
@@ -92,7 +92,11 @@ class Builder {
       present = joined(present, place.present);
     }
     const Tensor& tensor = program_.tensors[node.index];
-    if (node.range >= 0 && (tensor.statement >= 0 || tensor.has_parts)) {
+    const std::optional<Affine> affine = node.range >= 0 && tensor.is_hidden ? graph_.affine(source.value) : std::nullopt;
+    if (tensor.pads || affine) {
+      source = {graph_.inside(as_id(source), node.range)};
+      if (!tensor.pads) graph_.reaches.push_back({"the subscript " + print(program_, {.value = program_.statements[tensor.statement].value}), node.range, *affine});
+    } else if (node.range >= 0 && (tensor.statement >= 0 || tensor.has_parts)) {
       const Id value = as_id(moved(source, constants));
       std::erase_if(axes, [&](int axis) { return constants.contains(axis); });
       source = {graph_.add({.kind = Value::Kind::id,
@@ -138,6 +142,14 @@ class Builder {
     std::vector<Term> terms;
     for (const Node& operand : node.operands) terms.push_back(term(operand));
     if (node.function == Function::where) return choice(terms[0], terms[1], terms[2]);
+    if (node.function == Function::choose) {
+      Term rest = terms.back();
+      for (int64_t k = std::ssize(terms) - 2; k > 0; --k) {
+        const Id is_it = graph_.call(Function::equal, {terms[0].value, graph_.number(k - 1, Type::i64)});
+        rest = choice({is_it}, terms[k], rest);
+      }
+      return rest;
+    }
     if (node.function == Function::fill)
       return choice({graph_.all(terms[0].present)}, {terms[0].value, {}, terms[0].sound}, terms[1]);
     Term result = terms[0];
@@ -153,7 +165,19 @@ class Builder {
     if (node.function == Function::cast && is_float(graph_[first].type) && !is_float(node.type) &&
         node.type != Type::boolean)
       result.sound = joined(result.sound, {is_number(first)});
+    if (node.function == Function::floor_divide || node.function == Function::remainder)
+      result.present = joined(result.present, has_quotient(result.value));
     return result;
+  }
+
+  // Of integers, by 0, a kernel makes 0. A printed text must be right for floats too.
+  Mask has_quotient(Id quotient) {
+    const Id divisor = graph_[quotient].operands[1];
+    const bool is_whole = !is_float(graph_[divisor].type);
+    const bool is_known = graph_[divisor].kind == Value::Kind::number;
+    if ((is_known && to_double(*graph_[divisor].number) != 0) || !(is_whole || program_.has_assumed_types))
+      return {};
+    return {instantiate(graph_, is_whole ? "x != 0" : "(x != 0) | (r != 0)", {{"x", divisor}, {"r", quotient}})};
   }
 
   void define(const Statement& statement) {
@@ -170,20 +194,25 @@ class Builder {
   // Gives each id on the `left` an axis.
   Term reduction(const Statement& statement, Axes& left) {
     const Reduction& written = *statement.reduction;
-    const bool is_within = written.reducer == Reducer::prod_others;
+    const ReducerInfo& row = info(written.reducer);
+    const bool is_within = row.is_within(), is_others = written.reducer == Reducer::prod_others;
     const Tensor& tensor = program_.tensors[statement.tensor];
     Term x = term(statement.value);
+    const Term second = written.second ? term(*written.second) : Term{-1};
+    x.present = joined(x.present, second.present);
     const Axes all = shared(statement.axes);
     Value group{.kind = is_within ? Value::Kind::within : Value::Kind::reduce,
-                .type = info(written.reducer).typing == Typing::truth ? Type::boolean
-                        : info(written.reducer).gives_position()      ? Type::i32
-                                                                      : statement.value.type,
-                .reducer = written.reducer,
+                .type = tensor.type,
+                .reducer = written.second && is_within ? Reducer::decayed_sum : written.reducer,
                 .index = written.reducer == Reducer::user ? tensor.statement : -1,
                 .number = written.empty,
                 .ddof = written.ddof,
+                .is_exclusive = written.is_exclusive,
+                .is_reversed = written.is_reversed,
                 .operands = {x.value},
-                .over = all};
+                .over = is_within && !is_others ? Axes() : all};
+    for (const Node& axis : is_within ? written.along : std::vector<Node>())
+      group.over.push_back(axes_[axis.index]);
     Mask keyed, asked;
     for (const Node& node : is_within ? written.keys : statement.subscripts) {
       if (is_axis(node)) {
@@ -200,6 +229,7 @@ class Builder {
       const Term condition = term(*written.where);
       x.present = joined(x.present, condition.present);
       asked = graph_.conditions(condition.value);
+      if (is_within && !is_others) x.present = joined(x.present, {condition.value});
     }
     if (written.skip_nan && is_float(graph_[x.value].type)) {
       asked = joined(asked, {is_number(x.value)});
@@ -209,8 +239,17 @@ class Builder {
     const Mask absences = is_within ? x.present : graph_.take_along(x.present, group.over);
     const Mask counts = without(joined(joined(keyed, absences), asked), graph_.valid_keys(group));
     group.operands.insert(group.operands.end(), counts.begin(), counts.end());
-    const Id value = written.reducer == Reducer::var ? variance(group) : graph_.add(group);
-    if (is_within) return {graph_.masked(value, asked), joined(x.present, keyed)};
+    if (group.has_second()) group.operands.push_back(second.value);
+    if (is_others) return {graph_.masked(graph_.add(group), asked), joined(x.present, keyed)};
+    if (is_within) {
+      Mask sound = row.is_scan() ? x.sound : Mask();
+      if (!sound.empty()) sound = {graph_.reduce(group, Reducer::cummin, graph_.all(sound), counts)};
+      return {graph_.add(group), joined(x.present, keyed), sound};
+    }
+    if (written.reducer == Reducer::median || written.reducer == Reducer::quantile)
+      return {quantile(group, written.second ? second.value : graph_.number(0.5, Type::f64)), x.present};
+    const bool is_spread = written.reducer == Reducer::var || written.reducer == Reducer::std;
+    const Id value = is_spread ? variance(group) : graph_.add(group);
 
     if (!contains(std::array{Reducer::sum, Reducer::prod, Reducer::min, Reducer::max},
                   written.reducer))
@@ -218,6 +257,27 @@ class Builder {
     if (const Mask each = graph_.take_along(x.sound, group.over); !each.empty())
       x.sound.push_back(graph_.reduce(group, Reducer::all, graph_.all(each), counts));
     return {value, x.present, x.sound};
+  }
+
+  // Between two neighbours by rank. `count` is NaN if any element is. NaNs rank last, so the
+  // sort need not skip them.
+  Id quantile(const Value& group, Id share) {
+    const Id x = group.operands[0];
+    const Id each = instantiate(graph_, "where(isnan(x), float64(nan()), float64(1))", {{"x", x}});
+    const Id count = graph_.reduce(group, Reducer::sum, each, group.mask());
+    const int pair = graph_.pair_axis({});
+    Meanings meanings = {{"x", count}, {"q", share}, {"c", graph_.axis(pair)}};
+    meanings["at"] = instantiate(graph_, "q * (x - 1)", meanings);
+    const Id ends = graph_.reduce(group, Reducer::kth, x, without(group.mask(), {is_number(x)}),
+                                  instantiate(graph_, "int32(where(c == 0, floor(at), ceil(at)))", meanings));
+    for (const auto& [name, side] : {std::pair("low", int64_t{0}), {"high", 1}})
+      meanings[name] = graph_.convert(graph_.read(ends, {{pair, graph_.number(side, Type::i64)}}), Type::f64);
+    meanings["t"] = instantiate(graph_, "at - floor(at)", meanings);
+    meanings["empty"] = graph_.number(to_double(group.number.value_or(NAN)), Type::f64);
+    const char* const rule =
+        "where(x == 0, empty, where((x > 0) & (q >= 0) & (q <= 1), where(t == 0, low, where("
+        "abs(high - low) < inf(), low + t * (high - low), (1 - t) * low + t * high)), nan()))";
+    return graph_.convert(instantiate(graph_, rule, meanings), group.type);
   }
 
   // A float could round integers by more than they differ, so their least is first taken from each.

@@ -19,7 +19,12 @@ struct Flow {
 bool passes(const Value& value, size_t operand) {
   if (!is_float(value.type)) return false;
   if (value.kind == Kind::call) return !info(value.function).partials.at(operand).rule.empty();
-  return operand == 0;
+  return operand == 0 || (value.reducer == Reducer::decayed_sum && operand + 1 == value.operands.size());
+}
+
+// Of a scan, along its value or its decay.
+Partial partial_of(const Value& scan, size_t operand) {
+  return operand == 0 ? info(scan.reducer).partial : Partial{"d * before"};
 }
 
 class Differentiator {
@@ -157,6 +162,7 @@ class Differentiator {
     const Value& value = graph_[id];
     const Id first = value.operands[0];
     if (value.kind == Kind::read) return flows_[first].push_back(scattered(flow, value));
+    if (info(value.reducer).is_scan()) return descend_scan(value, flow);
     if (value.kind == Kind::within) return give(first, of_others(flow, value), value.axes);
     if (value.kind == Kind::call) {
       for (size_t k = 0; k < value.operands.size(); ++k) {
@@ -191,6 +197,7 @@ class Differentiator {
       }
       return;
     }
+    if (info(value.reducer).is_scan()) return terms.push_back(ascend_scan(value));
     Flow flow = total(value.operands[0]);
     if (value.kind == Kind::read) return terms.push_back(read(flow, graph_.places_of(value)));
     if (value.kind == Kind::within) return terms.push_back(of_others(flow, value));
@@ -198,6 +205,55 @@ class Differentiator {
     flow.mask = joined(flow.mask, value.mask());
     flow = through(flow, info(value.reducer).partial, meanings);
     terms.push_back(shared(summed(flow, value), value, meanings));
+  }
+
+  // What a scan's rules name, and its "decay" if it has one.
+  Meanings meanings_of_scan(Value scan) {
+    Meanings meanings = {{"x", scan.operands[0]}, {"y", scan.operands.back()}};
+    for (const char* name : {"before", "r"}) {
+      scan.is_exclusive = name[0] == 'b';
+      meanings[name] = graph_.add(scan);
+    }
+    if (scan.reducer == Reducer::cummin || scan.reducer == Reducer::cummax) {
+      meanings["ties"] = carried(scan, instantiate(graph_, "where((x == r) | isnan(x), 1, 0)", meanings),
+                                 {{"decay", instantiate(graph_, "where((before == r) | isnan(before), 1, 0)", meanings)}});
+    }
+    if (const std::string_view decay = info(scan.reducer).decay; !decay.empty())
+      meanings["decay"] = instantiate(graph_, decay, meanings);
+    return meanings;
+  }
+
+  Id carried(const Value& scan, Id each, const Meanings& meanings) {
+    if (!meanings.contains("decay")) return graph_.reduce(scan, Reducer::cumsum, each, scan.mask());
+    return graph_.reduce(scan, Reducer::decayed_sum, each, scan.mask(), meanings.at("decay"));
+  }
+
+  // Each state gets what it gives as a result, and what the next one passes back.
+  void descend_scan(const Value& scan, const Flow& flow) {
+    const Meanings meanings = meanings_of_scan(scan);
+    const Id own = graph_.masked(flow.value, flow.mask);
+    const bool adds_own = meanings.contains("decay") && !scan.is_exclusive;
+    Value back = scan;
+    back.is_reversed = !scan.is_reversed;
+    back.is_exclusive |= adds_own;
+    Id each = carried(back, adds_own ? through({own, {}, true}, {"d * decay"}, meanings).value : own, meanings);
+    if (adds_own) each = graph_.call(Function::add, {own, each});
+    const Flow states{each, joined(graph_.valid_keys(scan), scan.mask()), true};
+    for (size_t k = 0; k < scan.operands.size(); ++k) {
+      if (flows(scan, k)) give(scan.operands[k], through(states, partial_of(scan, k), meanings), scan.axes);
+    }
+  }
+
+  Flow ascend_scan(const Value& scan) {
+    const Meanings meanings = meanings_of_scan(scan);
+    Id each = -1;
+    for (size_t k = 0; k < scan.operands.size(); ++k) {
+      if (!flows(scan, k)) continue;
+      const Flow term = through(total(scan.operands[k]), partial_of(scan, k), meanings);
+      const Id value = graph_.masked(term.value, term.mask);
+      each = each < 0 ? value : graph_.call(Function::add, {each, value});
+    }
+    return {carried(scan, each, meanings), {}, true};
   }
 
   // What the elements that a read names get. No integer, and no axis twice, can say where a sum
@@ -247,7 +303,11 @@ class Differentiator {
     }
     if (value.reducer == Reducer::prod)
       meanings["others"] = graph_.reduce(value, Reducer::prod_others, x, value.mask());
-    if (value.reducer == Reducer::var)
+    if (value.reducer == Reducer::kth) {
+      meanings["rank"] = graph_.reduce(value, Reducer::rank, x, value.mask());
+      meanings["y"] = graph_.read(value.operands.back(), Graph::places_by_key(value));
+    }
+    if (value.reducer == Reducer::var || value.reducer == Reducer::std)
       meanings["centre"] = around(value, Reducer::mean, graph_.cast(x, core::Type::f64));
     if (value.reducer == Reducer::logsumexp)
       meanings["top"] = graph_.call(Function::stop_gradient, {around(value, Reducer::max, x)});

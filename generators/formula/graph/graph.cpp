@@ -12,6 +12,7 @@ using core::Type;
 
 constexpr Id kMostValues = 1 << 19;
 constexpr int64_t kLongestPiece = 2048;
+constexpr int kDeepestAffine = 12;
 constexpr double kTypicalEdges = 1 << 20, kTypicalRows = 1 << 16, kTypicalWidth = 1 << 11;
 
 // Each new axis goes before the first that follows it in `more`.
@@ -29,6 +30,8 @@ std::vector<int64_t> identity_of(const Value& value) {
                               static_cast<int>(value.reducer),
                               value.index,
                               value.ddof,
+                              value.is_exclusive,
+                              value.is_reversed,
                               value.is_tiled};
   if (const std::optional<Number>& number = value.number) {
     const auto* whole = std::get_if<int64_t>(&*number);
@@ -87,6 +90,46 @@ Axes Graph::axes_of(std::span<const Id> values) const {
   return all;
 }
 
+Sequence Graph::sequence_of(const Value& ordered) const {
+  std::span operands = ordered.operands;
+  const bool is_kth = ordered.reducer == Reducer::kth;
+  const Axes all = joined(axes_of(operands.first(operands.size() - is_kth)), ordered.over);
+  const Axes before = without(
+      joined({all.begin(), std::ranges::find_first_of(all, ordered.over)}, axes_of(ordered.keys())),
+      ordered.over);
+  return {before, ordered.over, without(all, joined(before, ordered.over)),
+          is_kth ? without(values_[operands.back()].axes, joined(all, ordered.into)) : Axes()};
+}
+
+std::optional<Affine> Graph::affine(Id id, int depth) const {
+  const Value& value = values_[id];
+  if (value.type != Type::i64 || depth > kDeepestAffine) return std::nullopt;
+  Affine sum;
+  const auto add = [&](const std::optional<Affine>& part, int64_t times) {
+    if (!part) return false;
+    sum.constant += times * part->constant;
+    for (const auto& [axis, step] : part->terms) sum.terms[axis] += times * step;
+    return true;
+  };
+  const auto operand = [&](int k) { return affine(value.operands[k], depth + 1); };
+  bool is_affine = false;
+  if (value.kind == Value::Kind::axis) return Affine{0, {{value.index, 1}}};
+  if (const auto* whole = value.number ? std::get_if<int64_t>(&*value.number) : nullptr) {
+    is_affine = value.kind == Value::Kind::number && add(Affine{*whole}, 1);
+  } else if (value.is(Function::add) || value.is(Function::subtract)) {
+    is_affine = add(operand(0), 1) && add(operand(1), value.is(Function::add) ? 1 : -1);
+  } else if (value.is(Function::inside) || value.is(Function::negate)) {
+    is_affine = add(operand(0), value.is(Function::inside) ? 1 : -1);
+  } else if (value.is(Function::multiply)) {
+    std::array sides = {operand(0), operand(1)};
+    if (sides[0] && sides[0]->terms.empty()) std::swap(sides[0], sides[1]);
+    is_affine = sides[1] && sides[1]->terms.empty() && add(sides[0], sides[1]->constant);
+  }
+  const auto fits = [](int64_t number) { return std::in_range<int32_t>(number); };
+  is_affine &= fits(sum.constant) && std::ranges::all_of(sum.terms, fits, [](const auto& term) { return term.second; });
+  return is_affine ? std::optional(sum) : std::nullopt;
+}
+
 void Graph::find_axes(Value& value) const {
   using Kind = Value::Kind;
   const bool is_tensor =
@@ -101,7 +144,11 @@ void Graph::find_axes(Value& value) const {
   if (value.kind == Kind::within) value.axes = joined(value.axes, value.over);
   if (value.kind == Kind::reduce)
     value.axes = without(joined(joined(axes_of(value.keys()), value.into), value.axes), value.over);
-  const bool is_held = (is_tensor || value.is_grouped()) && !value.axes.empty();
+  if (value.is_ordered()) {
+    const auto [before, over, after, extras] = sequence_of(value);
+    value.axes = joined(joined(joined(before, value.kind == Kind::within ? over : value.into), after), extras);
+  }
+  const bool is_held = (is_tensor || value.is_grouped() || value.is_ordered()) && !value.axes.empty();
   value.along = is_held ? Axes{value.axes.back()} : last_axes(value, &Value::along);
   value.ends = !is_held                ? last_axes(value, &Value::ends)
                : value.axes.size() > 1 ? value.along
@@ -116,9 +163,11 @@ Axes Graph::last_axes(const Value& value, Axes Value::*member) const {
   }
   for (const auto& [axis, place] : places_of(value)) {
     const Value& subscript = values_[place];
-    const bool is_last =
-        subscript.kind == Value::Kind::axis && contains(values_[value.operands[0]].*member, axis);
-    last = joined(last, is_last ? subscript.axes : subscript.*member);
+    last = joined(last, subscript.*member);
+    if (!contains(values_[value.operands[0]].*member, axis)) continue;
+    for (const auto& [own, step] : affine(place).value_or(Affine()).terms) {
+      if (std::abs(step) == 1) last = joined(last, {own});
+    }
   }
   return last;
 }
@@ -143,6 +192,14 @@ Id Graph::axis(int axis) {
 
 Id Graph::valid(Id id, int extent) {
   return add({.kind = Value::Kind::valid, .index = extent, .operands = {id}});
+}
+
+Id Graph::inside(Id id, int extent) {
+  return add({.kind = Value::Kind::call,
+              .type = values_[id].type,
+              .function = Function::inside,
+              .index = extent,
+              .operands = {id}});
 }
 
 Places Graph::places_of(const Value& read) const {
@@ -171,6 +228,11 @@ Id Graph::read(Id source, const Places& places) {
   if (std::ranges::all_of(from.axes, [&](int a) { return place_of(a) == axis(a); })) return source;
   if (from.kind == Value::Kind::axis) return convert(place_of(from.index), Type::i64);
   if (from.kind == Value::Kind::valid) return valid(read(from.operands[0], places), from.index);
+  if (from.kind == Value::Kind::call && affine(source)) {
+    std::vector<Id> operands = from.operands;
+    for (Id& operand : operands) operand = read(operand, places);
+    return rebuilt(source, operands);
+  }
   if (from.kind == Value::Kind::read) {
     Places inner = places_of(from);
     for (auto& [a, place] : inner) {
@@ -231,17 +293,22 @@ Id Graph::rebuilt(Id id, std::vector<Id> operands) {
   return add(std::move(value));
 }
 
-Id Graph::reduce(const Value& group, Reducer reducer, Id value, const Mask& mask) {
+Id Graph::reduce(const Value& group, Reducer reducer, Id value, const Mask& mask, Id second) {
   if (reducer == Reducer::sum && group.over.empty() && group.into.empty())
     return masked(value, mask);
-  Value made{.kind = reducer == Reducer::prod_others ? Value::Kind::within : Value::Kind::reduce,
-             .type = reducer == Reducer::prod_exponent ? Type::i64 : values_[value].type,
+  Value made{.kind = info(reducer).is_within() ? Value::Kind::within : Value::Kind::reduce,
+             .type = reducer == Reducer::prod_exponent ? Type::i64
+                     : reducer == Reducer::rank        ? Type::i32
+                                                       : values_[value].type,
              .reducer = reducer,
+             .is_exclusive = info(reducer).is_scan() && group.is_exclusive,
+             .is_reversed = info(reducer).is_scan() && group.is_reversed,
              .operands = {value},
              .over = group.over,
              .into = group.into};
   if (group.is_grouped()) std::ranges::copy(group.keys(), std::back_inserter(made.operands));
   std::ranges::copy(without(mask, valid_keys(group)), std::back_inserter(made.operands));
+  if (second >= 0) made.operands.push_back(second);
   return add(std::move(made));
 }
 
@@ -308,6 +375,15 @@ Axes Graph::axes_for(const std::vector<int>& shape) {
   Axes made;
   for (const int extent : shape) made.push_back(free_axis(extent, made));
   return made;
+}
+
+int Graph::pair_axis(const Axes& taken) {
+  if (pair_ < 0) {
+    pair_ = static_cast<int>(program.extents.size());
+    program.extents.push_back({.name = "the neighbours", .is_column = true, .given = 2});
+    typical_.push_back(2);
+  }
+  return free_axis(pair_, taken);
 }
 
 std::vector<int> Graph::extents_of(const Axes& some) const {

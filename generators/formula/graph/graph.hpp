@@ -37,7 +37,8 @@ struct Value {
     valid,   // whether its operand is from 0 to below extent `index`
     read,    // its first operand, with the others in place of that one's axes
     call,
-    // Its first operand, along `over`. Then come an id for each axis of `into`, and a mask.
+    // Its first operand, along `over`. Then come an id for each axis of `into`, a mask, and for
+    // some reducers a second value. That of kth varies along the result's axes.
     reduce,
     within,  // has the same fields, and gives each element a value of its group
   };
@@ -49,6 +50,7 @@ struct Value {
   int index = -1;                // of a user's reducer: the statement that names it
   std::optional<Number> number;  // of a reduction: its result for no elements
   int64_t ddof = 0;
+  bool is_exclusive = false, is_reversed = false;  // of a scan
   bool is_tiled = false;  // a sum that is a matrix product, or its term: see products.cpp
   std::vector<Id> operands;
   Axes over, into;
@@ -64,8 +66,35 @@ struct Value {
     return {operands.begin() + 1, operands.begin() + 1 + std::ssize(into)};
   }
   [[nodiscard]] Mask mask() const {
-    return {operands.begin() + 1 + std::ssize(into), operands.end()};
+    return {operands.begin() + 1 + std::ssize(into), operands.end() - (has_second() ? 1 : 0)};
   }
+  [[nodiscard]] bool has_second() const {
+    return reducer == Reducer::decayed_sum || reducer == Reducer::kth;
+  }
+  [[nodiscard]] bool is_sort() const { return reducer == Reducer::rank || reducer == Reducer::kth; }
+  // A scan or a sort, which takes each group's elements as a sequence.
+  [[nodiscard]] bool is_ordered() const {
+    return is_sort() || (kind == Kind::within && reducer != Reducer::prod_others);
+  }
+};
+
+// The axes of a scan's or a sort's elements, in order. With its keys, those before the sequence
+// number the groups. The extras are of a kth's result alone.
+struct Sequence {
+  Axes before, over, after, extras;
+};
+
+// A whole number, plus a multiple of some axes.
+struct Affine {
+  int64_t constant = 0;
+  std::map<int, int64_t> terms;
+};
+
+// An id that is affine, and so is checked from the extents alone.
+struct Reach {
+  std::string name;
+  int range;
+  Affine id;
 };
 
 inline bool is_plain_sum(const Value& value) {
@@ -93,6 +122,7 @@ class Graph {
   Id number(Number number, core::Type type);
   Id axis(int axis);
   Id valid(Id id, int extent);
+  Id inside(Id id, int extent);
   Id read(Id source, const Places& places);
   Id call(Function function, std::vector<Id> operands);
   Id convert(Id value, core::Type type);
@@ -100,7 +130,7 @@ class Graph {
   // The same kind of value, of other operands.
   Id rebuilt(Id id, std::vector<Id> operands);
   // Like `group`, a reduction, but with this reducer, value and mask.
-  Id reduce(const Value& group, Reducer reducer, Id value, const Mask& mask);
+  Id reduce(const Value& group, Reducer reducer, Id value, const Mask& mask, Id second = -1);
 
   Id all(const Mask& mask);
   // The value, or 0 where the mask does not hold.
@@ -115,10 +145,14 @@ class Graph {
   [[nodiscard]] static Places places_by_key(const Value& group);
   Mask valid_keys(const Value& group);
   [[nodiscard]] Axes axes_of(std::span<const Id> values) const;
+  [[nodiscard]] Sequence sequence_of(const Value& ordered) const;
+  [[nodiscard]] std::optional<Affine> affine(Id id, int depth = 0) const;
 
   // The first axis of this extent that is not taken.
   int free_axis(int extent, const Axes& taken);
   Axes axes_for(const std::vector<int>& shape);
+  // An axis of two positions, which no tensor of the program has.
+  int pair_axis(const Axes& taken);
   [[nodiscard]] const Extent& extent_of(int axis) const {
     return program.extents[axes[axis].extent];
   }
@@ -138,6 +172,7 @@ class Graph {
   Program program;
   std::vector<Axis> axes;
   std::vector<Named> results;
+  std::vector<Reach> reaches;
   std::map<int, Named> defined;     // by their tensors, with any value where they are absent
   std::map<Id, Named> saved;        // inputs that hold a value, which then need not be computed
   std::map<Id, std::string> names;  // for people
@@ -147,6 +182,7 @@ class Graph {
   [[nodiscard]] Axes last_axes(const Value& value, Axes Value::*member) const;
 
   std::vector<double> typical_;  // for each extent
+  int pair_ = -1;                // the extent
   std::deque<Value> values_;
   std::map<std::vector<int64_t>, Id> known_;
 };

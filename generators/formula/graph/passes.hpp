@@ -35,6 +35,9 @@ void simplify(Graph& graph, std::set<Id>& done);
 // Multiplies out small powers, and rewrites prod_others as values that have no derivative.
 void expand(Graph& graph);
 
+// Rewrites each kth as a sum over ranks: all, or only where those ranks are needed anyway.
+void select_by_ranks(Graph& graph, bool always);
+
 // Marks the sums that are matrix products. The term of each is then one side times the other, and
 // a side is 0 wherever a condition on a free axis leaves the term out.
 void tile_products(Graph& graph);

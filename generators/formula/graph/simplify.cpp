@@ -1,5 +1,6 @@
 // Small rewrites. Overflow aside, none changes which results are finite.
 #include "generators/formula/graph/passes.hpp"
+#include "generators/formula/tables.hpp"
 
 namespace segfold::formula {
 namespace {
@@ -9,6 +10,8 @@ using Kind = Value::Kind;
 
 // How far into a product its factors are looked for.
 constexpr int kDeepest = 16;
+// Of an affine key that is solved for its axis. Only one element in so many counts.
+constexpr int64_t kLongestStep = 16;
 
 bool is_whole(Type type) { return !is_float(type); }
 
@@ -23,6 +26,8 @@ class Simplifier {
 
   Id operator()(Id id) {
     const Value& value = graph_[id];
+    if (value.is_ordered()) return id;
+    if (const std::optional<Id> gathered = solved(value)) return (*this)(*gathered);
     if (is_plain_sum(value)) return sum(value, value.operands[0], value.mask());
     if (value.kind == Kind::reduce) return before_gather(id);
     if (value.is(Function::cast) || value.is(Function::promote))
@@ -31,6 +36,44 @@ class Simplifier {
   }
 
  private:
+  // A reduction by an affine key is one of gathered elements, where the key can be solved for the
+  // one axis of it that may be long.
+  std::optional<Id> solved(const Value& value) {
+    if (value.kind != Kind::reduce || info(value.reducer).gives_position()) return std::nullopt;
+    for (const auto& [into, key] : Graph::places_by_key(value)) {
+      Affine rest = graph_.affine(key).value_or(Affine());
+      const Axes own = graph_[key].axes;
+      if (rest.terms.empty()) continue;
+      const int axis = std::ranges::max(own, {}, [&](int a) { return graph_.constant_size({a}).value_or(INT64_MAX); });
+      const int64_t step = rest.terms[axis];
+      if (!contains(value.over, axis) || !graph_.constant_size(without(own, {axis})) || step == 0 ||
+          std::abs(step) > kLongestStep || contains(graph_.axes_of(without(value.keys(), {key})), axis) ||
+          std::ranges::count(value.keys(), key) > 1)
+        continue;
+
+      const auto with = [&](Function function, Id a, int64_t b) {
+        return graph_.call(function, {a, graph_.number(b, Type::i64)});
+      };
+      rest.terms.erase(axis);
+      const int64_t sign = step < 0 ? -1 : 1;
+      Id steps = with(Function::subtract, graph_.axis(into), rest.constant);
+      for (const auto& [other, times] : rest.terms)
+        steps = graph_.call(Function::subtract, {steps, with(Function::multiply, graph_.axis(other), times)});
+      const int extent = graph_.axes[axis].extent;
+      const Id place = graph_.inside(with(step == sign ? Function::multiply : Function::floor_divide, steps, step), extent);
+      Value made = value;
+      const auto at = std::ranges::find(value.into, into) - value.into.begin();
+      made.operands.erase(made.operands.begin() + 1 + at);
+      made.into.erase(made.into.begin() + at);
+      std::erase(made.over, axis);
+      for (Id& operand : made.operands) operand = graph_.read(operand, {{axis, place}});
+      made.operands.push_back(graph_.valid(place, extent));
+      if (step != sign) made.operands.push_back(with(Function::equal, with(Function::remainder, steps, step * sign), 0));
+      return graph_.add(made);
+    }
+    return std::nullopt;
+  }
+
   // Integers wrap, so a narrow result of a wide sum or product is that of narrow elements.
   std::optional<Id> narrowed(Id id, Type type) {
     const Value& value = graph_[id];
@@ -354,7 +397,21 @@ void simplify(Graph& graph, std::set<Id>& done) {
 void expand(Graph& graph) {
   rewrite(graph, {}, [&](Id id) {
     if (graph[id].is(Function::power)) return multiplied_out(graph, id);
-    return graph[id].kind == Kind::within ? others(graph, graph[id]) : id;
+    return graph[id].reducer == Reducer::prod_others ? others(graph, graph[id]) : id;
+  });
+}
+
+void select_by_ranks(Graph& graph, bool always) {
+  const std::vector<Id> needed = graph.needed(graph.roots(), true);
+  std::set<Id> seen(needed.begin(), needed.end());
+  rewrite(graph, {}, [&](Id id) {
+    const Value& kth = graph[id];
+    if (kth.reducer != Reducer::kth) return id;
+    const Id rank = graph.reduce(kth, Reducer::rank, kth.operands[0], kth.mask());
+    if (!always && !seen.contains(rank)) return id;
+    const Id wanted = graph.read(kth.operands.back(), Graph::places_by_key(kth));
+    return graph.reduce(kth, Reducer::sum, kth.operands[0],
+                        joined(kth.mask(), {graph.call(Function::equal, {rank, wanted})}));
   });
 }
 

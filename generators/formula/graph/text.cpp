@@ -71,11 +71,12 @@ class Writer {
                     : Named{id, value.axes,
                             add_tensor(fresh(graph_.names.contains(id) ? graph_.names[id] : "v"))};
       named.is_whole = value.kind != Kind::within;
-      if (value.kind == Kind::id && named.axes.empty() && !is_for_people_)
-        named.axes = {axis_that_has_rows()};
       define(named);
       if (value.kind == Kind::id && !is_for_people_ && is_shown(value.index))
         statements.push_back(tie(shape_line(named).value, value.index));
+      const auto is_unnamed = [&](Id key) { return graph_[key].axes.empty() || is_inline(key); };
+      if (value.kind == Kind::reduce && !is_for_people_ && std::ranges::any_of(value.keys(), is_unnamed))
+        statements.push_back(shape_line(named));
       written.insert(named.tensor);
       known_[id] = named;
       depths[id] = 0;
@@ -96,13 +97,19 @@ class Writer {
     std::vector<Statement> lines;
     for (size_t k = 0; k < new_axes_.size(); ++k) {  // NOLINT(modernize-loop-convert): it grows
       const int extent = graph_.axes[new_axes_[k]].extent;
-      if (is_shown(extent)) lines.push_back(tie(axis_node(new_axes_[k]), extent));
+      const Node axis = axis_node(new_axes_[k]);
+      if (is_shown(extent)) {
+        lines.push_back(tie(axis, extent));
+      } else if (const std::optional<int64_t> count = graph_.program.extents[extent].given) {
+        lines.push_back({add_tensor(fresh("v")), {axis}, call(Function::choose, axis)});
+        lines.back().value.operands.resize(1 + *count);
+      }
     }
     return lines;
   }
 
  private:
-  // The range of an id that only groups prod_others is no tensor's extent.
+  // The range of an id that only stands for a group is no tensor's extent.
   [[nodiscard]] bool is_shown(int extent) const {
     return std::ranges::any_of(graph_.program.tensors,
                                [&](const Tensor& t) { return contains(t.shape, extent); });
@@ -120,13 +127,25 @@ class Writer {
     return {.value = line};
   }
 
-  // A bare name in a subscript would be an axis, so an id needs one. It came from a constant
-  // subscript, whose dimension cannot be empty.
-  int axis_that_has_rows() {
-    const std::vector<Extent>& extents = graph_.program.extents;
-    const auto extent =
-        std::ranges::find_if(extents, [](const Extent& each) { return each.least > 0; });
-    return graph_.free_axis(static_cast<int>(extent - extents.begin()), {});
+  // An id that no tensor holds.
+  [[nodiscard]] bool is_inline(Id id) const {
+    const Value& value = graph_[id];
+    return (value.kind == Kind::read ? graph_[value.operands[0]] : value).is(Function::inside);
+  }
+
+  Node id_node(Id id, Mask& through, bool& is_whole) {
+    if (!is_inline(id)) return element(id, through, is_whole);
+    return is_for_people_ ? expression(id, false) : call(Function::inside, expression(id, false));
+  }
+
+  // No text can name an extent, so it reads a tensor that has it.
+  Node is_inside(Id id, int extent) {
+    if (!truths_.contains(extent)) {
+      const Node axis = axis_node(graph_.free_axis(extent, {}));
+      truths_[extent] = add_tensor(fresh("v"));
+      statements.push_back({truths_[extent], {axis}, literal(true)});
+    }
+    return call(Function::fill, read(truths_[extent], {call(Function::inside, expression(id, false))}), literal(false));
   }
 
   std::string fresh(const std::string& stem) {
@@ -169,7 +188,7 @@ class Writer {
       const Kind kind = graph_[place].kind;
       const bool is_id = kind != Kind::axis && kind != Kind::number;
       if (is_id) through.push_back(graph_.valid(place, graph_.axes[axis].extent));
-      node.operands.push_back(is_id ? element(place, through, is_whole) : expression(place, false));
+      node.operands.push_back(is_id ? id_node(place, through, is_whole) : expression(place, false));
     }
     return node;
   }
@@ -194,9 +213,14 @@ class Writer {
   }
 
   Node operation(const Value& value, bool is_strict) {
+    if (value.kind == Kind::valid && is_inline(value.operands[0])) {
+      if (is_for_people_) return call(Function::inside, expression(value.operands[0], false));
+      if (is_shown(value.index)) return is_inside(value.operands[0], value.index);
+    }
     if (value.kind == Kind::valid)
       return call(Function::greater_equal, expression(value.operands[0], is_strict), integer(0));
-    if (value.kind == Kind::id) return expression(value.operands[0], is_strict);
+    if (value.kind == Kind::id || value.is(Function::inside))
+      return expression(value.operands[0], is_strict);
     Node node{.kind = Node::Kind::call, .function = value.function, .type = value.type};
     if (value.is(Function::promote) && value.type == core::Type::boolean)
       node.function = Function::cast;
@@ -207,6 +231,8 @@ class Writer {
       if (is_call(operand, Function::fill) && typing != Typing::same && typing != Typing::bitwise)
         operand.operands[1] = integer(0);
     }
+    if (!is_for_people_ && (value.is(Function::floor_divide) || value.is(Function::remainder)))
+      return call(Function::fill, std::move(node), integer(0));
     return node;
   }
 
@@ -218,24 +244,27 @@ class Writer {
       return statements.push_back(std::move(statement));
     }
     Reduction& reduction = statement.reduction.emplace(
-        Reduction{.reducer = value.reducer, .empty = value.number, .ddof = value.ddof});
+        Reduction{.reducer = value.reducer, .empty = value.number, .ddof = value.ddof, .is_exclusive = value.is_exclusive, .is_reversed = value.is_reversed});
     if (value.reducer == Reducer::user)
       reduction.user_name = graph_.program.statements[value.index].reduction->user_name;
-    if (value.kind == Kind::within) {
+    if (value.reducer == Reducer::prod_others) {
       reduction.ddof = 0;
       reduction.keys = axis_nodes(without(value.axes, value.over));
+    } else if (value.kind == Kind::within) {
+      reduction.along = axis_nodes(value.over);
     }
     Mask mask = joined(value.mask(), graph_.valid_keys(value));
     if (value.kind == Kind::reduce) left_out_ = graph_.take_along(mask, value.over);
     implied_.clear();
     for (const auto& [into, key] : Graph::places_by_key(value)) {
       bool is_whole = true;
-      Node id = element(key, implied_, is_whole);
+      Node id = id_node(key, implied_, is_whole);
       const auto place = std::ranges::find(named.axes, into) - named.axes.begin();
       (value.kind == Kind::within ? reduction.keys.emplace_back() : statement.subscripts[place]) =
           std::move(id);
     }
     statement.value = expression(value.operands[0], true);
+    if (value.has_second()) reduction.second = expression(value.operands.back(), false);
     const auto require = [&](const Node& condition) {
       reduction.where =
           reduction.where ? call(Function::bit_and, *reduction.where, condition) : condition;
@@ -260,12 +289,14 @@ class Writer {
   Axes new_axes_;
   std::set<std::string> taken_;
   std::map<std::string, int> counts_;
+  std::map<int, int> truths_;  // a tensor for each extent
   Mask left_out_, implied_;  // of the statement that is being written
 };
 
 }  // namespace
 
 Program written_out(Graph graph) {
+  select_by_ranks(graph, true);
   Writer writer(graph, false);
   for (const auto& [tensor, named] : graph.defined) writer.know(named);
   writer.write(graph.results);
@@ -276,7 +307,7 @@ Program written_out(Graph graph) {
   const std::vector<Statement> ties = writer.ties();
   Program program = writer.names();
   for (const auto& lines : {graph.program.statements, ties, shapes, writer.statements})
-    program.statements.insert(program.statements.end(), lines.begin(), lines.end());
+    program.written.insert(program.written.end(), lines.begin(), lines.end());
   program.returned = graph.program.results();
   return program;
 }

@@ -24,7 +24,7 @@ Loads loads_of(const Graph& graph, const Placed& stage, const std::set<Id>& held
       (is_own ? loads.at_own_element : loads.elsewhere).insert(id);
       continue;
     }
-    loads.reduces |= graph[id].kind == Value::Kind::reduce;
+    loads.reduces |= graph[id].kind == Value::Kind::reduce || graph[id].is_ordered();
     for (const Id operand : graph[id].operands)
       open.emplace_back(operand, is_own && graph[id].kind == Value::Kind::call);
   }
@@ -33,7 +33,7 @@ Loads loads_of(const Graph& graph, const Placed& stage, const std::set<Id>& held
 
 // The most values that its state may have.
 int planes_of(const Value& reduction) {
-  return reduction.reducer == Reducer::user ? 5 : reduction.reducer == Reducer::var ? 3 : 2;
+  return reduction.reducer == Reducer::user ? 5 : reduction.reducer == Reducer::var || reduction.reducer == Reducer::std ? 3 : 2;
 }
 
 bool share_a_pass(const Value& a, const Value& b) {
@@ -49,7 +49,7 @@ void join_finishes(Graph& graph, std::vector<Nest>& nests) {
       if (stage.is_copy || stage.hold == core::Recipe::Hold::kept) continue;
       held.insert(stage.named.value);
       if (nest.stages.size() == 1 && stage.named.tensor < 0 &&
-          graph[stage.named.value].is_grouped())
+          graph[stage.named.value].is_grouped() && !graph[stage.named.value].is_ordered())
         open.insert(stage.named.value);
     }
   }

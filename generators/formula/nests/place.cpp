@@ -114,7 +114,7 @@ class Placer {
     return graph_[id].operands.empty() || graph_.saved.contains(id);
   }
   [[nodiscard]] bool needs_a_stage(const Value& value) const {
-    return value.kind == Kind::id || value.is_grouped() || chunked_axis(graph_, value);
+    return value.kind == Kind::id || value.is_grouped() || value.is_ordered() || chunked_axis(graph_, value);
   }
   // Wide bools, such as an extreme's winners, whose bits are narrow and save gathers.
   [[nodiscard]] bool can_pack(Id id) const {
@@ -129,7 +129,7 @@ class Placer {
   }
   [[nodiscard]] bool gathers(const Value& read) const {
     return std::ranges::any_of(std::span(read.operands).subspan(1), [&](Id place) {
-      return graph_[place].kind != Kind::axis && graph_[place].kind != Kind::number;
+      return !graph_.affine(place);
     });
   }
 
@@ -287,7 +287,7 @@ class Placer {
       const bool is_alone =
           wanted_[id].empty() && std::ranges::count(graph_.results, id, &Named::value) == 1;
       if (!home && !is_given(id) && is_subset(result.axes, value.axes) &&
-          (!is_rounded || is_alone) && keys_of(graph_, value, result.axes)) {
+          (!is_rounded || is_alone) && (value.is_ordered() ? result.axes == value.axes : keys_of(graph_, value, result.axes).has_value())) {
         home = result;
       } else {
         open({result, Hold::stored, true}, add_nest());
@@ -314,7 +314,8 @@ class Placer {
   void open(const Placed& placed, int nest) {
     const Value& value = graph_[placed.named.value];
     const bool is_grouped = value.is_grouped() && !placed.is_copy;
-    const Axes axes = is_grouped ? without(placed.named.axes, value.into) : placed.named.axes;
+    Axes axes = is_grouped ? without(placed.named.axes, value.into) : placed.named.axes;
+    if (value.reducer == Reducer::kth && !placed.is_copy) axes = without(axes, graph_.sequence_of(value).extras);
     Axes columns = axes;
     std::erase_if(columns, [&](int axis) {
       return !graph_.extent_of(axis).is_column ||
@@ -373,6 +374,7 @@ class Placer {
     const Named& made = stage.placed.named;
     const Value& value = graph_[made.value];
     std::vector<Nest> choices;
+    if (value.is_ordered() && !stage.placed.is_copy) return std::nullopt;
     if (!nests_[stage.nest].rows.empty()) {
       choices = {nests_[stage.nest]};
     } else if (value.is_grouped() && !stage.placed.is_copy) {
@@ -495,7 +497,7 @@ bool fits(const Graph& graph, const Axes& axes) {
 }
 
 std::optional<int> chunked_axis(const Graph& graph, const Value& value) {
-  if (value.kind != Kind::reduce || value.is_grouped()) return std::nullopt;
+  if (value.kind != Kind::reduce || value.is_grouped() || value.is_ordered()) return std::nullopt;
   if (value.is_tiled)
     return is_weight_like(graph, value) ? std::optional(value.over[0]) : std::nullopt;
   const std::optional<int> axis = graph.long_axis(value.over);

@@ -17,6 +17,7 @@ std::vector<int> inputs_read(const Program& typed) {
 
 std::vector<std::string> worth_saving(const Program& typed, const std::string& inputs) {
   Graph forward = graph_of(typed);
+  select_by_ranks(forward, false);
   tile_products(forward);
   std::set<Id> stored;
   for (const Nest& nest : place(forward)) {

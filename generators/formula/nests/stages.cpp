@@ -19,6 +19,7 @@ constexpr int64_t kLeastVector = 4;
 constexpr int64_t kMostInner = 32;       // for each row, in one chain of additions with the rows
 constexpr int64_t kProductChunk = 1024;  // terms
 constexpr int64_t kFreeTerms = 32;       // a guess at a row's, where calls decide them
+constexpr int64_t kSortWork = 32;        // operations on an element
 constexpr int64_t kLinesInLaunch = 120;  // a multiple of most tiles' lines
 
 // How many of a tensor's dimensions number its rows: all but the constants at the end, or else all
@@ -65,10 +66,14 @@ std::vector<Id> compared(const Graph& graph) {
 
 class Cutter {
  public:
-  explicit Cutter(const Program& typed) : staged_{graph_of(typed), {}, outline(typed)} {}
+  explicit Cutter(const Program& typed) : staged_{graph_of(typed)} {
+    recipe_ = outline(graph_.program);
+  }
 
   Staged run(bool on_cpu) && {
+    select_by_ranks(graph_, !on_cpu);
     if (on_cpu) tile_products(graph_);
+    for (const Reach& reach : graph_.reaches) add_reach(reach);
     on_cpu_ = on_cpu;
     compared_ = compared(graph_);
     std::vector<Nest> nests = place(graph_, on_cpu);
@@ -149,7 +154,7 @@ class Cutter {
 
   [[nodiscard]] std::vector<Id> grouped_in(const Placed& placed) const {
     const Id id = placed.named.value;
-    return graph_[id].is_grouped() && !placed.is_copy ? std::vector{id} : placed.reductions;
+    return graph_[id].is_grouped() && !graph_[id].is_ordered() && !placed.is_copy ? std::vector{id} : placed.reductions;
   }
 
   void add_nest(const Nest& nest) {
@@ -162,9 +167,14 @@ class Cutter {
     Recipe::Nest launched{.stages = static_cast<int>(nest.stages.size())};
     nest_ = {};
     kept_.clear();
+    if (const Placed& first = nest.stages[0]; graph_[first.named.value].is_ordered() && !first.is_copy)
+      return add_ordered(first);
     for (const Placed& placed : nest.stages) {
-      if (const std::vector<Id> own = grouped_in(placed); !own.empty())
-        launched.key = key_of({own[0], placed.named.axes});
+      const std::vector<Id> own = grouped_in(placed);
+      if (own.empty()) continue;
+      const Value& value = graph_[own[0]];
+      launched.key = key_of(keys_of(graph_, value, placed.named.axes).value(), placed.named.axes,
+                            graph_.axes_of(value.keys()));
     }
     if (keeps) {
       launched.rows = graph_.extents_of(nest.rows);
@@ -225,13 +235,114 @@ class Cutter {
     const Value& source = graph_[held_[id]];
     if (!contains(source.axes, last) || source.axes.back() == last || !fits(graph_, source.axes))
       return;
-    const Named copy{id, joined(without(source.axes, {last}), {last})};
     const std::string name = recipe_.tensors[source.index].name + " transposed";
-    const int tensor = add_tensor(name, copy, Recipe::Hold::stored);
-    add_stage({.value = held_[id], .items = without(copy.axes, {last}), .columns = {last}},
-              {.text = name, .tensor = tensor}, copy.axes);
+    const Named copy{id, joined(without(source.axes, {last}), {last})};
+    transposed_[*side] = stored(add_map(name, {held_[id], copy.axes}, copy.axes.size() - 1), copy);
+  }
+
+  // A nest of one map, which the placing has not asked for. Returns its tensor.
+  int add_map(const std::string& name, const Named& named, size_t items) {
+    const int tensor = add_tensor(name, named, Recipe::Hold::stored);
+    const auto first_column = named.axes.begin() + static_cast<int>(items);
+    add_stage({.value = named.value,
+               .items = {named.axes.begin(), first_column},
+               .columns = {first_column, named.axes.end()}},
+              {.text = name, .tensor = tensor}, named.axes);
     recipe_.nests.emplace_back();
-    transposed_[*side] = stored(tensor, copy);
+    return tensor;
+  }
+
+  // A tensor that holds the value with just these axes, and not in a half type.
+  int tensor_for(const std::string& name, Id id, const Axes& axes) {
+    cut_.clear();
+    id = cut(id, false);
+    const int own = whole_tensor(id, axes);
+    if (own >= 0 && !is_half(recipe_.tensors[own].type)) return own;
+    const auto [entry, is_new] = made_.try_emplace({id, axes});
+    if (is_new) entry->second = add_map(name, {id, axes}, leading_axes(graph_.program, graph_.extents_of(axes)));
+    return entry->second;
+  }
+
+  // The tensor that a value is all of, with its axes in this order, or -1.
+  [[nodiscard]] int whole_tensor(Id id, const Axes& axes) const {
+    const Value& value = graph_[id];
+    const Value& source = value.kind == Kind::read ? graph_[value.operands[0]] : value;
+    const auto is_axis = [&](Id place) { return place == value.operands[0] || graph_[place].kind == Kind::axis; };
+    const bool is_whole = source.kind == Kind::stored && source.reducer != Reducer::bits && value.axes == axes &&
+                          source.axes.size() == axes.size() && std::ranges::all_of(value.operands, is_axis);
+    return is_whole ? source.index : -1;
+  }
+
+  // A sort takes floats, int32 and int64.
+  Id sortable(Id id) {
+    const Type type = graph_[id].type;
+    if (is_float(type)) return id;
+    if (type != Type::u64) return graph_.convert(id, core::info(type).bytes < 4 || type == Type::i32 ? Type::i32 : Type::i64);
+    return graph_.call(Function::bit_xor, {graph_.convert(id, Type::i64), graph_.number(INT64_MIN, Type::i64)});
+  }
+
+  void add_ordered(const Placed& placed) {
+    const Named& named = placed.named;
+    const Value& value = graph_[named.value];
+    const auto [before, over, after, extras] = graph_.sequence_of(value);
+    const Axes rows = joined(before, over), elements = joined(rows, after);
+    const std::string name = name_of(named);
+    Recipe::Stage launched{.text = describe(graph_, name, named),
+                           .kind = value.is_sort() ? Recipe::Kind::sort : Recipe::Kind::scan,
+                           .is_exclusive = value.is_exclusive,
+                           .is_reversed = value.is_reversed};
+    Stage stage{.items = joined(before, value.into), .columns = after, .rows = rows};
+    if (value.is_grouped()) {
+      std::vector<Id> keys;
+      for (const int axis : before) keys.push_back(graph_.axis(axis));
+      std::ranges::copy(value.keys(), std::back_inserter(keys));
+      launched.reads = {launched.key = key_of(keys, stage.items, rows)};
+    }
+    if (value.is_sort()) {
+      const auto take = [&](const char* what, Id id, const Axes& axes) {
+        return launched.reads.emplace_back(tensor_for(name + what, id, axes));
+      };
+      launched.sorted = take("'s elements", sortable(value.operands[0]), elements);
+      if (!value.mask().empty()) launched.counted = take("'s condition", graph_.all(value.mask()), elements);
+      if (value.has_second()) launched.wanted = take("'s ranks", value.operands.back(), named.axes);
+      stage.value = graph_.number(int64_t{0}, Type::i32);  // its kernels evaluate nothing
+      launched.work = {{kSortWork, graph_.extents_of(elements)}};
+    } else {
+      cut_.clear();
+      stage.reductions = {stage.value = beneath(named.value, true)};
+    }
+    launched.tensor = tensor_of_stage(name, placed);
+    const int key = value.is_sort() && !on_cpu_ ? -1 : launched.key;  // a GPU sorts by that too
+    add_stage(stage, launched, elements);
+    recipe_.nests.push_back({.key = key});
+    held_[named.value] = stored(launched.tensor, named);
+  }
+
+  [[nodiscard]] std::string name_of(const Named& named) const {
+    return named.tensor >= 0 ? graph_.program.tensors[named.tensor].name : graph_.names[named.value];
+  }
+
+  int tensor_of_stage(const std::string& name, const Placed& placed) {
+    if (placed.named.tensor < 0) return add_tensor(name, placed.named, placed.hold);
+    const std::vector<int>& results = graph_.program.results();
+    return recipe_.inputs + static_cast<int>(std::ranges::find(results, placed.named.tensor) - results.begin());
+  }
+
+  void add_reach(const Reach& reach) {
+    Recipe::Reach made{reach.name, reach.range, reach.id.constant};
+    for (const auto& [axis, step] : reach.id.terms) made.terms.push_back({graph_.axes[axis].extent, step});
+    if (!contains(recipe_.reaches, made)) recipe_.reaches.push_back(made);
+  }
+
+  // A kernel works out an affine subscript in int32, and reads through any before it knows that it
+  // may.
+  void note_subscripts(const Value& value) {
+    if (value.is(Function::inside)) recipe_.extents[value.index].is_read_anyway = true;
+    if (value.kind != Kind::read && value.kind != Kind::valid) return;
+    for (const Id place : value.operands) {
+      if (!graph_[place].is(Function::inside)) continue;
+      if (const auto affine = graph_.affine(place)) add_reach({"a subscript", -1, *affine});
+    }
   }
 
   Id cut_product(const Placed& placed) {
@@ -272,26 +383,17 @@ class Cutter {
   }
 
   // The tensor that has each row's segment. An id that has each of the rows' axes once is that.
-  int key_of(const Named& grouped) {
-    const Value& value = graph_[grouped.value];
-    const Axes rows = graph_.axes_of(value.keys());
-    std::vector<Id> keys = keys_of(graph_, value, grouped.axes).value();
+  int key_of(std::vector<Id> keys, const Axes& segments, const Axes& rows) {
     cut_.clear();
     for (Id& key : keys) key = cut(key, false);
-    const Value& first = graph_[keys[0]];
-    const Value& id = first.kind == Kind::read ? graph_[first.operands[0]] : first;
-    const auto is_axis = [&](Id place) {
-      return place == first.operands[0] || graph_[place].kind == Kind::axis;
-    };
-    if (keys.size() == 1 && id.axes.size() == rows.size() &&
-        std::ranges::all_of(first.operands, is_axis) &&
-        (id.type == Type::i32 || id.type == Type::i64))
-      return id.index;
+    const Type type = graph_[keys[0]].type;
+    if (const int own = whole_tensor(keys[0], rows); own >= 0 && keys.size() == 1 && (type == Type::i32 || type == Type::i64))
+      return own;
 
     Mask valid;
     Id segment = graph_.convert(keys[0], Type::i32);
     for (size_t k = 0; k < keys.size(); ++k) {
-      const int extent = graph_.axes[grouped.axes[k]].extent;
+      const int extent = graph_.axes[segments[k]].extent;
       if (graph_[keys[k]].kind != Kind::axis) valid.push_back(graph_.valid(keys[k], extent));
       if (k == 0) continue;
       const Id size = graph_.convert(
@@ -301,14 +403,11 @@ class Cutter {
     }
     segment = graph_.call(Function::where,
                           {graph_.all(valid), segment, graph_.number(int64_t{-1}, Type::i32)});
-    if (!keys_.contains(segment)) {
-      keys_[segment] = add_tensor("each row's segment", {segment, rows}, Recipe::Hold::stored);
-      recipe_.tensors.back().row_axes = static_cast<int>(rows.size());
-      add_stage({.value = segment, .items = rows},
-                {.text = "the key of the ids", .tensor = keys_[segment]}, rows);
-      recipe_.nests.emplace_back();
-    }
-    return keys_[segment];
+    const auto [entry, is_new] = made_.try_emplace({segment, rows});
+    if (!is_new) return entry->second;
+    entry->second = add_map("each row's segment", {segment, rows}, rows.size());
+    recipe_.tensors.back().row_axes = static_cast<int>(rows.size());
+    return entry->second;
   }
 
   void add_placed(const Placed& placed, int key) {
@@ -317,8 +416,7 @@ class Cutter {
     const std::vector<Id> grouped = grouped_in(placed);
     const Value& value = graph_[grouped.empty() ? id : grouped[0]];
     const bool is_kept = placed.hold == Recipe::Hold::kept;
-    const std::string name =
-        named.tensor >= 0 ? graph_.program.tensors[named.tensor].name : graph_.names[id];
+    const std::string name = name_of(named);
     Recipe::Stage launched;
     for (const Id own : placed.reductions)
       launched.text += describe(graph_, graph_.names[own], {own, graph_[own].axes}) + "; ";
@@ -330,12 +428,7 @@ class Cutter {
       launched.text += ", as bits";
     }
     if (is_kept) named.axes = joined({nest_.block}, without(named.axes, nest_.nest_rows));
-    const std::vector<int>& results = graph_.program.results();
-    launched.tensor =
-        named.tensor < 0
-            ? add_tensor(name, named, placed.hold)
-            : recipe_.inputs +
-                  static_cast<int>(std::ranges::find(results, named.tensor) - results.begin());
+    launched.tensor = tensor_of_stage(name, {named, placed.hold});
     Stage stage = nest_;
     cut_.clear();
     const bool is_product = value.is_tiled && !placed.is_copy;
@@ -405,16 +498,19 @@ class Cutter {
   // What its reductions take from each row: their operands, but for the keys.
   [[nodiscard]] std::vector<Id> lifted_by(const Stage& stage) const {
     std::vector<Id> lifted;
-    for (const Id id : stage.reductions)
+    for (const Id id : stage.reductions) {
       lifted = joined(joined(lifted, {graph_[id].operands[0]}), graph_[id].mask());
+      if (graph_[id].has_second()) lifted = joined(lifted, {graph_[id].operands.back()});
+    }
     return lifted;
   }
 
   void choose_loops(Stage& stage, Recipe::Kind kind) const {
-    if (stage.product || stage.along == Along::rows) return;
+    if (stage.product || stage.along == Along::rows || kind == Recipe::Kind::sort) return;
     const bool is_map = kind == Recipe::Kind::map;
     stage.along =
         direction(graph_, is_map ? std::vector{stage.value} : lifted_by(stage), stage.columns);
+    if (kind == Recipe::Kind::scan) return;
     for (const Id id : stage.reductions) {
       if (contiguous_axis(graph_, graph_[id], stage.inner) &&
           !suits(graph_, stage.columns, graph_[id]))
@@ -470,11 +566,13 @@ class Cutter {
 
   void add_stage(Stage stage, Recipe::Stage launched, const Axes& domain) {
     launched.items = graph_.extents_of(stage.items);
+    launched.reads = joined({}, launched.reads);
     launched.columns = graph_.extents_of(stage.columns);
     launched.rows = graph_.extents_of(stage.rows);
     for (const Id id : needed_by(stage, lifted_by(stage))) {
       if (graph_[id].kind == Kind::stored)
         launched.reads = joined(launched.reads, {graph_[id].index});
+      note_subscripts(graph_[id]);
     }
     launched.finishes_flat = std::ranges::none_of(needed_by(stage, {}), [&](Id id) {
       return graph_[id].operands.empty() && !graph_[id].axes.empty();
@@ -485,7 +583,7 @@ class Cutter {
                        {1, graph_.extents_of(joined(domain, over))}};
     } else if (launched.kind == Recipe::Kind::map) {
       count({stage.value}, graph_.extents_of(domain), launched.work);
-    } else {
+    } else if (launched.kind != Recipe::Kind::sort) {
       launched.work = {{0, graph_.extents_of(domain)}};
       count(joined(lifted_by(stage), graph_[stage.reductions[0]].operands),
             graph_.extents_of(joined(domain, stage.inner)), launched.work);
@@ -500,7 +598,7 @@ class Cutter {
   Recipe& recipe_ = staged_.recipe;
   std::map<Id, Id> held_, kept_;  // the `stored` that stands for each
   std::map<std::pair<Id, bool>, Id> cut_;
-  std::map<Id, int> keys_;
+  std::map<std::pair<Id, Axes>, int> made_;  // the tensors of add_map()
   std::map<std::pair<Id, int>, Id> transposed_;
   std::vector<Id> compared_;
   bool on_cpu_ = true;

@@ -147,7 +147,31 @@ typedef enum segfold_operator {
   SEGFOLD_UNSORTED_SEGMENT_LOG_SOFTMAX_BACKWARD = 85,
   SEGFOLD_SEGMENT_LOG_SOFTMAX_BACKWARD = 86,
   SEGFOLD_CSR_SEGMENT_LOG_SOFTMAX_BACKWARD = 87,
-  SEGFOLD_GATHER_SEGMENTS_BACKWARD = 88
+  SEGFOLD_GATHER_SEGMENTS_BACKWARD = 88,
+  /* quantile takes q. Integers give float64. */
+  SEGFOLD_UNSORTED_SEGMENT_MEDIAN = 89,
+  SEGFOLD_SEGMENT_MEDIAN = 90,
+  SEGFOLD_CSR_SEGMENT_MEDIAN = 91,
+  SEGFOLD_UNSORTED_SEGMENT_QUANTILE = 92,
+  SEGFOLD_SEGMENT_QUANTILE = 93,
+  SEGFOLD_CSR_SEGMENT_QUANTILE = 94,
+  /* The output has the shape of data, or of data[indices]. cumsum takes exclusive and reverse, and
+   * rank gives int32 or int64. */
+  SEGFOLD_UNSORTED_SEGMENT_CUMSUM = 95,
+  SEGFOLD_SEGMENT_CUMSUM = 96,
+  SEGFOLD_CSR_SEGMENT_CUMSUM = 97,
+  SEGFOLD_UNSORTED_SEGMENT_RANK = 98,
+  SEGFOLD_SEGMENT_RANK = 99,
+  SEGFOLD_CSR_SEGMENT_RANK = 100,
+  SEGFOLD_UNSORTED_SEGMENT_MEDIAN_BACKWARD = 101,
+  SEGFOLD_SEGMENT_MEDIAN_BACKWARD = 102,
+  SEGFOLD_CSR_SEGMENT_MEDIAN_BACKWARD = 103,
+  SEGFOLD_UNSORTED_SEGMENT_QUANTILE_BACKWARD = 104,
+  SEGFOLD_SEGMENT_QUANTILE_BACKWARD = 105,
+  SEGFOLD_CSR_SEGMENT_QUANTILE_BACKWARD = 106,
+  SEGFOLD_UNSORTED_SEGMENT_CUMSUM_BACKWARD = 107,
+  SEGFOLD_SEGMENT_CUMSUM_BACKWARD = 108,
+  SEGFOLD_CSR_SEGMENT_CUMSUM_BACKWARD = 109
 } segfold_operator;
 
 /* What is computed, and on what. All tensors are on one device: kDLCPU or kDLCUDA. */
@@ -212,6 +236,9 @@ typedef struct segfold_options {
   int64_t ddof;                 /* var and std divide by the number of rows less this. */
   segfold_pool pool;            /* With a null `run`, Segfold uses its own threads. */
   int64_t drop_large_ids;       /* An id at or above num_segments drops its row, and is no error. */
+  double q;                     /* The share of a quantile, from 0 to 1. */
+  int32_t exclusive;            /* A row's cumsum leaves that row out. */
+  int32_t reverse;              /* A cumsum runs from each segment's last row. */
 } segfold_options;
 
 /* The message of this thread's latest failure. It lasts until the thread's next failure. */

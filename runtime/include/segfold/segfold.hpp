@@ -277,6 +277,9 @@ struct Options {
   int64_t ddof = 0;
   segfold_pool pool{};
   bool drop_large_ids = false;
+  double q = 0;
+  bool exclusive = false;
+  bool reverse = false;
 
   // The result points into these options.
   [[nodiscard]] segfold_options get() const {
@@ -290,7 +293,8 @@ struct Options {
             tuning == nullptr ? nullptr : tuning->get(),
             ddof,
             pool,
-            drop_large_ids ? 1 : 0};
+            drop_large_ids ? 1 : 0,
+ q, exclusive ? 1 : 0, reverse ? 1 : 0};
   }
 };
 
@@ -487,6 +491,10 @@ inline constexpr detail::UnsortedSegments unsorted_segment_softmax{
     SEGFOLD_UNSORTED_SEGMENT_SOFTMAX};
 inline constexpr detail::UnsortedSegments unsorted_segment_log_softmax{
     SEGFOLD_UNSORTED_SEGMENT_LOG_SOFTMAX};
+inline constexpr detail::UnsortedSegments unsorted_segment_median{SEGFOLD_UNSORTED_SEGMENT_MEDIAN};
+inline constexpr detail::UnsortedSegments unsorted_segment_quantile{SEGFOLD_UNSORTED_SEGMENT_QUANTILE};
+inline constexpr detail::UnsortedSegments unsorted_segment_cumsum{SEGFOLD_UNSORTED_SEGMENT_CUMSUM};
+inline constexpr detail::UnsortedSegments unsorted_segment_rank{SEGFOLD_UNSORTED_SEGMENT_RANK};
 
 // (data, ids, [indices,] num_segments, out)
 inline constexpr detail::SortedSegments segment_min{{SEGFOLD_SEGMENT_MIN}};
@@ -503,6 +511,10 @@ inline constexpr detail::SortedSegments segment_argmin{{SEGFOLD_SEGMENT_ARGMIN}}
 inline constexpr detail::SortedSegments segment_argmax{{SEGFOLD_SEGMENT_ARGMAX}};
 inline constexpr detail::SortedSegments segment_softmax{{SEGFOLD_SEGMENT_SOFTMAX}};
 inline constexpr detail::SortedSegments segment_log_softmax{{SEGFOLD_SEGMENT_LOG_SOFTMAX}};
+inline constexpr detail::SortedSegments segment_median{{SEGFOLD_SEGMENT_MEDIAN}};
+inline constexpr detail::SortedSegments segment_quantile{{SEGFOLD_SEGMENT_QUANTILE}};
+inline constexpr detail::SortedSegments segment_cumsum{{SEGFOLD_SEGMENT_CUMSUM}};
+inline constexpr detail::SortedSegments segment_rank{{SEGFOLD_SEGMENT_RANK}};
 
 // (data, offsets, [indices,] out)
 inline constexpr detail::CsrSegments csr_segment_min{{SEGFOLD_CSR_SEGMENT_MIN}};
@@ -519,6 +531,10 @@ inline constexpr detail::CsrSegments csr_segment_argmin{{SEGFOLD_CSR_SEGMENT_ARG
 inline constexpr detail::CsrSegments csr_segment_argmax{{SEGFOLD_CSR_SEGMENT_ARGMAX}};
 inline constexpr detail::CsrSegments csr_segment_softmax{{SEGFOLD_CSR_SEGMENT_SOFTMAX}};
 inline constexpr detail::CsrSegments csr_segment_log_softmax{{SEGFOLD_CSR_SEGMENT_LOG_SOFTMAX}};
+inline constexpr detail::CsrSegments csr_segment_median{{SEGFOLD_CSR_SEGMENT_MEDIAN}};
+inline constexpr detail::CsrSegments csr_segment_quantile{{SEGFOLD_CSR_SEGMENT_QUANTILE}};
+inline constexpr detail::CsrSegments csr_segment_cumsum{{SEGFOLD_CSR_SEGMENT_CUMSUM}};
+inline constexpr detail::CsrSegments csr_segment_rank{{SEGFOLD_CSR_SEGMENT_RANK}};
 
 // (x, axes, [keep_dims,] out). No axes, {}, means every axis.
 inline constexpr detail::AxisReduction reduce_any{SEGFOLD_REDUCE_ANY};

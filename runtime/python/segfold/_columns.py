@@ -60,20 +60,27 @@ def labels_of(value: Any) -> Sequence[Any]:
 
 
 def check_labels(schema: Schema, given: Mapping[str, Any]) -> None:
-    """pandas pairs rows by their labels, and Segfold by their positions."""
-    seen: dict[int, tuple[str, Any]] = {}
+    axes = []
     for tensor in schema.inputs:
         labels = labels_of(given.get(tensor.name))
-        for axis, index in enumerate(labels):
-            place = _place(tensor.name, axis, len(labels), given)
-            if place is None:
-                continue
-            name, other = seen.setdefault(place, (tensor.name, index))
-            if len(index) == len(other) and not index.equals(other):
-                raise ValueError(
-                    f"{schema.name}: {name} and {tensor.name} have different indexes, but would be "
-                    "paired by position; align them with reindex(), or drop one with to_numpy()"
-                )
+        axes += [
+            (tensor.name, _place(tensor.name, axis, len(labels), given), index)
+            for axis, index in enumerate(labels)
+        ]
+    check_paired(schema.name, axes)
+
+
+def check_paired(subject: str, axes: Sequence[tuple[str, int | None, Any]]) -> None:
+    """pandas pairs rows by their labels, and Segfold by their positions. Each axis has its input's
+    name, a place that those it is paired with share, and its index."""
+    seen: dict[int | None, tuple[str, Any]] = {}
+    for own, place, index in axes:
+        name, other = seen.setdefault(place, (own, index))
+        if place is not None and len(index) == len(other) and not index.equals(other):
+            raise ValueError(
+                f"{subject}: {name} and {own} have different indexes, but would be "
+                "paired by position; align them with reindex(), or drop one with to_numpy()"
+            )
 
 
 def _place(name: str, axis: int, rank: int, given: Mapping[str, Any]) -> int | None:

@@ -28,6 +28,9 @@ class _Rows(_OfIds, total=False):
 class _Reducing(_Rows, _Typed, total=False):
     weights: Array | None
     ddof: int
+    q: float
+    exclusive: bool
+    reverse: bool
     empty_value: Any
     skip_nan: bool
 
@@ -120,6 +123,10 @@ unsorted_segment_argmin: _Unsorted
 unsorted_segment_argmax: _Unsorted
 unsorted_segment_softmax: _Unsorted
 unsorted_segment_log_softmax: _Unsorted
+unsorted_segment_median: _Unsorted
+unsorted_segment_quantile: _Unsorted
+unsorted_segment_cumsum: _Unsorted
+unsorted_segment_rank: _Unsorted
 
 segment_min: _Sorted
 segment_max: _Sorted
@@ -135,6 +142,10 @@ segment_argmin: _Sorted
 segment_argmax: _Sorted
 segment_softmax: _Sorted
 segment_log_softmax: _Sorted
+segment_median: _Sorted
+segment_quantile: _Sorted
+segment_cumsum: _Sorted
+segment_rank: _Sorted
 
 csr_segment_min: _Csr
 csr_segment_max: _Csr
@@ -150,6 +161,10 @@ csr_segment_argmin: _Csr
 csr_segment_argmax: _Csr
 csr_segment_softmax: _Csr
 csr_segment_log_softmax: _Csr
+csr_segment_median: _Csr
+csr_segment_quantile: _Csr
+csr_segment_cumsum: _Csr
+csr_segment_rank: _Csr
 
 segment_sizes: _Sizes
 gather_segments: _Gather

@@ -107,11 +107,13 @@ class _Rows:
     def slope(self, reducer: str, rows: Array, **more: Any) -> Array:
         """The derivative of each segment's result by each of its rows."""
         name = f"unsorted_segment_{reducer}_backward"
-        given: Given = {k: self.options[k] for k in ("skip_nan", "ddof") if k in self.options}
-        given = {k: value for k, value in given.items() if k in SCHEMAS[name].keywords}
+        given = {k: v for k, v in self.chosen("skip_nan", "ddof", "q").items() if k in SCHEMAS[name].keywords}
         if "result" in SCHEMAS[name].required:
             given["result"] = self.result
         return self.fold(f"{reducer}_backward", rows, **(given | {"upstream": self.ones} | more))
+
+    def chosen(self, *names: str) -> Given:
+        return {name: self.options[name] for name in names if name in self.options}
 
     def select(self, rows: Array) -> Array:
         return self.xp.where(self.kept, rows, 0)
@@ -227,8 +229,14 @@ def _log_softmax(rows: _Rows) -> Rule:
     return along, lambda: {DATA: -shares * along * rows.around(u)}
 
 
+def _cumsum(rows: _Rows) -> Rule:
+    return rows.select(rows.fold("cumsum", rows.v, **rows.chosen("exclusive", "reverse"))), dict
+
+
 _RULES = {
     **dict.fromkeys(("min", "max", "sum", "mean", "first", "last"), _piecewise_linear),
+    **dict.fromkeys(("median", "quantile"), _piecewise_linear),
+    "cumsum": _cumsum,
     "prod": _prod,
     "var": _var_or_std,
     "std": _var_or_std,

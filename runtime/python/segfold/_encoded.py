@@ -20,6 +20,7 @@ _NAT, _LATEST = -(2**63), 2**63 - 1
 _LOW = 2**32 - 1
 _TURN = 2**52
 _EXTREMES = ("min", "max", "argmin", "argmax")
+_SHARES = ("median", "quantile")
 
 
 def compute(schema: Schema, given: Given) -> Sequence[Array]:
@@ -30,8 +31,10 @@ def compute(schema: Schema, given: Given) -> Sequence[Array]:
     if not first.dtype.isnative:
         raise TypeError(f"{name}: {slot} is not in this machine's byte order")
     ticks, is_duration = first.view("int64"), first.dtype.kind == "m"
-    if schema.reducer in (*_EXTREMES, "first", "last", "mean", "std", *["sum"] * is_duration):
+    if schema.reducer in (*_EXTREMES, "first", "last", "mean", "std", *_SHARES, *["sum"] * is_duration):
         return [_reduce(schema, given)]
+    if schema.reducer in ("rank", *["cumsum"] * is_duration):
+        return [_for_each_row(schema, given)]
     match name:
         case "unique":
             distinct, *rest = run(name, given | {slot: ticks - 1})
@@ -85,7 +88,7 @@ def _reduce(schema: Schema, given: Given) -> Array:
         if given.get(keyword) is not None:
             raise TypeError(f"{name}: data is {data.dtype}, which takes no {keyword}")
     skips = bool(given.get("skip_nan"))
-    own = {k: given[k] for k in ("ddof", "out_type") if k in given}
+    own = {k: given[k] for k in ("ddof", "q", "out_type") if k in given}
     shared = {k: v for k, v in given.items() if k not in (*own, "skip_nan", "empty_value")}
 
     def fold(reducer: str, values: Array, **more: Any) -> Array:
@@ -95,7 +98,7 @@ def _reduce(schema: Schema, given: Given) -> Array:
     present, missing = fold("sum", ~is_missing), fold("sum", is_missing)
     is_empty = present == 0 if skips else present + missing == 0
     dtype, empty = data.dtype, {"min": _LATEST, "max": _NAT + 1}.get(reducer, 0)
-    if skips and reducer != "sum":
+    if (skips and reducer != "sum") or reducer in _SHARES:
         empty = _NAT
     if reducer in _EXTREMES:
         shift = int(reducer.endswith("min") == skips)
@@ -115,6 +118,11 @@ def _reduce(schema: Schema, given: Given) -> Array:
         spread = _deviation(functools.partial(fold, "std", skip_nan=True, **own), ticks, is_missing)
         result = numpy.where(numpy.isnan(spread), _NAT, spread.round()).astype("int64")
         dtype = (data - data).dtype
+    elif reducer in _SHARES:  # in floats, as pandas does, but counted from the earliest
+        least = ticks.min(where=~is_missing, initial=_LATEST)
+        since = numpy.where(is_missing, numpy.nan, numpy.subtract(ticks, least).view("uint64"))
+        share = fold(reducer, since, skip_nan=True, empty_value=0, **own)
+        result = share.round().clip(max=2.0**64 - 2048).astype("uint64").view("int64") + least
     else:
         known = numpy.where(is_missing, 0, ticks)
         result = fold("sum", known) if reducer == "sum" else _mean(fold, known, present)
@@ -124,6 +132,24 @@ def _reduce(schema: Schema, given: Given) -> Array:
         empty = _ticks_of(name, given["empty_value"], dtype)
     result[is_empty] = empty
     return result.view(dtype)
+
+
+def _for_each_row(schema: Schema, given: Given) -> Array:
+    data, skips = given["data"], given.get("skip_nan")
+    ticks, is_missing = data.view("int64"), numpy.isnat(data)
+    if schema.reducer == "cumsum" and given.get("out_type") is not None:
+        raise TypeError(f"{schema.name}: data is {data.dtype}, which takes no out_type")
+
+    def total(values: Array, **more: Any) -> Array:
+        return run(schema.form + "cumsum", given | {"data": values, "out_type": None} | more)[0]
+
+    # Each row's own mark, in the result's shape.
+    is_own = total(is_missing, exclusive=False) > total(is_missing, exclusive=True)
+    if schema.reducer == "rank":
+        return numpy.where(is_own & bool(skips), -1, run(schema.name, given | {"data": ticks - 1})[0])
+    result = total(numpy.where(is_missing, 0, ticks))
+    result[is_own if skips else total(is_missing) > 0] = 0 if skips else _NAT
+    return result.view(data.dtype)
 
 
 def _mean(fold: Any, ticks: Array, counts: Array) -> Array:

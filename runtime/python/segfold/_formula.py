@@ -6,16 +6,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from segfold import _native
+from segfold._columns import check_paired, labels_of
 from segfold._frameworks import leader, toolkit, type_name
 from segfold._grouping import Segments
+from segfold._inputs import as_array, is_literal
 from segfold._native import FormulaError, Tuning
 from segfold._operations import Arrays, apply, lacks_64_bits, narrowed, read_count, watcher
 from segfold._options import Array
-from segfold._programs import OPEN, Program, program_of, stretches_of, with_numbers
+from segfold._programs import OPEN, Program, program_of, stretches_of, with_steps
 
 # By name, as PyTorch's symbolic numbers are among them.
 _NUMBERS = {"bool": "bool", "int": "int64", "float": "float64"}
 _NUMBERS |= {"SymInt": "int64", "SymFloat": "float64"}
+_AS_THEY_ARE = (*_NUMBERS, "ndarray", "Tensor", "Parameter", "Segments")
 # Between these, float32 rounds to neither 0 nor infinity.
 _TINY, _HUGE = 2.0**-150, (2 - 2**-24) * 2**127
 
@@ -29,7 +32,8 @@ class Formula:
     The text is checked here, and a mistake raises FormulaError. The first call for a set of types
     compiles, which needs segfold[compile], or reads the cache.
 
-    extents: The lengths of axes and the ranges of ids, by name, where no input shows them.
+    extents: The lengths of axes and the ranges of ids, by name, where no input shows them. None
+        keeps a width from being built into the kernels, so that a new one compiles nothing.
     drop_large_ids: An id past its range is padding, and no error.
     threads, deterministic, validate, tuning: See segfold.Options.
     """
@@ -38,7 +42,7 @@ class Formula:
         self,
         text: str,
         *,
-        extents: Mapping[str, int] | None = None,
+        extents: Mapping[str, int | None] | None = None,
         drop_large_ids: bool = False,
         threads: int | None = None,
         deterministic: bool = True,
@@ -51,6 +55,8 @@ class Formula:
             raise TypeError(f"Formula: extents must be a dict, but is {type(extents).__name__}")
         if not isinstance(tuning, Tuning | None):
             raise TypeError(f"Formula: tuning must be a Tuning, but is {type(tuning).__name__}")
+        extents = {str(name): size for name, size in (extents or {}).items()}
+        text = _with_axes(text, extents)
         parsed = _native.Program(text.encode(errors="surrogatepass"), True)
         if tuning is None and os.environ.get("SEGFOLD_TUNING"):
             tuning = Tuning(os.environ["SEGFOLD_TUNING"])
@@ -63,16 +69,43 @@ class Formula:
             options["drop_large_ids"] = True
         tuned = _native.entries_for(parsed, tuning) if tuning else ""
         self._program = program_of(text, options, tuned)
-        self._sizes = [OPEN] * len(self._program.extents)
-        for name, given in (extents or {}).items():
-            extent = parsed.find_extent(str(name))
-            size = read_count("Formula", f"the extent of {name}", given)
-            title, least, _ = self._program.extents[extent]
-            if self._sizes[extent] not in (OPEN, size):
-                raise FormulaError(f"{title} is given as both {self._sizes[extent]} and {size}")
-            if size < least:
+        self._sizes = list(self._program.sizes)
+        self._give(extents)
+
+    def with_extents(self, /, **extents: int | None) -> "Formula":
+        """The same formula with these extents too, for one call or many. It shares the kernels."""
+        formula = Formula.__new__(Formula)
+        formula._program, formula._sizes = self._program, list(self._sizes)
+        program = self._program
+        if any(name not in program.named for name in extents):
+            text = _with_axes(program.text, extents)
+            formula._program = program_of(text, program.options, program.tuned, *program.steps)
+            formula._sizes = list(formula._program.sizes)
+            sizes = {name: self._sizes[extent] for name, extent in program.named.items()}
+            formula._give({name: size for name, size in sizes.items() if size != OPEN})
+        formula._give(extents)
+        return formula
+
+    def _give(self, extents: Mapping[str, Any]) -> None:
+        program = self._program
+        seen: dict[int, Any] = {}
+        for name, given in extents.items():
+            extent = program.named[name] if name in program.named else program.parsed.find_extent(name)
+            title, least, is_width = program.extents[extent]
+            if given is None:
+                self._sizes[extent] = seen.get(extent, program.sizes[extent])
+                if is_width:
+                    self._program = with_steps(self._program, f"free {name}")
+                continue
+            size = given
+            if type(given).__name__ != "SymInt":
+                size = read_count("Formula", f"the extent of {name}", given)
+            other = seen.get(extent, program.sizes[extent])
+            if other != OPEN and other != size:
+                raise FormulaError(f"{title} is given as both {other} and {size}")
+            if least > 0 and size < least:
                 raise FormulaError(f"{title} must be at least {least}, but is given as {size}")
-            self._sizes[extent] = size
+            self._sizes[extent] = seen[extent] = size
 
     def __call__(self, /, **inputs: Array | Segments | float) -> Any:
         """The result, or a tuple of several. An id may be a Segments, and a rank-0 input a number.
@@ -126,9 +159,12 @@ class Formula:
         tensors = self._program.inputs
         names = self._program.array_names[: len(tensors)]
         if {*inputs} != {*names}:
-            faults = [f"{name} is missing" for name in names if name not in inputs]
+            hints = dict(zip(names, self._program.hints, strict=False))
+            faults = [f"{n} is missing{hints.get(n, '')}" for n in names if n not in inputs]
             faults += [f"{name} is not one of them" for name in inputs if name not in names]
             raise TypeError(f"formula: its inputs are {', '.join(names)}, but {', '.join(faults)}")
+        if any(type(value).__name__ not in _AS_THEY_ARE for value in inputs.values()):
+            inputs = self._read(inputs)
         arrays: list[Any] = []
         groups, numbers = [], []
         for tensor in tensors:
@@ -146,6 +182,22 @@ class Formula:
                 groups += group
         program = self._take_numbers(arrays, numbers) if numbers else self._program
         return program, arrays + groups
+
+    def _read(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        """With lists, columns and other libraries' tensors as arrays."""
+        read, axes, like = dict(inputs), [], None
+        for tensor in self._program.inputs:
+            name, value = tensor.name, inputs[tensor.name]
+            axes += [(name, *pair) for pair in zip(tensor.shape, labels_of(value), strict=False)]
+            if type(value).__name__ not in _AS_THEY_ARE:
+                read[name] = as_array("formula", name, value, tensor.range >= 0)
+            if like is None and read[name] is value and hasattr(value, "dtype"):
+                like = value
+        check_paired("formula", axes)
+        for name, value in inputs.items():
+            if like is not None and read[name] is not value and is_literal(value):
+                read[name] = toolkit(like).adopt(like, read[name])
+        return read
 
     def _length(self, extent: int, inputs: dict[str, Any]) -> Any:
         """What the extents or another input say, or None."""
@@ -189,7 +241,14 @@ class Formula:
                 size = abs(value)
                 literal = "1e300" if 0 < size <= _TINY or _HUGE <= size < math.inf else "1.0"
             steps.append(f"number {program.array_names[k]} {literal}")
-        return with_numbers(program, *steps)
+        return with_steps(program, *steps)
+
+
+def _with_axes(text: str, extents: Mapping[str, Any]) -> str:
+    """A name that the extents give is an axis."""
+    if not extents:
+        return text
+    return text + _native.axis_line(text.encode(errors="surrogatepass"), [*extents])
 
 
 def _is_weak(array: Any) -> bool:

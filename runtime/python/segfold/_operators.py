@@ -24,6 +24,11 @@ _SUMMARIES = {
     "argmax": "The position of each segment's first maximum. An empty one gives -1.",
     "softmax": "The softmax of each row among those of its segment. A dropped row gets 0.",
     "log_softmax": "The logarithm of the softmax within each segment. A dropped row gets -inf.",
+    "median": "The median of each segment's rows, as NumPy's. An empty one gives NaN.",
+    "quantile": "The quantile q of each segment's rows, as NumPy's. An empty one gives NaN.",
+    "cumsum": "Each row's running total within its segment. A dropped row gets 0.",
+    "rank": "Each row's place from 0 within its segment: ascending, ties by position, NaN last. A "
+    "dropped row gets -1.",
     "segment_sizes": "How many rows each segment has.",
     "gather_segments": "values[ids]: for each row its segment's value, or 0 if the row is dropped.",
     "unique": "Returns the distinct keys in order, and each row's place among them as an int32 id.",

@@ -70,9 +70,11 @@ class Program(Operation):
         ]
         self._all_ids += [(t, None) for t in self.tensors if t.range >= 0 and t not in self.ids]
         self._ranges = {tensor.range for tensor in self.tensors}
-        self.extents = self.parsed.extents
+        self.extents = [extent[:3] for extent in self.parsed.extents]
+        self.sizes = [extent[3] for extent in self.parsed.extents]  # that the text gives, or OPEN
+        self.hints = [self.parsed.hint_for(number) for number in written.inputs]
         self.columns = [k for k, (_, _, is_column) in enumerate(self.extents) if is_column]
-        self.is_written = all(step.startswith("number") for step in steps)
+        self.is_written = all(step.startswith(("number", "free")) for step in steps)
         self.named = self.parsed.axes | {t.name: t.range for t in self.tensors if t.range >= 0}
         self.array_names = [tensor.name for tensor in self.inputs]
         for tensor in self.ids:
@@ -323,5 +325,5 @@ def stretches_of(program: Program, types: tuple[str, ...], position: int) -> tup
     return tuple(program._once((types, position), program.parsed.stretches, types, number))
 
 
-def with_numbers(program: Program, *steps: str) -> Program:
+def with_steps(program: Program, *steps: str) -> Program:
     return program.then(*steps)

@@ -28,7 +28,7 @@ from segfold._stock import Given, for_library, rows_of, run, run_directly
 
 VERSION = 2  # of keys. _stored_keys.py reads the older ones
 _MAX_RANK = 8
-_LINEAR = ("sum", "mean", "first", "last", "gather_segments")
+_LINEAR = ("sum", "mean", "first", "last", "cumsum", "gather_segments")
 _tunings: dict[int, Tuning] = {}  # those in keys. Without one, a call is only slower
 
 

@@ -29,7 +29,7 @@ _run = torch.ops.segfold.run.default
 # Where torch.compile breaks its graph at a call, it would go on to compile each function of ours.
 private.never_compile(torch, _calls.call)
 private.run_while_compiling(_programs.stretches_of)
-private.run_while_compiling(_programs.with_numbers)
+private.run_while_compiling(_programs.with_steps)
 
 
 def _stock(name: str, options: Given, arrays: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
