@@ -230,9 +230,21 @@ Expr tail_of_normal(const Expr& size, const Expr& x, double half) {
   // (1 + 2s) e^(s^2) erfc(s) - 1, in (s - k) / (s + k).
   const Expr k = f(f.single ? 2 : 4), t = (size - k) / (size + k);
   const Expr series =
-      f.single ? polynomial(t, {-0.000420062296, -0.00125541392, 0.00133004456, 0.00865847001, -0.0080638744, -0.0542132211, 0.164055616, -0.166030462, -0.0927639847, 0.276978377})
-               : polynomial(t, {-8.85115922344989e-09, -9.297814102078907e-09, 1.0181275012136232e-07, 5.845493461944841e-08, -8.189831956867985e-07, 3.103102566197293e-07, 5.707145040289054e-06, -1.1232269801279568e-05, -2.4398824898573882e-05, 0.00015062572040252812, -0.00019925661348791846, -0.000757774311953688, 0.0050319699333652435, -0.016197733896081708, 0.03716751554495891, -0.06633036582719405, 0.09373283499780011, -0.10103906603558883, 0.06809705425470826, 0.015379652102606335, -0.1396211168405626, 0.23299511862555256});
-  const Expr high = f.real(f.bits(x) & f.word(~f.digit_mask | (f.digit_mask >> (f.digits / 2 + 1) << (f.digits / 2 + 1))));
+      f.single
+          ? polynomial(
+                t, {-0.000420062296, -0.00125541392, 0.00133004456, 0.00865847001, -0.0080638744,
+                    -0.0542132211, 0.164055616, -0.166030462, -0.0927639847, 0.276978377})
+          : polynomial(t, {-8.85115922344989e-09,  -9.297814102078907e-09,  1.0181275012136232e-07,
+                           5.845493461944841e-08,  -8.189831956867985e-07,  3.103102566197293e-07,
+                           5.707145040289054e-06,  -1.1232269801279568e-05, -2.4398824898573882e-05,
+                           0.00015062572040252812, -0.00019925661348791846, -0.000757774311953688,
+                           0.0050319699333652435,  -0.016197733896081708,   0.03716751554495891,
+                           -0.06633036582719405,   0.09373283499780011,     -0.10103906603558883,
+                           0.06809705425470826,    0.015379652102606335,    -0.1396211168405626,
+                           0.23299511862555256});
+  const Expr high =
+      f.real(f.bits(x) &
+             f.word(~f.digit_mask | (f.digit_mask >> (f.digits / 2 + 1) << (f.digits / 2 + 1))));
   const Expr rest = (high - x) * (high + x) * f(half);
   const Expr scaled = (series + 1) / (size * 2 + 1);
   const Expr excess = rest * polynomial(rest, {1.0 / 24, 1.0 / 6, 0.5, 1});
@@ -319,14 +331,25 @@ Expr cosine(const Expr& x) {
 Expr arc_tangent(const Expr& y, const Expr& x) {
   const Format f(x);
   const Expr a = magnitude(y), b = magnitude(x), is_steep = a > b;
-  const Expr t = select(a == b, select(a == 0, f(0), f(1)), select(is_steep, b, a) / select(is_steep, a, b));
+  const Expr t =
+      select(a == b, select(a == 0, f(0), f(1)), select(is_steep, b, a) / select(is_steep, a, b));
   // (atan(t) / t - 1) / t^2, in t^2.
   const Expr series =
-      f.single ? polynomial(t * t, {-0.00238699732, 0.0135077714, -0.035871539, 0.0625016944, -0.0865688043, 0.110337641, -0.142785687, 0.199997393, -0.333333317})
-               : polynomial(t * t, {1.806195461861215e-05, -0.00019996189377901382, 0.0010496035084968515, -0.0034958859739163094, 0.008368931178450162, -0.015535152475414177, 0.023696731580048622, -0.031277189066996385, 0.03749486812535247, -0.04260356632601652, 0.04737749579527779, -0.052579733342841106, 0.05881506877793656, -0.06666564699289104, 0.07692298971033217, -0.09090908590891934, 0.11111111093490827, -0.14285714285384132, 0.1999999999999753, -0.3333333333333333});
+      f.single
+          ? polynomial(t * t, {-0.00238699732, 0.0135077714, -0.035871539, 0.0625016944,
+                               -0.0865688043, 0.110337641, -0.142785687, 0.199997393, -0.333333317})
+          : polynomial(t * t,
+                       {1.806195461861215e-05,  -0.00019996189377901382, 0.0010496035084968515,
+                        -0.0034958859739163094, 0.008368931178450162,    -0.015535152475414177,
+                        0.023696731580048622,   -0.031277189066996385,   0.03749486812535247,
+                        -0.04260356632601652,   0.04737749579527779,     -0.052579733342841106,
+                        0.05881506877793656,    -0.06666564699289104,    0.07692298971033217,
+                        -0.09090908590891934,   0.11111111093490827,     -0.14285714285384132,
+                        0.1999999999999753,     -0.3333333333333333});
   const Expr flat = t + t * (t * t * series);
   const Expr right = select(is_steep, f(std::numbers::pi / 2) - flat, flat);
-  return f.real(f.bits(magnitude(select(f.sign(x) != 0, f(std::numbers::pi) - right, right))) | f.sign(y));
+  return f.real(f.bits(magnitude(select(f.sign(x) != 0, f(std::numbers::pi) - right, right))) |
+                f.sign(y));
 }
 
 Expr hyperbolic_tangent(const Expr& x) {
@@ -419,7 +442,8 @@ std::pair<Expr, Expr> quotient_and_remainder(const Expr& x, const Expr& y) {
   const Expr is_across = rest != 0 && f.sign(rest) != f.sign(b);
   const Expr remainder = select(is_known, select(is_across, rest + b, rest), f(kNan));
   const Expr whole = rounded((a - rest) / b) - select(is_across, f(1), f(0));
-  const Expr quotient = select(is_known, whole, magnitude(a) == f(kInfinity) && b != 0, f(kNan), a / b);
+  const Expr quotient =
+      select(is_known, whole, magnitude(a) == f(kInfinity) && b != 0, f(kNan), a / b);
   return {cast(x.type(), f.real(f.bits(magnitude(quotient)) | (f.sign(a) ^ f.sign(b)))),
           cast(x.type(), f.real(f.bits(magnitude(remainder)) | f.sign(b)))};
 }

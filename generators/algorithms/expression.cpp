@@ -52,7 +52,8 @@ FormulaReducer reducer_of(const Sources& sources, const Value& reduction, const 
       .reducer = reduction.reducer, .empty = reduction.number, .ddof = reduction.ddof};
   if (reduction.index >= 0)
     keywords.user_name = graph.program.statements[reduction.index].reduction->user_name;
-  long_chain |= reduction.is_ordered() || graph.constant_size(axes).value_or(kLongestChain + 1) > kLongestChain;
+  long_chain |= reduction.is_ordered() ||
+                graph.constant_size(axes).value_or(kLongestChain + 1) > kLongestChain;
   return formula_reducer(keywords, graph[reduction.operands[0]].type, reduction.type, long_chain,
                          sources.users);
 }
@@ -103,10 +104,12 @@ Expr Scope::holds(const formula::Mask& mask) const {
 
 // The call has been checked, so that this cannot overflow.
 std::optional<Expr> Scope::affine(Id place) const {
-  const auto found = graph()[place].is(formula::Function::inside) ? graph().affine(place) : std::nullopt;
+  const auto found =
+      graph()[place].is(formula::Function::inside) ? graph().affine(place) : std::nullopt;
   if (!found) return std::nullopt;
   Expr index = static_cast<int32_t>(found->constant);
-  for (const auto& [axis, step] : found->terms) index += position(axis) * static_cast<int32_t>(step);
+  for (const auto& [axis, step] : found->terms)
+    index += position(axis) * static_cast<int32_t>(step);
   return index;
 }
 
@@ -116,7 +119,8 @@ Scope::Subscript Scope::subscript(Id place, int axis) const {
   if (given.kind == Value::Kind::number)
     return {static_cast<int32_t>(std::get<int64_t>(*given.number))};
   if (assumed_.contains(place)) return {assumed_.at(place)};
-  if (const std::optional<Expr> index = affine(place)) return {max(min(*index, extent_of(axis) - 1), 0)};
+  if (const std::optional<Expr> index = affine(place))
+    return {max(min(*index, extent_of(axis) - 1), 0)};
   return {inside(value(place), extent_of(axis))};
 }
 

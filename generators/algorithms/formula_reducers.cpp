@@ -169,18 +169,26 @@ Draft with_root(Draft draft) {
 
 Draft squares_of(core::Type type) {
   Draft draft = arithmetic(Function::add, 0, type);
-  draft.lift = [=](const Expr& x, const Expr&) { return State{cast(value_type(type), x) * cast(value_type(type), x)}; };
+  draft.lift = [=](const Expr& x, const Expr&) {
+    return State{cast(value_type(type), x) * cast(value_type(type), x)};
+  };
   return draft;
 }
 
 // What some elements add, and what they leave of the sum before them. Nothing spoils a 0.
 Draft decayed_sum_of(core::Type type) {
   const Expr zero = constant(0.0, type);
-  const auto times = [=](const Expr& a, const Expr& b) { return select(a == 0 || b == 0, zero, a * b); };
+  const auto times = [=](const Expr& a, const Expr& b) {
+    return select(a == 0 || b == 0, zero, a * b);
+  };
   Draft draft;
   draft.identity = {zero, constant(1.0, type)};
-  draft.lift = [=](const Expr& x, const Expr& decay) { return State{cast(zero.type(), x), cast(zero.type(), decay)}; };
-  draft.combine = [=](const State& a, const State& b) { return State{times(a[0], b[1]) + b[0], times(a[1], b[1])}; };
+  draft.lift = [=](const Expr& x, const Expr& decay) {
+    return State{cast(zero.type(), x), cast(zero.type(), decay)};
+  };
+  draft.combine = [=](const State& a, const State& b) {
+    return State{times(a[0], b[1]) + b[0], times(a[1], b[1])};
+  };
   draft.finish = [](const State& state) { return state[0]; };
   return draft;
 }

@@ -15,7 +15,8 @@ using UserReducers = std::map<std::string, std::function<Reducer(Halide::Type)>>
 // is a bool, as states are stored.
 struct FormulaReducer {
   State identity;
-  // `position` is an int32, on the axis that an arg reducer runs over. A second value takes its place.
+  // `position` is an int32, on the axis that an arg reducer runs over. A second value takes its
+  // place.
   std::function<State(const Halide::Expr& value, const Halide::Expr& position)> lift;
   std::function<State(const State& a, const State& b)> combine;
   std::function<Halide::Expr(const State& state)> finish;

@@ -53,7 +53,8 @@ std::pair<Expr, Expr> integer_division(const Expr& x, const Expr& y) {
   const Expr whole = size(x) / size(y), rest = size(x) % size(y);
   const Expr is_across = (x < 0) != (y < 0) && rest != 0;
   const Expr remainder = select(is_across, size(y) - rest, rest);
-  return {select(is_across, ~whole, (x < 0) != (y < 0), 0 - whole, whole), select(y < 0, 0 - remainder, remainder)};
+  return {select(is_across, ~whole, (x < 0) != (y < 0), 0 - whole, whole),
+          select(y < 0, 0 - remainder, remainder)};
 }
 
 // As in NumPy, a count that is negative or past the width shifts everything out.
@@ -93,7 +94,8 @@ Expr of_floats(Function function, const Expr& x, const Expr& y) {
     case Function::floor:
       if (x.type().bits() == 64) return floor(x);
       return select(x < 0 && x > -1, make_const(x.type(), -1), floor(x));
-    case Function::ceil: return elementary::negative(of_floats(Function::floor, elementary::negative(x), y));
+    case Function::ceil:
+      return elementary::negative(of_floats(Function::floor, elementary::negative(x), y));
     case Function::round: return elementary::rounded(x);
     case Function::sign: return select(x > 0, zero + 1, x < 0, zero - 1, elementary::magnitude(x));
     case Function::sqrt: return sqrt(x);
@@ -188,7 +190,8 @@ Expr apply(Function function, const std::vector<Expr>& operands, core::Type type
       if (y.type().is_bool()) return (holds && operands[1]) || (!holds && y);
       return select(holds, operands[1], y);
     }
-    case Function::clamp: return apply(Function::minimum, {apply(Function::maximum, {x, operands[1]}, type), y}, type);
+    case Function::clamp:
+      return apply(Function::minimum, {apply(Function::maximum, {x, operands[1]}, type), y}, type);
     case Function::inside:
     case Function::stop_gradient: return x;
     case Function::promote: return converted(x, wanted);

@@ -43,8 +43,10 @@ struct Scope::Loops {
 
 State Scope::lifted(const formula::Value& reduction, const FormulaReducer& reducer) const {
   const formula::Axes& reduced = reduction.over;
-  State state =
-      reducer.lift(value(reduction.operands[0]), reduction.has_second() ? value(reduction.operands.back()) : reduced.empty() ? Expr(0) : position(reduced[0]));
+  State state = reducer.lift(value(reduction.operands[0]),
+                             reduction.has_second() ? value(reduction.operands.back())
+                             : reduced.empty()      ? Expr(0)
+                                                    : position(reduced[0]));
   const Expr counts = holds(reduction.mask());
   for (size_t i = 0; i < state.size(); ++i) {
     state[i] = ir::common_subexpression_elimination(select(counts, state[i], reducer.identity[i]));

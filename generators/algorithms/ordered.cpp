@@ -24,14 +24,17 @@ InPlace in_place(const State& like) {
 }
 
 // Halide wants bounds for every place, though nothing checks them.
-Expr somewhere(const Expr& place) { return unsafe_promise_clamped(place, 0, Halide::Int(32).max() - 1); }
+Expr somewhere(const Expr& place) {
+  return unsafe_promise_clamped(place, 0, Halide::Int(32).max() - 1);
+}
 
 // Unsigned, in the order of a rank: -0 equals 0, and NaN is last.
 Expr code_of(const Expr& bits, core::Type type) {
   const Elements elements(type, Expr(), false);
   const Halide::Type word = bits.type();
   const Expr code = core::info(type).is_float()
-                        ? select(elements.is_nan(bits), word.max(), elements.is_zero(bits), 0, elements.ordered(bits))
+                        ? select(elements.is_nan(bits), word.max(), elements.is_zero(bits), 0,
+                                 elements.ordered(bits))
                         : bits;
   return cast(Halide::UInt(word.bits()), code ^ word.min());
 }
@@ -41,7 +44,9 @@ Expr code_of(const Expr& bits, core::Type type) {
 Expr group_of(const Sources& sources, const formula::Stage& stage,
               const core::Recipe::Stage& launched, const Expr& row) {
   if (launched.key < 0)
-    return row / max(sources.product(sources.graph().extents_of(formula::without(stage.rows, stage.items))), 1);
+    return row / max(sources.product(
+                         sources.graph().extents_of(formula::without(stage.rows, stage.items))),
+                     1);
   const Expr key = sources.tensors.at(launched.key)(row, 0);
   const Halide::Type wide = Halide::UInt(key.type().bits());
   return cast<int32_t>(min(cast(wide, key), cast(wide, sources.product(launched.items))));
@@ -55,7 +60,8 @@ Reducer labelled(const Reducer& reducer) {
     const Expr first = a.back(), second = b.back();
     a.pop_back();
     b.pop_back();
-    State both = reducer.combine(chosen(first >= second, a, reducer.identity), chosen(second >= first, b, reducer.identity));
+    State both = reducer.combine(chosen(first >= second, a, reducer.identity),
+                                 chosen(second >= first, b, reducer.identity));
     both.push_back(max(first, second));
     return both;
   };
@@ -67,7 +73,9 @@ InPlace advance_in_order(const Reducer& reducer, const Steps& steps) {
   InPlace kernel = in_place(reducer.identity);
   for (const int stride : {1, -1}) {
     const RDom step(0, select(steps.stride == stride, steps.steps, 0));
-    const auto at = [&](int ahead) { return kernel.output(kernel.x, steps.first + (step + ahead) * stride); };
+    const auto at = [&](int ahead) {
+      return kernel.output(kernel.x, steps.first + (step + ahead) * stride);
+    };
     define(at(1), reducer.combine(values(at(0)), values(at(1))));
     kernel.steps.push_back(step);
   }
@@ -97,15 +105,18 @@ InPlace advance_in_runs(const Reducer& reducer, const Steps& steps, const Expr& 
   const Expr before = step.y / width * kRun;
   step.where(before + step.x < steps.steps);
   const auto at = [&](const Expr& ahead) {
-    return kernel.output(somewhere(step.y % width), somewhere(steps.first + (before + ahead) * steps.stride));
+    return kernel.output(somewhere(step.y % width),
+                         somewhere(steps.first + (before + ahead) * steps.stride));
   };
-  define(at(step.x + 1), reducer.combine(values(at(step.x * steps.choice)), values(at(step.x + 1))));
+  define(at(step.x + 1),
+         reducer.combine(values(at(step.x * steps.choice)), values(at(step.x + 1))));
   kernel.steps = {step};
   return kernel;
 }
 
 InPlace put_rows(const std::function<Expr(const Expr&, const Expr&)>& value,
-                 const std::function<Expr(const Expr&)>& row_at, const Expr& rows, const Expr& width) {
+                 const std::function<Expr(const Expr&)>& row_at, const Expr& rows,
+                 const Expr& width) {
   const RDom step(0, rows * width);
   const Expr x = somewhere(step % width), position = somewhere(step / width);
   const Expr made = value(x, position);
@@ -120,12 +131,17 @@ Map sort_keys(const Sources& sources, size_t stage, const Rows& order, const Exp
   const core::Recipe::Stage& launched = recipe.stages[stage];
   Map map;
   const Expr element = order.at(map.x), width = sources.product(launched.columns);
-  const Expr code = code_of(sources.tensors.at(launched.sorted)(element, 0), recipe.tensors[launched.sorted].type);
-  const Expr digit = cast<int32_t>((code >> cast(code.type(), max(shift, 0))) & ((1 << core::parameters::kDigitBits) - 1));
+  const Expr code = code_of(sources.tensors.at(launched.sorted)(element, 0),
+                            recipe.tensors[launched.sorted].type);
+  const Expr digit = cast<int32_t>((code >> cast(code.type(), max(shift, 0))) &
+                                   ((1 << core::parameters::kDigitBits) - 1));
   const Expr groups = sources.product(launched.items);
-  Expr group = group_of(sources, sources.staged.stages[stage], launched, somewhere(element / width));
-  if (launched.counted >= 0) group = select(sources.tensors.at(launched.counted)(element, 0) != 0, group, groups);
-  define(map.output(map.x, map.item), {select(shift < 0, min(group * width + element % width, groups * width), digit), element});
+  Expr group =
+      group_of(sources, sources.staged.stages[stage], launched, somewhere(element / width));
+  if (launched.counted >= 0)
+    group = select(sources.tensors.at(launched.counted)(element, 0) != 0, group, groups);
+  define(map.output(map.x, map.item),
+         {select(shift < 0, min(group * width + element % width, groups * width), digit), element});
   return map;
 }
 

@@ -90,8 +90,7 @@ Expr StageAlgorithm::stored(const Expr& value) const {
                                   : Elements(type, Expr(), sources_.native_half).to_bits(value));
 }
 
-Scope StageAlgorithm::scope(StageKernel& kernel, const Expr& x,
-                            const Expr& item) const {
+Scope StageAlgorithm::scope(StageKernel& kernel, const Expr& x, const Expr& item) const {
   Scope scope(sources_, stage_, sources_.in_step ? 1 : kInnerLanes, kernel.nested);
   scope.bind(stage_.columns, x);
   scope.bind(stage_.items, item);
@@ -135,8 +134,8 @@ StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
   StageKernel kernel;
   const auto at = [&](const Expr& x, const Expr& position, const Expr& item) {
     const Expr segment = select(input_.count != 0, input_.ids(item), item);
-    Scope here = scope(kernel, x,
-                       unsafe_promise_clamped(segment, 0, sources_.product(launched_.items) - 1));
+    Scope here =
+        scope(kernel, x, unsafe_promise_clamped(segment, 0, sources_.product(launched_.items) - 1));
     take_position(here, position);
     here.assume(value_);
     return here;

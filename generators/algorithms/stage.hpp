@@ -44,7 +44,8 @@ class StageAlgorithm {
   // Of a scan: each position's labelled state, and its result once that has advanced. A state with
   // another label counts as none.
   [[nodiscard]] StageKernel scan_lift() const;
-  [[nodiscard]] Halide::Expr scanned(const Planes& states, const Halide::Expr& x, const Halide::Expr& position) const;
+  [[nodiscard]] Halide::Expr scanned(const Planes& states, const Halide::Expr& x,
+                                     const Halide::Expr& position) const;
 
   // With `long_chain`, for a scatter's copies.
   [[nodiscard]] Reducer reducer(bool long_chain = false) const;

@@ -300,7 +300,8 @@ class StageCompiler {
     };
     if (on_gpu()) {
       const auto row_at = [&](const Expr& position) { return algorithm_.row_at(position); };
-      launched_.finish = add(put_rows(result, row_at, sources_.product(launched_.rows), width()), own);
+      launched_.finish =
+          add(put_rows(result, row_at, sources_.product(launched_.rows), width()), own);
       return;
     }
     StageKernel finish;
@@ -318,7 +319,8 @@ class StageCompiler {
     const auto rank = [&](const Expr&, const Expr& position) {
       return position - input_.begin(inside(input_.ids(position), input_.count));
     };
-    InPlace ranks = put_rows(rank, [&](const Expr& position) { return order.at(position); }, count, 1);
+    InPlace ranks = put_rows(
+        rank, [&](const Expr& position) { return order.at(position); }, count, 1);
     const auto how = schedule({}, {});
     how->in_place(ranks);
     launched_.finish = add(ranks.output, arguments_, *how);

@@ -140,7 +140,8 @@ std::set<int> find_columns(Program& program) {
   }
   const auto is_result = [&](int extent) { return results.contains(extent); };
   for (const Tensor& tensor : program.tensors) {
-    if (tensor.range >= 0 && is_of_axes(program, tensor) && std::ranges::any_of(tensor.shape, is_result))
+    if (tensor.range >= 0 && is_of_axes(program, tensor) &&
+        std::ranges::any_of(tensor.shape, is_result))
       std::ranges::remove_copy_if(tensor.shape, std::inserter(windows, windows.end()), is_result);
   }
   for (const int extent : windows) program.extents[extent].is_column = true;

@@ -58,7 +58,8 @@ std::string stray(std::string_view rest) {
     case '\'': return "a formula has no strings; infinity is inf() and NaN is nan()";
     case '!': return "there is no operator '!'; expected '~' or '!='";
     case '@': return "there is no operator '@'; write out[i, k] = sum(a[i, j] * b[j, k])";
-    case ':': return "there are no slices; name the axis, as in x[i, f], or shift it, as in x[i + 1]";
+    case ':':
+      return "there are no slices; name the axis, as in x[i, f], or shift it, as in x[i + 1]";
     case '.': return "there are no attributes; call a function by its bare name, as in exp(x[i])";
     default: return std::string("'") + rest[0] + "' has no meaning in a formula";
   }
@@ -78,7 +79,8 @@ size_t word_length(std::string_view rest, bool is_number) {
 }
 
 size_t symbol_length(std::string_view rest) {
-  for (const std::string_view pair : {"**", "<=", ">=", "==", "!=", "//", "<<", ">>", "&&", "||", "+="}) {
+  for (const std::string_view pair :
+       {"**", "<=", ">=", "==", "!=", "//", "<<", ">>", "&&", "||", "+="}) {
     if (rest.starts_with(pair)) return 2;
   }
   return std::string_view("+-*/%<>=&|^~()[],").find(rest[0]) == std::string_view::npos ? 0 : 1;

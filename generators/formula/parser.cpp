@@ -81,7 +81,8 @@ std::vector<std::string_view> keywords_of(const ReducerInfo& row) {
   if (row.is_scan()) return {"within", "along", "where", "exclusive", "reverse"};
   if (row.is_within()) return {"within", "along", "where"};
   std::vector<std::string_view> words = {"along", "where", "skip_nan", "empty"};
-  if (row.reducer == Reducer::var || row.reducer == Reducer::std) words.insert(words.begin(), "ddof");
+  if (row.reducer == Reducer::var || row.reducer == Reducer::std)
+    words.insert(words.begin(), "ddof");
   if (row.reducer == Reducer::quantile) words.insert(words.begin(), "q");
   return words;
 }
@@ -290,7 +291,8 @@ class Parser {
         if ((word == "along") != (is_read(nodes.back()) && nodes.back().operands.empty()) ||
             is_number(nodes.back())) {
           fail(text_, nodes.back().offset,
-               "expected an axis for along=, as in along=t, and an id for within=, as in within=g[n]");
+               "expected an axis for along=, as in along=t, and an id for within=, as in "
+               "within=g[n]");
         }
       };
       return at_tuple() ? list(")", item) : item();
@@ -467,8 +469,9 @@ class Parser {
     if (position == nullptr)
       fail(text_, offset, "expected an axis, an id such as src[e], or an integer");
     if (*position < 0 || *position > kMostSubscript) {
-      fail(text_, offset, "expected a subscript from 0 to " + std::to_string(kMostSubscript) +
-                              "; for the last of n, write x[n - 1] and give n as an input");
+      fail(text_, offset,
+           "expected a subscript from 0 to " + std::to_string(kMostSubscript) +
+               "; for the last of n, write x[n - 1] and give n as an input");
     }
     return result;
   }

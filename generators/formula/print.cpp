@@ -56,7 +56,8 @@ class Printer {
       add(*reduction.second);
     }
     const auto add_tuple = [&](const std::string& keyword, const std::vector<Node>& items) {
-      add_subscripts(items.size() > 1 ? keyword + "(" : keyword, items, items.size() > 1 ? ")" : "");
+      add_subscripts(items.size() > 1 ? keyword + "(" : keyword, items,
+                     items.size() > 1 ? ")" : "");
     };
     reduction.reducer == Reducer::prod_others ? add_subscripts(", ", reduction.keys, "")
                                               : add_tuple(", within=", reduction.keys);
@@ -74,7 +75,8 @@ class Printer {
   }
 
   // A bare name would be an axis.
-  void add_subscripts(const std::string& opener, const std::vector<Node>& items, const char* closer) {
+  void add_subscripts(const std::string& opener, const std::vector<Node>& items,
+                      const char* closer) {
     for (const Node& item : items) {
       text += &item == items.data() ? opener : ", ";
       const bool pads = is_read(item) && program_.tensors[item.index].pads;

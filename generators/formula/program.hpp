@@ -210,7 +210,7 @@ struct Tensor {
   bool has_parts = false;
   bool is_hidden = false;  // splitting a statement made it
   bool pads = false;       // an id from inside(): past its range it is padding
-  int of = -1;  // if a step added it: the tensor that it is a copy or a derivative of
+  int of = -1;             // if a step added it: the tensor that it is a copy or a derivative of
   std::optional<Number> literal;  // an input of rank 0 that is typed as this number would be
 };
 
@@ -229,7 +229,7 @@ struct Program {
   std::vector<Axis> axes;
   std::vector<Tensor> tensors;
   std::vector<Statement> written;
-  std::vector<Statement> statements;  // those, split
+  std::vector<Statement> statements;       // those, split
   std::set<std::vector<int>> rows_of_ids;  // the extents that each id's reads run over
   // The ranges at which a product could be taken for each of a table's rows, and not for each of
   // its id's, with the extents of the latter. Which is less work depends on the call.

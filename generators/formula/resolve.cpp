@@ -196,7 +196,8 @@ std::string hint_for(const Program& program, int input) {
   }
   const std::string& name = program.tensors[input].name;
   for (const Statement& statement : program.written) {
-    if (statement.tensor < 0 || used.contains(statement.tensor) || name.size() > kLongestName) continue;
+    if (statement.tensor < 0 || used.contains(statement.tensor) || name.size() > kLongestName)
+      continue;
     const std::string& other = program.tensors[statement.tensor].name;
     if (other.size() <= kLongestName && edits_between(name, other) <= 1 + name.size() / 6)
       return " (" + other + " is defined and never read: is that what was meant?)";

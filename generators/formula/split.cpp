@@ -14,8 +14,7 @@ using Nodes = std::vector<Node>;
 
 bool is_same(const Node& a, const Node& b) {
   return a.kind == b.kind && a.number == b.number && a.index == b.index &&
-         a.function == b.function && a.type == b.type &&
-         (!is_reducer(a) || a.offset == b.offset) &&
+         a.function == b.function && a.type == b.type && (!is_reducer(a) || a.offset == b.offset) &&
          std::ranges::equal(a.operands, b.operands, is_same);
 }
 
@@ -58,8 +57,9 @@ class Splitter {
     segments_ = left_;
     const Node& value = written_.value;
     if (name_.empty()) return add({.value = lower(value, {})}, "");
-    const bool is_whole = is_reducer(value) && (value.reduction[0].reducer == Reducer::prod_others ||
-                                                (reduces(value) && is_by_segment(value)));
+    const bool is_whole =
+        is_reducer(value) && (value.reduction[0].reducer == Reducer::prod_others ||
+                              (reduces(value) && is_by_segment(value)));
     if (is_whole) return add(statement_of(left_, arguments(value, {})), name_);
     const bool has_ids = !std::ranges::all_of(left_, is_axis);
     bool has_segments = false;
@@ -85,7 +85,8 @@ class Splitter {
 
   std::string fresh(const std::string& stem) {
     std::string name = stem;
-    for (size_t count = 2; !taken_.insert(name).second; count = count < 9 ? count + 1 : std::max(count + 1, taken_.size()))
+    for (size_t count = 2; !taken_.insert(name).second;
+         count = count < 9 ? count + 1 : std::max(count + 1, taken_.size()))
       name = stem + std::to_string(count);
     return name;
   }
@@ -104,9 +105,9 @@ class Splitter {
     if (is_call(node, Function::inside))
       refuse(node.offset, "expected inside() as a whole subscript, as in x[inside(i - 1)]");
     for (Node& operand : node.operands) {
-      operand = is_read(node)
-                    ? subscript(std::move(operand), std::string(program_.tensors[node.index].name), place)
-                    : lower(std::move(operand), place);
+      operand = is_read(node) ? subscript(std::move(operand),
+                                          std::string(program_.tensors[node.index].name), place)
+                              : lower(std::move(operand), place);
     }
     return node;
   }
@@ -145,7 +146,8 @@ class Splitter {
 
   [[nodiscard]] std::string name_for(const Node& reducer) const {
     const Reduction& own = reducer.reduction[0];
-    return name_ + "_" + std::string(own.reducer == Reducer::user ? own.user_name : info(own.reducer).name);
+    return name_ + "_" +
+           std::string(own.reducer == Reducer::user ? own.user_name : info(own.reducer).name);
   }
 
   // Whether an outermost reducer takes its segments from the left side. along= may say otherwise.
@@ -191,9 +193,10 @@ class Splitter {
     if (reduction.along.empty() && reduction.reducer != Reducer::prod_others) {
       reduction.along = axes_in(reduction.keys);
       if (reduction.along.empty()) {
-        refuse(node.offset, std::string(row.name) +
-                                " needs a group; write within=id[e] for the positions that share an "
-                                "id, or along=t for a whole axis");
+        refuse(node.offset,
+               std::string(row.name) +
+                   " needs a group; write within=id[e] for the positions that share an "
+                   "id, or along=t for a whole axis");
       }
     }
     const Nodes axes = axes_in({&node, 1});
@@ -201,7 +204,8 @@ class Splitter {
 
     Node x = call(Function::multiply, literal(1.0), node.operands[0]);
     if (reduction.where)
-      x = call(Function::where, *reduction.where, x, literal(-std::numeric_limits<double>::infinity()));
+      x = call(Function::where, *reduction.where, x,
+               literal(-std::numeric_limits<double>::infinity()));
     x.offset = node.offset;
     std::map<std::string, Node> meanings = {
         {"x", held({.subscripts = axes, .value = x}, name_ + "_x")}};
@@ -216,7 +220,8 @@ class Splitter {
       });
       substitute(statement.value, rule.names, meanings, node.offset);
       const std::string& own = rule.names[statement.tensor];
-      meanings[own] = hide(Splitter(program_, taken_, statement, fresh(name_ + "_" + own)).run(), statement);
+      meanings[own] =
+          hide(Splitter(program_, taken_, statement, fresh(name_ + "_" + own)).run(), statement);
     }
     return meanings.at(rule.names[rule.statements.back().tensor]);
   }
@@ -303,10 +308,12 @@ class Splitter {
 
     const std::string name(reduction->reducer == Reducer::user ? reduction->user_name
                                                                : info(reduction->reducer).name);
-    if (reduction->second) forbid(*reduction->second, " is reduced, so expected a share without it");
+    if (reduction->second)
+      forbid(*reduction->second, " is reduced, so expected a share without it");
     if (reduced.empty() && reducers_ > 1) {
-      refuse(statement.offset, name + " is left nothing to reduce; name the axes of the inner one, "
-                                      "as in min(sum(d[i, j, f], along=f))");
+      refuse(statement.offset, name +
+                                   " is left nothing to reduce; name the axes of the inner one, "
+                                   "as in min(sum(d[i, j, f], along=f))");
     }
     if (!reduction->along.empty() && reduction->along.size() != reduced.size()) {
       refuse(reduction->along[0].offset,

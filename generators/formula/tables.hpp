@@ -10,7 +10,18 @@
 namespace segfold::formula {
 
 // Python's precedence, from the loosest.
-enum class Level : uint8_t { comparison, bit_or, bit_xor, bit_and, shift, sum, product, unary, power, atom };
+enum class Level : uint8_t {
+  comparison,
+  bit_or,
+  bit_xor,
+  bit_and,
+  shift,
+  sum,
+  product,
+  unary,
+  power,
+  atom
+};
 
 // What the common type of the operands becomes.
 enum class Typing : uint8_t {
@@ -34,7 +45,7 @@ struct FunctionInfo {
   Function function;
   std::string_view name;  // empty for a cast, which has its type's
   Level level;            // atom for all that is written as a call
-  int arity;    // 0 for any
+  int arity;              // 0 for any
   Typing typing;
   int cost;  // in additions
   std::array<Partial, 3> partials = {};

@@ -100,7 +100,8 @@ class Typer {
     const Typing typing =
         statement.reduction ? info(statement.reduction->reducer).typing : Typing::same;
     Type& type = program_.tensors[statement.tensor].type;
-    const Node written = statement.reduction && statement.reduction->second ? statement.value : Node();
+    const Node written =
+        statement.reduction && statement.reduction->second ? statement.value : Node();
     type = unify({&statement.value, 1}, typing, statement.value.offset);
     if (!statement.reduction) return;
     Reduction& reduction = *statement.reduction;
@@ -156,8 +157,11 @@ class Typer {
         node.function == Function::power && to_double(literal_of(operands[1]).value_or(false)) < 0;
     const Type type = unify(operands, is_reciprocal ? Typing::floating : row.typing, node.offset);
     if ((row.typing == Typing::bitwise || row.typing == Typing::whole) && is_float(type)) {
-      refuse(node.offset, "expected bools or integers for this operator, but found " + name_of(type) +
- (node.function == Function::bit_xor ? "; a power is written '**'" : "; a comparison beside it needs parentheses, as in (a < b) & c"));
+      refuse(node.offset,
+             "expected bools or integers for this operator, but found " + name_of(type) +
+                 (node.function == Function::bit_xor
+                      ? "; a power is written '**'"
+                      : "; a comparison beside it needs parentheses, as in (a < b) & c"));
     }
     node.type = row.gives_bool ? Type::boolean : type;
   }
@@ -206,7 +210,8 @@ class Typer {
     for (const Node& operand : operands) {
       if (const auto number = literal_of(operand)) type = adapt(type, *number, operand.offset);
     }
-    if ((typing == Typing::arithmetic || typing == Typing::whole) && type == Type::boolean) type = Type::i64;
+    if ((typing == Typing::arithmetic || typing == Typing::whole) && type == Type::boolean)
+      type = Type::i64;
     if (typing == Typing::total && !is_float(type) && type != Type::u64) type = Type::i64;
     for (Node& operand : operands) convert(operand, type);
     return type;

@@ -25,8 +25,9 @@ struct Bound {
   }
 
   // Makes a tile of `out`. more(launch) adds what the kernel takes after `given`.
-  void launch_with(const Recipe::Stage& stage, const Kernel& kernel, const parameters::Stage<Given>& given,
-              const Tile& tile, const StateRows& out, const auto& more) const {
+  void launch_with(const Recipe::Stage& stage, const Kernel& kernel,
+                   const parameters::Stage<Given>& given, const Tile& tile, const StateRows& out,
+                   const auto& more) const {
     const size_t count = extents.size() + stage.reads.size() + 2 * kMaxPlanes + 10;
     std::array<std::byte, 8192> room;
     std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
@@ -43,8 +44,9 @@ struct Bound {
     launch.run();
   }
 
-  void launch(const Recipe::Stage& stage, const Kernel& kernel, const parameters::Stage<Given>& given,
-              const Tile& tile, const StateRows& out, const std::optional<StateRows>& state = {}) const {
+  void launch(const Recipe::Stage& stage, const Kernel& kernel,
+              const parameters::Stage<Given>& given, const Tile& tile, const StateRows& out,
+              const std::optional<StateRows>& state = {}) const {
     launch_with(stage, kernel, given, tile, out, [&](Launch& launch) {
       if (state) launch.add(*state, tile.columns.first, tile.items.first);
     });
@@ -60,7 +62,8 @@ struct StageShape {
 // A GPU's scans and sorts number all their elements in one launch.
 inline void check_gpu_elements(int64_t count) {
   if (count > 4 * kGpuSlab)
-    fail(SEGFOLD_LIMIT_EXCEEDED, "a scan or a sort has ", count, " elements; on a GPU the limit is 2^30");
+    fail(SEGFOLD_LIMIT_EXCEEDED, "a scan or a sort has ", count,
+         " elements; on a GPU the limit is 2^30");
 }
 
 }  // namespace segfold::core

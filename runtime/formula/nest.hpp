@@ -10,8 +10,8 @@ namespace segfold::core {
 class NestPlan {
  public:
   // `stages` are its own. It gives `extents` the rows of its block.
-  NestPlan(Planner& planner, std::span<const Recipe::Stage> stages,
-           StagePlan::Setting setting, Extents& extents);
+  NestPlan(Planner& planner, std::span<const Recipe::Stage> stages, StagePlan::Setting setting,
+           Extents& extents);
 
   // The blocks that are under way at once. What is kept has a copy for each, one after the other.
   [[nodiscard]] int slots() const { return slots_; }

@@ -63,10 +63,12 @@ void FormulaPlan::check_reach(const Recipe::Reach& reach) const {
     size = std::min(size + std::abs(step) * (extents_[extent] - 1), kMaxExtent + 1);
     most = std::min(most, size);
   }
-  if (size > kMaxExtent) fail(SEGFOLD_LIMIT_EXCEEDED, "the terms of a subscript add up past the limit, ", kMaxExtent);
-  if (reach.range < 0 || most < extents_[reach.range] || operation_.options.drop_large_ids != 0) return;
-  fail(SEGFOLD_INVALID_DATA, reach.name, " must be below ", extents_[reach.range], ", but reaches ", most,
-       "; write inside(...) around it to take that for padding");
+  if (size > kMaxExtent)
+    fail(SEGFOLD_LIMIT_EXCEEDED, "the terms of a subscript add up past the limit, ", kMaxExtent);
+  if (reach.range < 0 || most < extents_[reach.range] || operation_.options.drop_large_ids != 0)
+    return;
+  fail(SEGFOLD_INVALID_DATA, reach.name, " must be below ", extents_[reach.range], ", but reaches ",
+       most, "; write inside(...) around it to take that for padding");
 }
 
 int64_t FormulaPlan::bytes_of(int tensor) const {
@@ -89,7 +91,9 @@ void FormulaPlan::place_tensors(Planner& planner) {
   const auto size = [&](std::span<const int> shape) {
     std::vector<int> kept;
     for (const int extent : shape) {
-      if (extents_[extent] > 0 || !(read_anyway.contains(extent) || recipe_.extents[extent].is_read_anyway)) kept.push_back(extent);
+      if (extents_[extent] > 0 ||
+          !(read_anyway.contains(extent) || recipe_.extents[extent].is_read_anyway))
+        kept.push_back(extent);
     }
     return extents_.product(kept);
   };
@@ -250,7 +254,8 @@ void FormulaPlan::run(Bound& bound, const NestPlan& plan, std::set<int>& uncheck
   const int key = plan.nest.key;
   const bool scatters =
       plan.last().scatters() && (bound.groups.offsets == nullptr || bound.groups.index != nullptr);
-  const bool can_watch = bound.run.gpu == nullptr && plan.nest.block < 0 && !plan.last().is_empty() && stage.kind < Recipe::Kind::scan;
+  const bool can_watch = bound.run.gpu == nullptr && plan.nest.block < 0 &&
+                         !plan.last().is_empty() && stage.kind < Recipe::Kind::scan;
   const bool checks_groups =
       is_new_key && keys_.at(key).offsets && arguments_.checks_groups && operation_.checks_values();
   Watch watch;
@@ -326,7 +331,8 @@ void FormulaPlan::run(const Run& run) const {
 }
 
 std::string FormulaPlan::explain(const Recipe::Stage& stage, const StagePlan& plan) const {
-  constexpr std::array kKinds = {"a map", "a dense reduction", "a segment reduction", "a scan", "a sort"};
+  constexpr std::array kKinds = {"a map", "a dense reduction", "a segment reduction", "a scan",
+                                 "a sort"};
   const Recipe::Tensor& tensor = recipe_.tensors[stage.tensor];
   std::string shape;
   for (const int extent : tensor.shape)

@@ -6,8 +6,8 @@
 namespace segfold::core {
 namespace {
 
-constexpr int64_t kScanWindow = 2048;       // states, which stay in the first-level cache
-constexpr int64_t kLeastPart = 1 << 16;     // elements
+constexpr int64_t kScanWindow = 2048;    // states, which stay in the first-level cache
+constexpr int64_t kLeastPart = 1 << 16;  // elements
 constexpr int64_t kMostParts = 64;
 constexpr int64_t kRowsForEachSlot = 8;  // of a part, so that merging the slots costs little
 
@@ -39,14 +39,17 @@ ScanPlan::ScanPlan(Planner& planner, const Recipe::Stage& stage, std::span<const
     return;
   }
   const auto form = [&](int64_t carried) {
-    const int64_t parts = std::min(shape.rows * shape.width / kLeastPart, shape.rows / (kRowsForEachSlot * carried));
-    return Form{carried, std::clamp<int64_t>(parts, 1, kMostParts), Planner::capacity((carried + 3) * shape.width + kScanWindow)};
+    const int64_t parts =
+        std::min(shape.rows * shape.width / kLeastPart, shape.rows / (kRowsForEachSlot * carried));
+    return Form{carried, std::clamp<int64_t>(parts, 1, kMostParts),
+                Planner::capacity((carried + 3) * shape.width + kScanWindow)};
   };
   in_order_ = form(1);
   if (stage.variants.size() > 1 && may_be_unsorted) by_slots_ = form(items + 1);
   const int64_t states = in_order_.parts * in_order_.capacity;
   // A smaller call may have fewer slots, and so more parts.
-  rooms_ = planner.take(planner.bounding() ? states + by_slots_.capacity + rows * width / kRowsForEachSlot + 16 * kMostParts
+  rooms_ = planner.take(planner.bounding() ? states + by_slots_.capacity +
+                                                 rows * width / kRowsForEachSlot + 16 * kMostParts
                                            : std::max(states, by_slots_.parts * by_slots_.capacity),
                         stage.state);
 }
@@ -62,16 +65,22 @@ std::string ScanPlan::explain() const {
 parameters::Stage<Given> ScanPlan::given(const Bound& bound) const {
   const Buffer<1> none(nullptr, 0);
   const int32_t* order = bound.groups.index;
-  const Buffer<1> index = order != nullptr ? Buffer<1>(order, shape_.rows) : Buffer<1>(bound.run.at<int32_t>(rooms_), 1);
+  const Buffer<1> index = order != nullptr ? Buffer<1>(order, shape_.rows)
+                                           : Buffer<1>(bound.run.at<int32_t>(rooms_), 1);
   return {index, none, none, none, order != nullptr, 0, 0, is_reversed_};
 }
 
 StateRows ScanPlan::room(const Run& run, const Form& form, int64_t part) const {
-  return {run.at(rooms_) + part * form.capacity * bytes_of(stage_.state), &stage_.state, form.capacity,
-          shape_.width, form.capacity / shape_.width, shape_.width};
+  return {run.at(rooms_) + part * form.capacity * bytes_of(stage_.state),
+          &stage_.state,
+          form.capacity,
+          shape_.width,
+          form.capacity / shape_.width,
+          shape_.width};
 }
 
-void ScanPlan::advance(const Bound& bound, int variant, const StateRows& states, const parameters::Advance<Given>& steps) const {
+void ScanPlan::advance(const Bound& bound, int variant, const StateRows& states,
+                       const parameters::Advance<Given>& steps) const {
   bound.launch_with(stage_, kernels_[stage_.variants[variant].main], given(bound), {}, states,
                     [&](Launch& launch) { launch.add_all(steps); });
 }
@@ -80,9 +89,11 @@ void ScanPlan::advance(const Bound& bound, int variant, const StateRows& states,
 void ScanPlan::finish(const Bound& bound, Part rows, const StateRows& states, int64_t first) const {
   const int64_t width = shape_.width;
   const StateLayout layout{1, {static_cast<uint8_t>(bound.tensors[stage_.tensor].bytes)}};
-  const StateRows out{bound.data(stage_.tensor), &layout, 0, width, rows.count, width, rows.first * width};
+  const StateRows out{bound.data(stage_.tensor), &layout, 0, width, rows.count, width,
+                      rows.first * width};
   if (is_exclusive_) first += is_reversed_ ? 1 : -1;
-  bound.launch(stage_, kernels_[stage_.finish], given(bound), {rows}, out, states.part(first, rows.count, 0, width));
+  bound.launch(stage_, kernels_[stage_.finish], given(bound), {rows}, out,
+               states.part(first, rows.count, 0, width));
 }
 
 // No other row of a part matters to the next.
@@ -103,7 +114,8 @@ Part ScanPlan::last_group_in(const Bound& bound, Part rows) const {
   return {from, std::clamp(to, from, end) - from};
 }
 
-void ScanPlan::scan(const Bound& bound, const HostIds* ids, Part rows, int64_t part, bool finishes) const {
+void ScanPlan::scan(const Bound& bound, const HostIds* ids, Part rows, int64_t part,
+                    bool finishes) const {
   const Form& form = ids != nullptr ? by_slots_ : in_order_;
   const StateRows states = room(bound.run, form, part);
   const int64_t start = form.carried + 1, stride = is_reversed_ ? -1 : 1;
@@ -112,9 +124,12 @@ void ScanPlan::scan(const Bound& bound, const HostIds* ids, Part rows, int64_t p
     const int64_t count = std::min(window_, rows.count - done);
     const Part window{rows.first + (is_reversed_ ? rows.count - done - count : done), count};
     const int64_t before = is_reversed_ ? start + count : start - 1;
-    bound.launch(stage_, kernels_[stage_.lift], given(bound), {window}, states.part(start, count, 0, shape_.width));
-    ids != nullptr ? narrow_ids(*ids, window.first, count, shape_.items, slots.data()) : copy_row(states, 0, before);
-    advance(bound, ids != nullptr, states, {{slots.data(), count}, before, stride, count, start, is_exclusive_});
+    bound.launch(stage_, kernels_[stage_.lift], given(bound), {window},
+                 states.part(start, count, 0, shape_.width));
+    ids != nullptr ? narrow_ids(*ids, window.first, count, shape_.items, slots.data())
+                   : copy_row(states, 0, before);
+    advance(bound, ids != nullptr, states,
+            {{slots.data(), count}, before, stride, count, start, is_exclusive_});
     if (ids == nullptr) copy_row(states, before + stride * count, 0);
     if (finishes) finish(bound, window, states, start);
   }
@@ -127,11 +142,18 @@ void ScanPlan::run_on_gpu(const Bound& bound) const {
   const StateRows states = room(bound.run, in_order_, 0);
   bound.launch(stage_, kernels_[stage_.lift], given(bound), {}, states.part(1, rows, 0, width));
   if (is_exclusive_)
-    bound.launch(stage_, kernels_[stage_.clear], given(bound), {}, states.part(is_reversed_ ? rows + 1 : 0, 1, 0, width));
+    bound.launch(stage_, kernels_[stage_.clear], given(bound), {},
+                 states.part(is_reversed_ ? rows + 1 : 0, 1, 0, width));
   const auto sweep = [&](int64_t stride, int64_t first, bool is_up) {
     const int64_t steps = rows / stride - first, row = first * stride;
     if (steps <= 0) return;
-    advance(bound, 0, states, {{nullptr, 0}, is_reversed_ ? rows + 1 - row : row, is_reversed_ ? -stride : stride, steps, 0, is_up});
+    advance(bound, 0, states,
+            {{nullptr, 0},
+             is_reversed_ ? rows + 1 - row : row,
+             is_reversed_ ? -stride : stride,
+             steps,
+             0,
+             is_up});
   };
   int64_t stride = 1;
   for (; stride < rows; stride *= kRun) sweep(stride, 1, true);
@@ -148,7 +170,9 @@ void ScanPlan::run(const Bound& bound, const HostIds* ids) const {
     const int64_t first = shape_.rows * part / form.parts;
     return Part{first, shape_.rows * (part + 1) / form.parts - first};
   };
-  const auto carried = [&](int64_t part) { return room(bound.run, form, part).part(0, form.carried, 0, shape_.width); };
+  const auto carried = [&](int64_t part) {
+    return room(bound.run, form, part).part(0, form.carried, 0, shape_.width);
+  };
   parallel_for(form.parts, shape_.threads, [&](int64_t part, int) {
     bound.launch(stage_, kernels_[stage_.clear], given(bound), {}, carried(part));
     if (part == 0) return;
@@ -159,10 +183,14 @@ void ScanPlan::run(const Bound& bound, const HostIds* ids) const {
   merging.stages[static_cast<int>(Stage::merge)] = &kernels_[stage_.merge];
   const Tiling tiles(1, form.carried * shape_.width, kScanWindow);
   tiles.for_each(form.parts > 2 ? shape_.threads : 1, [&](const Tile& tile, int) {
-    const auto own = [&](int64_t part) { return carried(part).flat().part(0, 1, tile.columns.first, tile.columns.count); };
-    for (int64_t part = 2; part < form.parts; ++part) merge_rows(bound.run, merging, own(part - 1), own(part));
+    const auto own = [&](int64_t part) {
+      return carried(part).flat().part(0, 1, tile.columns.first, tile.columns.count);
+    };
+    for (int64_t part = 2; part < form.parts; ++part)
+      merge_rows(bound.run, merging, own(part - 1), own(part));
   });
-  parallel_for(form.parts, shape_.threads, [&](int64_t part, int) { scan(bound, ids, rows_of(part), part, true); });
+  parallel_for(form.parts, shape_.threads,
+               [&](int64_t part, int) { scan(bound, ids, rows_of(part), part, true); });
 }
 
 }  // namespace segfold::core

@@ -30,7 +30,8 @@ class ScanPlan {
   [[nodiscard]] parameters::Stage<Given> given(const Bound& bound) const;
   [[nodiscard]] StateRows room(const Run& run, const Form& form, int64_t part) const;
   [[nodiscard]] Part last_group_in(const Bound& bound, Part rows) const;
-  void advance(const Bound& bound, int variant, const StateRows& states, const parameters::Advance<Given>& steps) const;
+  void advance(const Bound& bound, int variant, const StateRows& states,
+               const parameters::Advance<Given>& steps) const;
   void finish(const Bound& bound, Part rows, const StateRows& states, int64_t first) const;
   void scan(const Bound& bound, const HostIds* ids, Part rows, int64_t part, bool finishes) const;
   void run_on_gpu(const Bound& bound) const;

@@ -45,8 +45,9 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
         layout_{1, {static_cast<uint8_t>(bound.tensors[plan.stage_.tensor].bytes)}} {}
 
   [[nodiscard]] StateRows result(const Tile& tile) const {
-    return StateRows{bound.data(plan_.stage_.tensor), &layout_, 0, plan_.width_, plan_.items_, plan_.width_}.part(
-        tile.items.first, tile.items.count, tile.columns.first, tile.columns.count);
+    return StateRows{
+        bound.data(plan_.stage_.tensor), &layout_, 0, plan_.width_, plan_.items_, plan_.width_}
+        .part(tile.items.first, tile.items.count, tile.columns.first, tile.columns.count);
   }
 
   // A map's elements, or states of a dense reduction of these items.
@@ -180,11 +181,13 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
       listed_(setting.extents.product(setting.nest.block >= 0 ? setting.nest.rows : stage.rows)) {
   const auto size = [&](int extent) { return std::max<int64_t>(setting.extents[extent], 1); };
   if (stage.kind >= Recipe::Kind::scan) {
-    const StageShape shape{items_, width_, rows_, threads_for(planner, 4 * operations_of(stage, size))};
+    const StageShape shape{items_, width_, rows_,
+                           threads_for(planner, 4 * operations_of(stage, size))};
     if (stage.kind == Recipe::Kind::sort) {
       sort_.emplace(planner, setting.recipe, stage, setting.kernels, shape, setting.extents);
     } else {
-      scan_.emplace(planner, stage, setting.kernels, shape, setting.key.unsorted || setting.key.indexed || planner.bounding());
+      scan_.emplace(planner, stage, setting.kernels, shape,
+                    setting.key.unsorted || setting.key.indexed || planner.bounding());
     }
     return;
   }

@@ -55,8 +55,8 @@ class StagePlan {
   const Recipe::Stage& stage_;
   bool on_gpu_;
   int64_t items_, width_, rows_;
-  int64_t listed_;  // the rows in its groups
-  int64_t cost_ = 1;    // of one element or row, in simple operations
+  int64_t listed_;    // the rows in its groups
+  int64_t cost_ = 1;  // of one element or row, in simple operations
   int threads_ = 1;
   Variant main_{}, scattering_{};
   std::optional<Gather> gather_;

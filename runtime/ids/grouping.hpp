@@ -16,7 +16,8 @@ struct Groups {
 };
 
 // On a GPU: for each of the numbers from `first` to `first + segments`, the sorted ids below it.
-void find_offsets(const Run& run, const Variant& kernels, const void* ids, int bytes, int64_t count, int64_t segments, int32_t* offsets, int64_t first = 0);
+void find_offsets(const Run& run, const Variant& kernels, const void* ids, int bytes, int64_t count,
+                  int64_t segments, int32_t* offsets, int64_t first = 0);
 
 // A tensor of ids, offsets or indices.
 class IdOperand {

@@ -12,7 +12,7 @@ namespace segfold::core {
 namespace {
 
 constexpr int kMostBucketBits = 11;
-constexpr uint32_t kGathered = 32;       // neighbouring buckets are counted together up to this
+constexpr uint32_t kGathered = 32;        // neighbouring buckets are counted together up to this
 constexpr int64_t kShortGroup = 1 << 14;  // is sorted in its thread's own room, which is in cache
 constexpr int64_t kTaskElements = 1 << 14;
 constexpr int64_t kRowsAhead = 32;
@@ -38,12 +38,15 @@ struct Buckets {
     Key most = least = keys[0];
     in_vectors([&] {
       Key low = least, high = most;
-      for (uint32_t i = 0; i < count; ++i) low = std::min(low, keys[i]), high = std::max(high, keys[i]);
+      for (uint32_t i = 0; i < count; ++i)
+        low = std::min(low, keys[i]), high = std::max(high, keys[i]);
       least = low, most = high;
       return true;
     });
     const int bits = std::clamp<int>(std::bit_width(count) - 1, 1, kMostBucketBits);
-    shift = std::max<int>(std::bit_width(static_cast<Unsigned>(most) - static_cast<Unsigned>(least)), bits) - bits;
+    shift = std::max<int>(
+                std::bit_width(static_cast<Unsigned>(most) - static_cast<Unsigned>(least)), bits) -
+            bits;
     size = of(most) + 1;
     if (size == 1) return;
     std::fill_n(starts.begin(), size + 1, 0);
@@ -87,12 +90,15 @@ void sort_by_counting(Keyed<Key> from, uint32_t count, uint32_t first, const aut
     return true;
   });
   std::array<uint8_t, kMostCounted<Key>> ties{};
-  for (uint32_t i = 0; i < count; ++i) emit(first + below[i] + ties[below[i]]++, keys[i], from.rows[i]);
+  for (uint32_t i = 0; i < count; ++i)
+    emit(first + below[i] + ties[below[i]]++, keys[i], from.rows[i]);
 }
 
-// Calls emit(first + rank, key, row) for each. That may write the keys at its rank, in either place.
+// Calls emit(first + rank, key, row) for each. That may write the keys at its rank, in either
+// place.
 template <class Key>
-void sort_elements(Keyed<Key> from, Keyed<Key> spare, uint32_t count, uint32_t first, const auto& emit, int threads = 1) {
+void sort_elements(Keyed<Key> from, Keyed<Key> spare, uint32_t count, uint32_t first,
+                   const auto& emit, int threads = 1) {
   if (count <= kMostCounted<Key>) return sort_by_counting(from, count, first, emit);
   Buckets<Key> buckets(from.keys, count);
   if (buckets.size == 1) {
@@ -110,7 +116,8 @@ void sort_elements(Keyed<Key> from, Keyed<Key> spare, uint32_t count, uint32_t f
   uint32_t parts = 0;
   for (uint32_t own = 0, start = 0; own < buckets.size; ++own) {
     const uint32_t end = ends[own];
-    const bool is_cut = own + 1 == buckets.size || (end > start && ends[own + 1] - start > kGathered);
+    const bool is_cut =
+        own + 1 == buckets.size || (end > start && ends[own + 1] - start > kGathered);
     ends[parts] = end;
     parts += is_cut ? 1 : 0;
     start = is_cut ? end : start;
@@ -128,7 +135,8 @@ uint32_t narrow_to(Key* keys, uint32_t& count, uint32_t low, uint32_t high) {
   while (count > 2 * kGathered) {
     const Buckets<Key> buckets(keys, count);
     if (buckets.size == 1) break;
-    const uint32_t first = buckets.holding(low - dropped), more = buckets.holding(high - dropped) - first;
+    const uint32_t first = buckets.holding(low - dropped),
+                   more = buckets.holding(high - dropped) - first;
     if (more > 1 && buckets.starts[first + more + 1] - buckets.starts[first] > count / 2) break;
     const auto bucket = buckets.finder();
     uint32_t kept = 0;
@@ -148,10 +156,13 @@ class GroupSorter {
   GroupSorter(const Ordering& problem, const Ordering::Tensors& tensors)
       : problem_(problem),
         given_(tensors),
-        infinity_(!info(problem.type).is_float() ? 0 : std::bit_cast<Key>(std::numeric_limits<Real>::infinity())),
+        infinity_(!info(problem.type).is_float()
+                      ? 0
+                      : std::bit_cast<Key>(std::numeric_limits<Real>::infinity())),
         short_(std::min(problem.rows, kShortGroup)),
         capacity_(2 * (problem.rows + problem.threads * short_)),
-        room_{reinterpret_cast<Key*>(tensors.room), reinterpret_cast<int32_t*>(tensors.room + capacity_ * sizeof(Key))},
+        room_{reinterpret_cast<Key*>(tensors.room),
+              reinterpret_cast<int32_t*>(tensors.room + capacity_ * sizeof(Key))},
         offsets_(room_.rows + capacity_) {}
 
   void run() const {
@@ -159,7 +170,9 @@ class GroupSorter {
     const int threads = problem_.threads;
     // Groups that overlapped would share their room.
     for (int64_t group = 0, least = 0; group <= groups; ++group) {
-      least = given_.offsets != nullptr ? std::clamp<int64_t>(read_once(given_.offsets[group]), least, rows) : group * (rows / groups);
+      least = given_.offsets != nullptr
+                  ? std::clamp<int64_t>(read_once(given_.offsets[group]), least, rows)
+                  : group * (rows / groups);
       offsets_[group] = static_cast<int32_t>(least);
     }
     const Split columns(width, rows > short_ ? width : pieces(kTaskElements, rows));
@@ -169,8 +182,12 @@ class GroupSorter {
     parallel_for(starts.parts() * columns.parts(), threads, [&](int64_t task, int slot) {
       const auto [first, count] = starts[task / columns.parts()];
       const int32_t* const end = offsets_ + problem_.groups;
-      for (const int32_t* at = std::lower_bound<const int32_t*>(offsets_, end, first); at < end && *at < first + count; ++at) {
-        if (at[1] - at[0] > most_alone) has_shared = true; else take(at - offsets_, columns[task % columns.parts()], slot, 1);
+      for (const int32_t* at = std::lower_bound<const int32_t*>(offsets_, end, first);
+           at < end && *at < first + count; ++at) {
+        if (at[1] - at[0] > most_alone)
+          has_shared = true;
+        else
+          take(at - offsets_, columns[task % columns.parts()], slot, 1);
       }
     });
     for (int64_t group = 0; has_shared && group < groups; ++group) {
@@ -188,9 +205,12 @@ class GroupSorter {
     const uint8_t* counted = given_.counted;
     const int32_t* order = given_.order;
     const int64_t width = problem_.width, last = problem_.rows - 1;
-    const auto row_at = [=](int64_t position) { return slot_of(read_once(order[std::min(position, last)]), last); };
+    const auto row_at = [=](int64_t position) {
+      return slot_of(read_once(order[std::min(position, last)]), last);
+    };
     uint32_t count = 0;
-    for (int64_t position = positions.first; position < positions.first + positions.count; ++position) {
+    for (int64_t position = positions.first; position < positions.first + positions.count;
+         ++position) {
       if (order != nullptr) __builtin_prefetch(elements + row_at(position + kRowsAhead) * width);
       const int64_t row = order != nullptr ? row_at(position) : position;
       to.keys[count] = elements[row * width];
@@ -198,7 +218,7 @@ class GroupSorter {
       count += counted == nullptr || counted[row * width + column] != 0 ? 1 : 0;
     }
     if (infinity_ == 0) return count;
-    for (const Key infinity = infinity_; Key& key : std::span(to.keys, count)) {
+    for (const Key infinity = infinity_; Key & key : std::span(to.keys, count)) {
       const Key size = key & kLast;
       key = size > infinity ? kLast : key < 0 ? -size : size;
     }
@@ -207,7 +227,8 @@ class GroupSorter {
 
   void take(int64_t group, Part columns, int slot, int threads) const {
     const Part positions{offsets_[group], offsets_[group + 1] - offsets_[group]};
-    const Keyed<Key> from = room_ + 2 * (positions.count > short_ ? positions.first : problem_.rows + slot * short_);
+    const Keyed<Key> from =
+        room_ + 2 * (positions.count > short_ ? positions.first : problem_.rows + slot * short_);
     const Keyed<Key> spare = from + positions.count;
     const int64_t width = problem_.width, picks = problem_.picks;
     for (int64_t column = columns.first; column < columns.first + columns.count; ++column) {
@@ -215,14 +236,23 @@ class GroupSorter {
       if (count == 0) continue;
       if (given_.wanted == nullptr) {
         int32_t* const ranks = static_cast<int32_t*>(given_.out) + column;
-        sort_elements(from, spare, count, 0, [=](uint32_t rank, Key, int32_t row) { ranks[row * width] = static_cast<int32_t>(rank); }, threads);
+        sort_elements(
+            from, spare, count, 0,
+            [=](uint32_t rank, Key, int32_t row) {
+              ranks[row * width] = static_cast<int32_t>(rank);
+            },
+            threads);
         continue;
       }
       const int64_t own = (group * width + column) * picks;
       const std::span wanted(given_.wanted + own, picks);
-      const auto [low, high] = std::ranges::minmax(wanted, {}, [=](int32_t rank) { return slot_of(rank, count - 1); });
-      const uint32_t dropped = narrow_to(from.keys, count, slot_of(low, count - 1), slot_of(high, count - 1));
-      sort_elements(from, spare, count, 0, [=](uint32_t rank, Key key, int32_t) { from.keys[rank] = key; }, threads);
+      const auto [low, high] =
+          std::ranges::minmax(wanted, {}, [=](int32_t rank) { return slot_of(rank, count - 1); });
+      const uint32_t dropped =
+          narrow_to(from.keys, count, slot_of(low, count - 1), slot_of(high, count - 1));
+      sort_elements(
+          from, spare, count, 0, [=](uint32_t rank, Key key, int32_t) { from.keys[rank] = key; },
+          threads);
       for (Key* out = static_cast<Key*>(given_.out) + own; const int32_t rank : wanted) {
         const Key key = from.keys[std::min(rank - dropped, count - 1)];
         *out++ = infinity_ != 0 && key < 0 ? -key | ~kLast : key;
@@ -241,11 +271,13 @@ class GroupSorter {
 }  // namespace
 
 int64_t Ordering::room() const {
-  return 2 * (rows + threads * std::min(rows, kShortGroup)) * (info(type).bytes + 4) + 4 * (groups + 1);
+  return 2 * (rows + threads * std::min(rows, kShortGroup)) * (info(type).bytes + 4) +
+         4 * (groups + 1);
 }
 
 void Ordering::run(const Tensors& tensors) const {
-  info(type).bytes == 4 ? GroupSorter<int32_t>(*this, tensors).run() : GroupSorter<int64_t>(*this, tensors).run();
+  info(type).bytes == 4 ? GroupSorter<int32_t>(*this, tensors).run()
+                        : GroupSorter<int64_t>(*this, tensors).run();
 }
 
 }  // namespace segfold::core

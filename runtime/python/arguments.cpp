@@ -154,7 +154,8 @@ void Settings::set_option(const core::Option& option, nb::handle value) {
     std::memcpy(reinterpret_cast<char*>(&options) + option.offset, &number, sizeof number);
   } else if (option.kind == real) {
     const double number = PyFloat_AsDouble(value.ptr());
-    if (PyErr_Occurred() != nullptr) refuse(PyExc_TypeError, op.name, option.name, "a number", value);
+    if (PyErr_Occurred() != nullptr)
+      refuse(PyExc_TypeError, op.name, option.name, "a number", value);
     option.set(call, options, std::bit_cast<int64_t>(number));
   } else if (option.kind == flag) {
     option.set(call, options, is_true(value) != (id == "nondeterministic") ? 1 : 0);

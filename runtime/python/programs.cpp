@@ -32,7 +32,8 @@ auto describe(const Program& program) {
 auto extents_of(const Program& program) {
   std::vector<std::tuple<std::string, int64_t, bool, int64_t>> extents;
   for (const formula::Extent& extent : program.extents) {
-    extents.emplace_back(extent.name, extent.least, extent.is_column && !extent.is_free, extent.given.value_or(-1));
+    extents.emplace_back(extent.name, extent.least, extent.is_column && !extent.is_free,
+                         extent.given.value_or(-1));
   }
   return extents;
 }

@@ -110,9 +110,10 @@ nb::tuple describe(const core::Operator& op) {
   }
   for (const core::Option& option : core::kOptions) {
     if (!op.takes(option) || (core::kCommonOptions & core::taking({option})) != 0) continue;
-    options.append(nb::make_tuple(keyword_of(option), option.about, is_positional(option),
-                                  option.kind == core::Option::Kind::flag,
-                                  option.kind == core::Option::Kind::scalar || option.kind == core::Option::Kind::real));
+    options.append(nb::make_tuple(
+        keyword_of(option), option.about, is_positional(option),
+        option.kind == core::Option::Kind::flag,
+        option.kind == core::Option::Kind::scalar || option.kind == core::Option::Kind::real));
   }
   return nb::make_tuple(op.name, tensors, options, op.takes_out_type());
 }

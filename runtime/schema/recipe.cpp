@@ -44,10 +44,12 @@ struct Fields {
   void one(Recipe::Stage& s) {
     all(s.text, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.work,
         s.spans_blocks, s.whole_rows, s.is_plain, s.finishes_flat, s.state, s.copy, s.variants,
-        s.lift, s.merge, s.collect, s.finish, s.clear, s.is_exclusive, s.is_reversed, s.sorted, s.counted, s.wanted);
+        s.lift, s.merge, s.collect, s.finish, s.clear, s.is_exclusive, s.is_reversed, s.sorted,
+        s.counted, s.wanted);
   }
   void one(Recipe& r) {
-    all(r.backend, r.extents, r.reaches, r.tensors, r.inputs, r.results, r.stages, r.nests, r.kernels);
+    all(r.backend, r.extents, r.reaches, r.tensors, r.inputs, r.results, r.stages, r.nests,
+        r.kernels);
   }
 };
 

@@ -55,7 +55,8 @@ struct Recipe {
 
   // A main kernel or a lift takes every extent, its block's first row, its stage's `reads` and
   // parameters::Stage. A finish takes the planes of a state as well. A gather that follows a lift
-  // takes parameters::Lifted, and the others are as an operator's. A scan's clear is as a lift, and its main kernel takes parameters::Advance as well.
+  // takes parameters::Lifted, and the others are as an operator's. A scan's clear is as a lift, and
+  // its main kernel takes parameters::Advance as well.
   struct Kernel {
     std::string name;    // its entry point is NAME_argv
     std::string source;  // PTX or OpenCL C; empty for a CPU
@@ -90,7 +91,7 @@ struct Recipe {
     Kind kind = Kind::map;
     int tensor = -1;
     Product items, columns, rows;
-    int key = -1;  // the tensor of ids that groups the rows
+    int key = -1;                                    // the tensor of ids that groups the rows
     bool is_exclusive = false, is_reversed = false;  // of a scan
     // A sort's tensors: its elements; any bools that say which count; any ranks that it selects.
     int sorted = -1, counted = -1, wanted = -1;

@@ -89,7 +89,8 @@ class FormulaCaller {
     for (const auto& [name, bit] : kModeNames) all &= heeds(name, (op_.mode & bit) != 0);
     for (const Option& option : kOptions) {
       const OptionId id = option;
-      const bool is_moot = ((kCommonOptions | kScanOptions) & taking({id})) != 0 || id == "drop_large_ids" ||
+      const bool is_moot = ((kCommonOptions | kScanOptions) & taking({id})) != 0 ||
+                           id == "drop_large_ids" ||
                            (id == "skip_nan" && !info(operation_.type()).is_float()) ||
                            (id == "empty_value" && op_.has(kUpstream));
       all &= heeds(option.name, !is_moot && option.get(operation_.options) != 0);

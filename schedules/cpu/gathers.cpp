@@ -56,9 +56,11 @@ class Unclamp : public ir::IRMutator {
     const Expr a = ir::simplify(mutate(op->a));
     const auto* ramp = a.as<ir::Ramp>();
     const auto* bound = op->b.template as<ir::Broadcast>();
-    if (ramp == nullptr || bound == nullptr || !ir::is_const_one(ramp->stride) || !bound->value.type().is_scalar())
+    if (ramp == nullptr || bound == nullptr || !ir::is_const_one(ramp->stride) ||
+        !bound->value.type().is_scalar())
       return op;
-    changes_nothing = changes_nothing && (is_upper ? ramp->base <= bound->value - (ramp->lanes - 1) : ramp->base >= bound->value);
+    changes_nothing = changes_nothing && (is_upper ? ramp->base <= bound->value - (ramp->lanes - 1)
+                                                   : ramp->base >= bound->value);
     return a;
   }
   Expr visit(const ir::Min* op) override { return visit_bound(op, true); }
@@ -90,9 +92,13 @@ class SplitGathers : public ir::IRMutator {
     if (!IsCheap(index)) return IRMutator::visit(load);
     Unclamp clamps;
     const Expr dense = ir::simplify(clamps.mutate(index));
-    if (ir::is_const_one(clamps.changes_nothing) || dense.as<ir::Ramp>() == nullptr) return in_runs(load, index);
-    const Expr whole = ir::Load::make(load->type, load->name, dense, load->image, load->param, load->predicate, {});
-    return ir::Call::make(load->type, ir::Call::if_then_else, {clamps.changes_nothing, whole, in_runs(load, index)}, ir::Call::PureIntrinsic);
+    if (ir::is_const_one(clamps.changes_nothing) || dense.as<ir::Ramp>() == nullptr)
+      return in_runs(load, index);
+    const Expr whole = ir::Load::make(load->type, load->name, dense, load->image, load->param,
+                                      load->predicate, {});
+    return ir::Call::make(load->type, ir::Call::if_then_else,
+                          {clamps.changes_nothing, whole, in_runs(load, index)},
+                          ir::Call::PureIntrinsic);
   }
 
   static Expr in_runs(const ir::Load* load, const Expr& index) {

@@ -52,7 +52,8 @@ class GpuSchedule final : public Schedule {
 
   void in_place(InPlace& kernel) override {
     const Halide::RDom& step = kernel.steps[0];
-    thread_each(kernel.output.update().allow_race_conditions(), step[step.dimensions() - 1], RVar("block"), RVar("thread"));
+    thread_each(kernel.output.update().allow_race_conditions(), step[step.dimensions() - 1],
+                RVar("block"), RVar("thread"));
   }
 
   void scatter(Scatter& scatter) override {

@@ -36,7 +36,11 @@ inline CLI::Option* add_option(CLI::App& app, const core::Option& option, Reques
     case int32: return app.add_option(name, number, option.about)->transform(decimal<int32_t>(0));
     case int64: return app.add_option(name, number, option.about)->transform(decimal<int64_t>(0));
     case real:
-      return app.add_option_function<std::string>(name, [&](const std::string& text) { number = parse_real(option, text); }, option.about)->type_name("NUMBER");
+      return app
+          .add_option_function<std::string>(
+              name, [&](const std::string& text) { number = parse_real(option, text); },
+              option.about)
+          ->type_name("NUMBER");
     case scalar:
       return app.add_option(name, request.empty_value, option.about)->type_name("NUMBER");
     case axes: break;

@@ -43,7 +43,8 @@ HostTensor tensor_of(const formula::Number& number) {
 }
 
 // Each is typed as a literal would be. Those that would give the same types share their kernels.
-void type_numbers(formula::Program& program, const std::vector<HostTensor>& inputs, const std::map<int, formula::Number>& numbers) {
+void type_numbers(formula::Program& program, const std::vector<HostTensor>& inputs,
+                  const std::map<int, formula::Number>& numbers) {
   std::vector<core::Type> types(inputs.size());
   std::ranges::transform(inputs, types.begin(), &HostTensor::type);
   for (const auto& [input, number] : numbers) {
@@ -52,7 +53,8 @@ void type_numbers(formula::Program& program, const std::vector<HostTensor>& inpu
     if (const auto* whole = std::get_if<int64_t>(&number)) {
       const std::vector<int64_t> starts = stretches_of(program, types, input);
       alike = std::upper_bound(starts.begin() + 1, starts.end(), *whole)[-1];
-    } else if (const double real = std::get<double>(number); std::isnormal(real) && !std::isnormal(static_cast<float>(real))) {
+    } else if (const double real = std::get<double>(number);
+               std::isnormal(real) && !std::isnormal(static_cast<float>(real))) {
       alike = real;
     }
     const std::string step = "number " + program.tensors[input].name + " " + formula::print(alike);

@@ -18,7 +18,10 @@ constexpr std::array kFeatures = {"", "-avx2", "-avx512_skylake", "-cuda", "-ope
 
 jit::Compiled compile_cached(const FormulaCall& call, const gen::Knobs& knobs) {
   const formula::Program& program = call.source.program;
-  jit::Request request{.text = program.text, .steps = program.derivation, .backend = backend_for(call.device), .knobs = knobs};
+  jit::Request request{.text = program.text,
+                       .steps = program.derivation,
+                       .backend = backend_for(call.device),
+                       .knobs = knobs};
   for (const HostTensor& input : call.inputs) request.types.push_back(input.type());
   request.constants = jit::constants_of(program, call.extents);
   const auto halide = [] { return halide_root() / "lib64"; };

@@ -92,10 +92,15 @@ class Builder {
       present = joined(present, place.present);
     }
     const Tensor& tensor = program_.tensors[node.index];
-    const std::optional<Affine> affine = node.range >= 0 && tensor.is_hidden ? graph_.affine(source.value) : std::nullopt;
+    const std::optional<Affine> affine =
+        node.range >= 0 && tensor.is_hidden ? graph_.affine(source.value) : std::nullopt;
     if (tensor.pads || affine) {
       source = {graph_.inside(as_id(source), node.range)};
-      if (!tensor.pads) graph_.reaches.push_back({"the subscript " + print(program_, {.value = program_.statements[tensor.statement].value}), node.range, *affine});
+      if (!tensor.pads)
+        graph_.reaches.push_back(
+            {"the subscript " +
+                 print(program_, {.value = program_.statements[tensor.statement].value}),
+             node.range, *affine});
     } else if (node.range >= 0 && (tensor.statement >= 0 || tensor.has_parts)) {
       const Id value = as_id(moved(source, constants));
       std::erase_if(axes, [&](int axis) { return constants.contains(axis); });
@@ -145,7 +150,8 @@ class Builder {
     if (node.function == Function::choose) {
       Term rest = terms.back();
       for (int64_t k = std::ssize(terms) - 2; k > 0; --k) {
-        const Id is_it = graph_.call(Function::equal, {terms[0].value, graph_.number(k - 1, Type::i64)});
+        const Id is_it =
+            graph_.call(Function::equal, {terms[0].value, graph_.number(k - 1, Type::i64)});
         rest = choice({is_it}, terms[k], rest);
       }
       return rest;
@@ -175,9 +181,11 @@ class Builder {
     const Id divisor = graph_[quotient].operands[1];
     const bool is_whole = !is_float(graph_[divisor].type);
     const bool is_known = graph_[divisor].kind == Value::Kind::number;
-    if ((is_known && to_double(*graph_[divisor].number) != 0) || !(is_whole || program_.has_assumed_types))
+    if ((is_known && to_double(*graph_[divisor].number) != 0) ||
+        !(is_whole || program_.has_assumed_types))
       return {};
-    return {instantiate(graph_, is_whole ? "x != 0" : "(x != 0) | (r != 0)", {{"x", divisor}, {"r", quotient}})};
+    return {instantiate(graph_, is_whole ? "x != 0" : "(x != 0) | (r != 0)",
+                        {{"x", divisor}, {"r", quotient}})};
   }
 
   void define(const Statement& statement) {
@@ -243,11 +251,13 @@ class Builder {
     if (is_others) return {graph_.masked(graph_.add(group), asked), joined(x.present, keyed)};
     if (is_within) {
       Mask sound = row.is_scan() ? x.sound : Mask();
-      if (!sound.empty()) sound = {graph_.reduce(group, Reducer::cummin, graph_.all(sound), counts)};
+      if (!sound.empty())
+        sound = {graph_.reduce(group, Reducer::cummin, graph_.all(sound), counts)};
       return {graph_.add(group), joined(x.present, keyed), sound};
     }
     if (written.reducer == Reducer::median || written.reducer == Reducer::quantile)
-      return {quantile(group, written.second ? second.value : graph_.number(0.5, Type::f64)), x.present};
+      return {quantile(group, written.second ? second.value : graph_.number(0.5, Type::f64)),
+              x.present};
     const bool is_spread = written.reducer == Reducer::var || written.reducer == Reducer::std;
     const Id value = is_spread ? variance(group) : graph_.add(group);
 
@@ -268,10 +278,12 @@ class Builder {
     const int pair = graph_.pair_axis({});
     Meanings meanings = {{"x", count}, {"q", share}, {"c", graph_.axis(pair)}};
     meanings["at"] = instantiate(graph_, "q * (x - 1)", meanings);
-    const Id ends = graph_.reduce(group, Reducer::kth, x, without(group.mask(), {is_number(x)}),
-                                  instantiate(graph_, "int32(where(c == 0, floor(at), ceil(at)))", meanings));
+    const Id ends =
+        graph_.reduce(group, Reducer::kth, x, without(group.mask(), {is_number(x)}),
+                      instantiate(graph_, "int32(where(c == 0, floor(at), ceil(at)))", meanings));
     for (const auto& [name, side] : {std::pair("low", int64_t{0}), {"high", 1}})
-      meanings[name] = graph_.convert(graph_.read(ends, {{pair, graph_.number(side, Type::i64)}}), Type::f64);
+      meanings[name] =
+          graph_.convert(graph_.read(ends, {{pair, graph_.number(side, Type::i64)}}), Type::f64);
     meanings["t"] = instantiate(graph_, "at - floor(at)", meanings);
     meanings["empty"] = graph_.number(to_double(group.number.value_or(NAN)), Type::f64);
     const char* const rule =

@@ -19,7 +19,8 @@ struct Flow {
 bool passes(const Value& value, size_t operand) {
   if (!is_float(value.type)) return false;
   if (value.kind == Kind::call) return !info(value.function).partials.at(operand).rule.empty();
-  return operand == 0 || (value.reducer == Reducer::decayed_sum && operand + 1 == value.operands.size());
+  return operand == 0 ||
+         (value.reducer == Reducer::decayed_sum && operand + 1 == value.operands.size());
 }
 
 // Of a scan, along its value or its decay.
@@ -215,8 +216,9 @@ class Differentiator {
       meanings[name] = graph_.add(scan);
     }
     if (scan.reducer == Reducer::cummin || scan.reducer == Reducer::cummax) {
-      meanings["ties"] = carried(scan, instantiate(graph_, "where((x == r) | isnan(x), 1, 0)", meanings),
-                                 {{"decay", instantiate(graph_, "where((before == r) | isnan(before), 1, 0)", meanings)}});
+      meanings["ties"] = carried(
+          scan, instantiate(graph_, "where((x == r) | isnan(x), 1, 0)", meanings),
+          {{"decay", instantiate(graph_, "where((before == r) | isnan(before), 1, 0)", meanings)}});
     }
     if (const std::string_view decay = info(scan.reducer).decay; !decay.empty())
       meanings["decay"] = instantiate(graph_, decay, meanings);
@@ -236,11 +238,13 @@ class Differentiator {
     Value back = scan;
     back.is_reversed = !scan.is_reversed;
     back.is_exclusive |= adds_own;
-    Id each = carried(back, adds_own ? through({own, {}, true}, {"d * decay"}, meanings).value : own, meanings);
+    Id each = carried(
+        back, adds_own ? through({own, {}, true}, {"d * decay"}, meanings).value : own, meanings);
     if (adds_own) each = graph_.call(Function::add, {own, each});
     const Flow states{each, joined(graph_.valid_keys(scan), scan.mask()), true};
     for (size_t k = 0; k < scan.operands.size(); ++k) {
-      if (flows(scan, k)) give(scan.operands[k], through(states, partial_of(scan, k), meanings), scan.axes);
+      if (flows(scan, k))
+        give(scan.operands[k], through(states, partial_of(scan, k), meanings), scan.axes);
     }
   }
 

@@ -126,7 +126,8 @@ std::optional<Affine> Graph::affine(Id id, int depth) const {
     is_affine = sides[1] && sides[1]->terms.empty() && add(sides[0], sides[1]->constant);
   }
   const auto fits = [](int64_t number) { return std::in_range<int32_t>(number); };
-  is_affine &= fits(sum.constant) && std::ranges::all_of(sum.terms, fits, [](const auto& term) { return term.second; });
+  is_affine &= fits(sum.constant) &&
+               std::ranges::all_of(sum.terms, fits, [](const auto& term) { return term.second; });
   return is_affine ? std::optional(sum) : std::nullopt;
 }
 
@@ -146,9 +147,11 @@ void Graph::find_axes(Value& value) const {
     value.axes = without(joined(joined(axes_of(value.keys()), value.into), value.axes), value.over);
   if (value.is_ordered()) {
     const auto [before, over, after, extras] = sequence_of(value);
-    value.axes = joined(joined(joined(before, value.kind == Kind::within ? over : value.into), after), extras);
+    value.axes = joined(
+        joined(joined(before, value.kind == Kind::within ? over : value.into), after), extras);
   }
-  const bool is_held = (is_tensor || value.is_grouped() || value.is_ordered()) && !value.axes.empty();
+  const bool is_held =
+      (is_tensor || value.is_grouped() || value.is_ordered()) && !value.axes.empty();
   value.along = is_held ? Axes{value.axes.back()} : last_axes(value, &Value::along);
   value.ends = !is_held                ? last_axes(value, &Value::ends)
                : value.axes.size() > 1 ? value.along

@@ -44,10 +44,12 @@ class Simplifier {
       Affine rest = graph_.affine(key).value_or(Affine());
       const Axes own = graph_[key].axes;
       if (rest.terms.empty()) continue;
-      const int axis = std::ranges::max(own, {}, [&](int a) { return graph_.constant_size({a}).value_or(INT64_MAX); });
+      const int axis = std::ranges::max(
+          own, {}, [&](int a) { return graph_.constant_size({a}).value_or(INT64_MAX); });
       const int64_t step = rest.terms[axis];
       if (!contains(value.over, axis) || !graph_.constant_size(without(own, {axis})) || step == 0 ||
-          std::abs(step) > kLongestStep || contains(graph_.axes_of(without(value.keys(), {key})), axis) ||
+          std::abs(step) > kLongestStep ||
+          contains(graph_.axes_of(without(value.keys(), {key})), axis) ||
           std::ranges::count(value.keys(), key) > 1)
         continue;
 
@@ -58,9 +60,11 @@ class Simplifier {
       const int64_t sign = step < 0 ? -1 : 1;
       Id steps = with(Function::subtract, graph_.axis(into), rest.constant);
       for (const auto& [other, times] : rest.terms)
-        steps = graph_.call(Function::subtract, {steps, with(Function::multiply, graph_.axis(other), times)});
+        steps = graph_.call(Function::subtract,
+                            {steps, with(Function::multiply, graph_.axis(other), times)});
       const int extent = graph_.axes[axis].extent;
-      const Id place = graph_.inside(with(step == sign ? Function::multiply : Function::floor_divide, steps, step), extent);
+      const Id place = graph_.inside(
+          with(step == sign ? Function::multiply : Function::floor_divide, steps, step), extent);
       Value made = value;
       const auto at = std::ranges::find(value.into, into) - value.into.begin();
       made.operands.erase(made.operands.begin() + 1 + at);
@@ -68,7 +72,9 @@ class Simplifier {
       std::erase(made.over, axis);
       for (Id& operand : made.operands) operand = graph_.read(operand, {{axis, place}});
       made.operands.push_back(graph_.valid(place, extent));
-      if (step != sign) made.operands.push_back(with(Function::equal, with(Function::remainder, steps, step * sign), 0));
+      if (step != sign)
+        made.operands.push_back(
+            with(Function::equal, with(Function::remainder, steps, step * sign), 0));
       return graph_.add(made);
     }
     return std::nullopt;

@@ -75,7 +75,8 @@ class Writer {
       if (value.kind == Kind::id && !is_for_people_ && is_shown(value.index))
         statements.push_back(tie(shape_line(named).value, value.index));
       const auto is_unnamed = [&](Id key) { return graph_[key].axes.empty() || is_inline(key); };
-      if (value.kind == Kind::reduce && !is_for_people_ && std::ranges::any_of(value.keys(), is_unnamed))
+      if (value.kind == Kind::reduce && !is_for_people_ &&
+          std::ranges::any_of(value.keys(), is_unnamed))
         statements.push_back(shape_line(named));
       written.insert(named.tensor);
       known_[id] = named;
@@ -145,7 +146,9 @@ class Writer {
       truths_[extent] = add_tensor(fresh("v"));
       statements.push_back({truths_[extent], {axis}, literal(true)});
     }
-    return call(Function::fill, read(truths_[extent], {call(Function::inside, expression(id, false))}), literal(false));
+    return call(Function::fill,
+                read(truths_[extent], {call(Function::inside, expression(id, false))}),
+                literal(false));
   }
 
   std::string fresh(const std::string& stem) {
@@ -243,8 +246,11 @@ class Writer {
       statement.value = operation(value, true);
       return statements.push_back(std::move(statement));
     }
-    Reduction& reduction = statement.reduction.emplace(
-        Reduction{.reducer = value.reducer, .empty = value.number, .ddof = value.ddof, .is_exclusive = value.is_exclusive, .is_reversed = value.is_reversed});
+    Reduction& reduction = statement.reduction.emplace(Reduction{.reducer = value.reducer,
+                                                                 .empty = value.number,
+                                                                 .ddof = value.ddof,
+                                                                 .is_exclusive = value.is_exclusive,
+                                                                 .is_reversed = value.is_reversed});
     if (value.reducer == Reducer::user)
       reduction.user_name = graph_.program.statements[value.index].reduction->user_name;
     if (value.reducer == Reducer::prod_others) {
@@ -290,7 +296,7 @@ class Writer {
   std::set<std::string> taken_;
   std::map<std::string, int> counts_;
   std::map<int, int> truths_;  // a tensor for each extent
-  Mask left_out_, implied_;  // of the statement that is being written
+  Mask left_out_, implied_;    // of the statement that is being written
 };
 
 }  // namespace

@@ -33,7 +33,9 @@ Loads loads_of(const Graph& graph, const Placed& stage, const std::set<Id>& held
 
 // The most values that its state may have.
 int planes_of(const Value& reduction) {
-  return reduction.reducer == Reducer::user ? 5 : reduction.reducer == Reducer::var || reduction.reducer == Reducer::std ? 3 : 2;
+  return reduction.reducer == Reducer::user                                       ? 5
+         : reduction.reducer == Reducer::var || reduction.reducer == Reducer::std ? 3
+                                                                                  : 2;
 }
 
 bool share_a_pass(const Value& a, const Value& b) {

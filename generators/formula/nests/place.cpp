@@ -114,7 +114,8 @@ class Placer {
     return graph_[id].operands.empty() || graph_.saved.contains(id);
   }
   [[nodiscard]] bool needs_a_stage(const Value& value) const {
-    return value.kind == Kind::id || value.is_grouped() || value.is_ordered() || chunked_axis(graph_, value);
+    return value.kind == Kind::id || value.is_grouped() || value.is_ordered() ||
+           chunked_axis(graph_, value);
   }
   // Wide bools, such as an extreme's winners, whose bits are narrow and save gathers.
   [[nodiscard]] bool can_pack(Id id) const {
@@ -128,9 +129,8 @@ class Placer {
            is_narrow(graph_, Axes(value.axes.begin(), value.axes.end() - 1));
   }
   [[nodiscard]] bool gathers(const Value& read) const {
-    return std::ranges::any_of(std::span(read.operands).subspan(1), [&](Id place) {
-      return !graph_.affine(place);
-    });
+    return std::ranges::any_of(std::span(read.operands).subspan(1),
+                               [&](Id place) { return !graph_.affine(place); });
   }
 
   // Whether a value is only a load to one of `size` elements. A dear one will be, if it has
@@ -287,7 +287,9 @@ class Placer {
       const bool is_alone =
           wanted_[id].empty() && std::ranges::count(graph_.results, id, &Named::value) == 1;
       if (!home && !is_given(id) && is_subset(result.axes, value.axes) &&
-          (!is_rounded || is_alone) && (value.is_ordered() ? result.axes == value.axes : keys_of(graph_, value, result.axes).has_value())) {
+          (!is_rounded || is_alone) &&
+          (value.is_ordered() ? result.axes == value.axes
+                              : keys_of(graph_, value, result.axes).has_value())) {
         home = result;
       } else {
         open({result, Hold::stored, true}, add_nest());
@@ -315,7 +317,8 @@ class Placer {
     const Value& value = graph_[placed.named.value];
     const bool is_grouped = value.is_grouped() && !placed.is_copy;
     Axes axes = is_grouped ? without(placed.named.axes, value.into) : placed.named.axes;
-    if (value.reducer == Reducer::kth && !placed.is_copy) axes = without(axes, graph_.sequence_of(value).extras);
+    if (value.reducer == Reducer::kth && !placed.is_copy)
+      axes = without(axes, graph_.sequence_of(value).extras);
     Axes columns = axes;
     std::erase_if(columns, [&](int axis) {
       return !graph_.extent_of(axis).is_column ||

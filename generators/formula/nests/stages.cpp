@@ -154,7 +154,9 @@ class Cutter {
 
   [[nodiscard]] std::vector<Id> grouped_in(const Placed& placed) const {
     const Id id = placed.named.value;
-    return graph_[id].is_grouped() && !graph_[id].is_ordered() && !placed.is_copy ? std::vector{id} : placed.reductions;
+    return graph_[id].is_grouped() && !graph_[id].is_ordered() && !placed.is_copy
+               ? std::vector{id}
+               : placed.reductions;
   }
 
   void add_nest(const Nest& nest) {
@@ -167,7 +169,8 @@ class Cutter {
     Recipe::Nest launched{.stages = static_cast<int>(nest.stages.size())};
     nest_ = {};
     kept_.clear();
-    if (const Placed& first = nest.stages[0]; graph_[first.named.value].is_ordered() && !first.is_copy)
+    if (const Placed& first = nest.stages[0];
+        graph_[first.named.value].is_ordered() && !first.is_copy)
       return add_ordered(first);
     for (const Placed& placed : nest.stages) {
       const std::vector<Id> own = grouped_in(placed);
@@ -259,7 +262,9 @@ class Cutter {
     const int own = whole_tensor(id, axes);
     if (own >= 0 && !is_half(recipe_.tensors[own].type)) return own;
     const auto [entry, is_new] = made_.try_emplace({id, axes});
-    if (is_new) entry->second = add_map(name, {id, axes}, leading_axes(graph_.program, graph_.extents_of(axes)));
+    if (is_new)
+      entry->second =
+          add_map(name, {id, axes}, leading_axes(graph_.program, graph_.extents_of(axes)));
     return entry->second;
   }
 
@@ -267,9 +272,12 @@ class Cutter {
   [[nodiscard]] int whole_tensor(Id id, const Axes& axes) const {
     const Value& value = graph_[id];
     const Value& source = value.kind == Kind::read ? graph_[value.operands[0]] : value;
-    const auto is_axis = [&](Id place) { return place == value.operands[0] || graph_[place].kind == Kind::axis; };
-    const bool is_whole = source.kind == Kind::stored && source.reducer != Reducer::bits && value.axes == axes &&
-                          source.axes.size() == axes.size() && std::ranges::all_of(value.operands, is_axis);
+    const auto is_axis = [&](Id place) {
+      return place == value.operands[0] || graph_[place].kind == Kind::axis;
+    };
+    const bool is_whole = source.kind == Kind::stored && source.reducer != Reducer::bits &&
+                          value.axes == axes && source.axes.size() == axes.size() &&
+                          std::ranges::all_of(value.operands, is_axis);
     return is_whole ? source.index : -1;
   }
 
@@ -277,8 +285,11 @@ class Cutter {
   Id sortable(Id id) {
     const Type type = graph_[id].type;
     if (is_float(type)) return id;
-    if (type != Type::u64) return graph_.convert(id, core::info(type).bytes < 4 || type == Type::i32 ? Type::i32 : Type::i64);
-    return graph_.call(Function::bit_xor, {graph_.convert(id, Type::i64), graph_.number(INT64_MIN, Type::i64)});
+    if (type != Type::u64)
+      return graph_.convert(
+          id, core::info(type).bytes < 4 || type == Type::i32 ? Type::i32 : Type::i64);
+    return graph_.call(Function::bit_xor,
+                       {graph_.convert(id, Type::i64), graph_.number(INT64_MIN, Type::i64)});
   }
 
   void add_ordered(const Placed& placed) {
@@ -303,7 +314,8 @@ class Cutter {
         return launched.reads.emplace_back(tensor_for(name + what, id, axes));
       };
       launched.sorted = take("'s elements", sortable(value.operands[0]), elements);
-      if (!value.mask().empty()) launched.counted = take("'s condition", graph_.all(value.mask()), elements);
+      if (!value.mask().empty())
+        launched.counted = take("'s condition", graph_.all(value.mask()), elements);
       if (value.has_second()) launched.wanted = take("'s ranks", value.operands.back(), named.axes);
       stage.value = graph_.number(int64_t{0}, Type::i32);  // its kernels evaluate nothing
       launched.work = {{kSortWork, graph_.extents_of(elements)}};
@@ -319,18 +331,21 @@ class Cutter {
   }
 
   [[nodiscard]] std::string name_of(const Named& named) const {
-    return named.tensor >= 0 ? graph_.program.tensors[named.tensor].name : graph_.names[named.value];
+    return named.tensor >= 0 ? graph_.program.tensors[named.tensor].name
+                             : graph_.names[named.value];
   }
 
   int tensor_of_stage(const std::string& name, const Placed& placed) {
     if (placed.named.tensor < 0) return add_tensor(name, placed.named, placed.hold);
     const std::vector<int>& results = graph_.program.results();
-    return recipe_.inputs + static_cast<int>(std::ranges::find(results, placed.named.tensor) - results.begin());
+    return recipe_.inputs +
+           static_cast<int>(std::ranges::find(results, placed.named.tensor) - results.begin());
   }
 
   void add_reach(const Reach& reach) {
     Recipe::Reach made{reach.name, reach.range, reach.id.constant};
-    for (const auto& [axis, step] : reach.id.terms) made.terms.push_back({graph_.axes[axis].extent, step});
+    for (const auto& [axis, step] : reach.id.terms)
+      made.terms.push_back({graph_.axes[axis].extent, step});
     if (!contains(recipe_.reaches, made)) recipe_.reaches.push_back(made);
   }
 
@@ -387,7 +402,8 @@ class Cutter {
     cut_.clear();
     for (Id& key : keys) key = cut(key, false);
     const Type type = graph_[keys[0]].type;
-    if (const int own = whole_tensor(keys[0], rows); own >= 0 && keys.size() == 1 && (type == Type::i32 || type == Type::i64))
+    if (const int own = whole_tensor(keys[0], rows);
+        own >= 0 && keys.size() == 1 && (type == Type::i32 || type == Type::i64))
       return own;
 
     Mask valid;

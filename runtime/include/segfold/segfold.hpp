@@ -294,7 +294,9 @@ struct Options {
             ddof,
             pool,
             drop_large_ids ? 1 : 0,
- q, exclusive ? 1 : 0, reverse ? 1 : 0};
+            q,
+            exclusive ? 1 : 0,
+            reverse ? 1 : 0};
   }
 };
 
@@ -492,7 +494,8 @@ inline constexpr detail::UnsortedSegments unsorted_segment_softmax{
 inline constexpr detail::UnsortedSegments unsorted_segment_log_softmax{
     SEGFOLD_UNSORTED_SEGMENT_LOG_SOFTMAX};
 inline constexpr detail::UnsortedSegments unsorted_segment_median{SEGFOLD_UNSORTED_SEGMENT_MEDIAN};
-inline constexpr detail::UnsortedSegments unsorted_segment_quantile{SEGFOLD_UNSORTED_SEGMENT_QUANTILE};
+inline constexpr detail::UnsortedSegments unsorted_segment_quantile{
+    SEGFOLD_UNSORTED_SEGMENT_QUANTILE};
 inline constexpr detail::UnsortedSegments unsorted_segment_cumsum{SEGFOLD_UNSORTED_SEGMENT_CUMSUM};
 inline constexpr detail::UnsortedSegments unsorted_segment_rank{SEGFOLD_UNSORTED_SEGMENT_RANK};
 

@@ -107,7 +107,11 @@ class _Rows:
     def slope(self, reducer: str, rows: Array, **more: Any) -> Array:
         """The derivative of each segment's result by each of its rows."""
         name = f"unsorted_segment_{reducer}_backward"
-        given = {k: v for k, v in self.chosen("skip_nan", "ddof", "q").items() if k in SCHEMAS[name].keywords}
+        given = {
+            k: v
+            for k, v in self.chosen("skip_nan", "ddof", "q").items()
+            if k in SCHEMAS[name].keywords
+        }
         if "result" in SCHEMAS[name].required:
             given["result"] = self.result
         return self.fold(f"{reducer}_backward", rows, **(given | {"upstream": self.ones} | more))

@@ -31,7 +31,15 @@ def compute(schema: Schema, given: Given) -> Sequence[Array]:
     if not first.dtype.isnative:
         raise TypeError(f"{name}: {slot} is not in this machine's byte order")
     ticks, is_duration = first.view("int64"), first.dtype.kind == "m"
-    if schema.reducer in (*_EXTREMES, "first", "last", "mean", "std", *_SHARES, *["sum"] * is_duration):
+    if schema.reducer in (
+        *_EXTREMES,
+        "first",
+        "last",
+        "mean",
+        "std",
+        *_SHARES,
+        *["sum"] * is_duration,
+    ):
         return [_reduce(schema, given)]
     if schema.reducer in ("rank", *["cumsum"] * is_duration):
         return [_for_each_row(schema, given)]
@@ -146,7 +154,9 @@ def _for_each_row(schema: Schema, given: Given) -> Array:
     # Each row's own mark, in the result's shape.
     is_own = total(is_missing, exclusive=False) > total(is_missing, exclusive=True)
     if schema.reducer == "rank":
-        return numpy.where(is_own & bool(skips), -1, run(schema.name, given | {"data": ticks - 1})[0])
+        return numpy.where(
+            is_own & bool(skips), -1, run(schema.name, given | {"data": ticks - 1})[0]
+        )
     result = total(numpy.where(is_missing, 0, ticks))
     result[is_own if skips else total(is_missing) > 0] = 0 if skips else _NAT
     return result.view(data.dtype)

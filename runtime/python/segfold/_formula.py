@@ -90,7 +90,9 @@ class Formula:
         program = self._program
         seen: dict[int, Any] = {}
         for name, given in extents.items():
-            extent = program.named[name] if name in program.named else program.parsed.find_extent(name)
+            extent = (
+                program.named[name] if name in program.named else program.parsed.find_extent(name)
+            )
             title, least, is_width = program.extents[extent]
             if given is None:
                 self._sizes[extent] = seen.get(extent, program.sizes[extent])
