@@ -215,6 +215,15 @@ int find_extent(const Program& program, std::string_view name) {
     if (tensor.name == name) return tensor.range;
     known += ", " + tensor.name;
   }
+  // As in inside(cell[p]), a tensor names the range of the subscripts that are made of it.
+  std::set<int> ranges;
+  for (const Tensor& id : program.tensors) {
+    if (!id.is_hidden || id.range < 0) continue;
+    walk(program.statements[id.statement].value, [&](const Node& node) {
+      if (is_read(node) && program.tensors[node.index].name == name) ranges.insert(id.range);
+    });
+  }
+  if (ranges.size() == 1) return *ranges.begin();
   throw Mistake("the formula has no axis or id called '" + std::string(name) + "'" +
                 (known.empty() ? "" : "; it has" + known.substr(1)));
 }

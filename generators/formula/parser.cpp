@@ -16,7 +16,6 @@ namespace {
 constexpr int kMostStatements = 256;
 constexpr int kMostNesting = 64;
 constexpr int kMostDepth = 1024;
-constexpr size_t kMostRank = 8;
 constexpr int64_t kMostSubscript = std::numeric_limits<int32_t>::max() - 1;
 constexpr int64_t kLowest = std::numeric_limits<int64_t>::min();
 constexpr double kDefaultSlope = 0.01;

@@ -243,7 +243,7 @@ class Splitter {
     return node;
   }
   Node held(const Statement& statement, const std::string& stem) {
-    if (statement.subscripts.size() > SEGFOLD_MAX_RANK)
+    if (statement.subscripts.size() > kMostRank)
       refuse(statement.value.offset, "this is past the limit of rank 8");
     return hide(add(statement, fresh(stem)), statement);
   }

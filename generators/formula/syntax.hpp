@@ -9,6 +9,8 @@
 
 namespace segfold::formula {
 
+inline constexpr size_t kMostRank = 8;
+
 // Every name is a read here. Node::index and Statement::tensor are into `names`.
 struct Syntax {
   std::vector<std::string> names;

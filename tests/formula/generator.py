@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import scalars
-from interpreter import REDUCERS, Formula, name_of
+from interpreter import Formula
 from scalars import FLOATS, SIGNED, UNSIGNED
+from syntax import OVER_A_GROUP, REDUCERS, SCANS, name_of
 
 LENGTH = {"e": "E", "b": "B", "p": "P", "n": "N", "m": "N", "k": "K", "h": "H", "f": "F", "g": "G"}
 # Each id's dimensions, and its range.
@@ -77,48 +78,14 @@ MOTIFS = {
     ],
     "": [],
 }
-UNARY = [name for name in [*scalars.REAL, "abs", "floor", "relu"] if name not in ("/", "isnan")]
-OF_FLOATS = [
-    *UNARY,
-    *[
-        "+",
-        "+",
-        "-",
-        "*",
-        "*",
-        "*",
-        "/",
-        "**",
-        "negate",
-        "minimum",
-        "maximum",
-        "scale",
-        "where",
-        "fill",
-        "cast",
-        "stop_gradient",
-    ],
-]
-OF_INTEGERS = [
-    "+",
-    "-",
-    "*",
-    "**",
-    "negate",
-    "abs",
-    "floor",
-    "relu",
-    "minimum",
-    "maximum",
-    "scale",
-    "where",
-    "fill",
-    "cast",
-    "&",
-    "|",
-    "~",
-]
-OF_BOOLS = [*scalars.COMPARISONS, *["&", "|", "~", "isnan", "where", "fill", "cast", "minimum"]]
+COMMON = "+ - * ** // % negate abs sign floor ceil round relu minimum maximum clamp scale"
+CHOICES = ["where", "choose", "fill", "cast"]
+REAL = [name for name in scalars.REAL if name != "isnan"]
+OF_FLOATS = [*REAL, *COMMON.split(), *CHOICES, "+", "*", "*", "stop_gradient"]
+OF_INTEGERS = [*COMMON.split(), *CHOICES, *scalars.BITWISE, "<<", ">>"]
+OF_BOOLS = [*scalars.COMPARISONS, *scalars.BITWISE, *CHOICES, "isnan", "minimum"]
+INNER = [name for name in REDUCERS if name != "prod_others"]
+MOST_STEPS = 20_000  # of the interpreter, which starts each of a scan's results anew
 POSITIVE = ("sqrt", "rsqrt", "log", "log1p")
 
 
@@ -160,6 +127,7 @@ class Generator:
         self.tensors, self.inputs, self.lines, self.decks = {}, {}, [], {}
         self.defined, self.is_tame = [], smooth
         self.padded = self.chance(0.7)
+        self.may_nest = False
 
     def chance(self, share):
         return self.random.random() < share
@@ -228,10 +196,23 @@ class Generator:
         if self.lengths[length] and self.chance(literal):
             return str(self.random.randrange(self.lengths[length]))
         bare = [axis for axis in axes if LENGTH[axis] == length]
+        if self.may_nest and depth == 2 and axes and self.chance(0.15):
+            return self.arithmetic(length, axes)
         if bare and self.chance(0.95):
             return self.random.choice(bare)
         ids = self.id_reads(axes, length, depth) if depth else []
         return self.random.choice(ids)[0] if ids else None
+
+    def arithmetic(self, length, axes):
+        """A subscript that is an expression."""
+        count, ids = self.lengths[length], self.id_reads(axes, depth=1)
+        a, b = self.random.choice(axes), self.random.choice(axes + [id_ for id_, _ in ids[:2]])
+        forms = [f"inside({a} + {b} - 1)", f"inside(2 * {a} - 1)", f"inside({b} - {a})"]
+        if count:
+            forms += [f"({a} * 3 + {b}) % {count}", f"minimum({b} >> 1, {count - 1})"]
+        if LENGTH[a] == length:
+            forms += [f"{a} - 1", f"{a} // 2", f"{count - 1} - {a}", f"inside({a} + 1)"]
+        return self.random.choice(forms)
 
     def written(self, name, parts):
         return f"{name}[{', '.join(parts)}]" if parts else name
@@ -246,6 +227,9 @@ class Generator:
         pairs = [(axis, LENGTH[axis]) for axis in axes if self.chance(0.85)]
         if (ids := self.id_reads(axes)) and self.chance(0.45):
             pairs = [self.random.choice(ids), *[pair for pair in pairs if pair[0] in "hfg"]]
+        if self.may_nest and axes and self.chance(0.12):
+            length = LENGTH[self.random.choice(axes)]
+            pairs[:1] = [(self.arithmetic(length, axes), length)]
         if self.chance(0.1):
             self.random.shuffle(pairs)
         if self.chance(0.06) and self.lengths["H"]:
@@ -257,7 +241,7 @@ class Generator:
     def literal(self, kind):
         if kind == "float":
             rare = [] if self.smooth or self.chance(0.8) else ["inf()", "-inf()", "nan()", "1e60"]
-            return self.random.choice(["0.5", "-1.25", "0.1", "3.0", "2", "0", *rare])
+            return self.random.choice(["0.5", "-1.25", "0.1", "pi()", "2", "0", *rare])
         return self.random.choice(
             ["True", "False"] if kind == "bool" else ["0", "1", "2", "-3", "300"]
         )
@@ -279,6 +263,8 @@ class Generator:
             of = self.random.choice(["int", "bool"]) if of != "bool" and self.chance(0.12) else of
             return self.expression(of, axes, self.random.randrange(depth))
 
+        if self.may_nest and axes and kind != "bool" and self.chance(0.2):
+            return self.over_a_group(kind, axes, depth - 1)
         name = self.deal({"float": OF_FLOATS, "int": OF_INTEGERS, "bool": OF_BOOLS}[kind])
         if name == "cast":
             names = {
@@ -292,6 +278,16 @@ class Generator:
             return (
                 f"where({self.expression('bool', axes, min(depth - 1, 1))}, {first()}, {second()})"
             )
+        if name == "choose":
+            short = [axis for axis in axes if 1 < self.lengths[LENGTH[axis]] <= 3 and axis in "hfgkp"]
+            if not short or not self.may_nest:
+                return first()
+            others = [second() for _ in range(self.lengths[LENGTH[short[0]]] - 1)]
+            return f"choose({short[0]}, {first()}, {', '.join(others)})"
+        if name == "clamp":
+            return f"clamp({first()}, {second()}, {second()})"
+        if name == "acos" and (self.smooth or self.chance(0.8)):
+            return f"acos(0.75 * tanh({first()}))"
         if name == "fill":
             return f"fill({first()}, {second()})"
         if name in scalars.COMPARISONS:
@@ -299,15 +295,15 @@ class Generator:
             return f"({first(of)} {name} {second(of)})"
         if name == "**":
             return self.power(kind, first(), second)
-        if name == "/" and self.smooth:
-            return f"({first()} / (abs({second()}) + 0.5))"
+        if name in ("/", "//", "%") and self.smooth and kind == "float":
+            return f"({first()} {name} (abs({second()}) + 0.53))"
         if name in ("negate", "~"):
             return f"({'-' if name == 'negate' else '~'}{first()})"
-        if name in ("minimum", "maximum", "scale") or not name.isidentifier():
+        if name in ("minimum", "maximum", "scale", "atan2") or not name.isidentifier():
             a, b = self.random.sample([first(), second()], 2)
             return f"{name}({a}, {b})" if name.isidentifier() else f"({a} {name} {b})"
-        if name == "leaky_relu" and self.chance(0.7):
-            return f"leaky_relu({first()}, {second()})"
+        if name in ("leaky_relu", "elu") and self.chance(0.7):
+            return f"{name}({first()}, {second()})"
         if name in POSITIVE and (self.smooth or self.chance(0.8)):
             return f"{name}(abs({first()}) + 0.5)"
         if name in ("exp", "expm1") and self.smooth:
@@ -317,6 +313,44 @@ class Generator:
             if name == "stop_gradient" and self.smooth
             else f"{name}({first('float' if name == 'isnan' else kind)})"
         )
+
+    def positions(self, axes):
+        return math.prod(self.lengths[LENGTH[axis]] for axis in axes)
+
+    def over_a_group(self, kind, axes, depth):
+        whole = ["rank", "rank", *list(SCANS)[:4]]
+        name = self.deal(whole if kind == "int" else [*OVER_A_GROUP[:-1], "decay"])
+        of = "float" if name == "rank" and self.chance(0.7) else kind
+        value, ids = self.expression(of, axes, min(depth, 1)), self.id_reads(axes)
+        along = self.random.sample(axes, 2 if len(axes) > 1 and self.chance(0.15) else 1)
+        words = [f"along=({', '.join(along)})"]
+        if ids and self.chance(0.65):
+            keys = [key for key, _ in self.random.sample(ids, 1 + (len(ids) > 1) * self.chance(0.15))]
+            words = [f"within=({', '.join(keys)})"]
+            along = set(re.findall(r"\b[a-p]\b", words[0]))
+        if self.positions(axes) * self.positions(along) > MOST_STEPS or not along:
+            return value
+        if name == "decay":
+            name, words = "cumsum", [*words, f"decay=tanh({self.read('float', axes)})"]
+        is_awkward = self.smooth and name in ("cummin", "cummax", "logcumsumexp", "log_softmax")
+        if name in SCANS:
+            words += ["exclusive=True"] * (self.chance(0.4) and not is_awkward)
+            words += ["reverse=True"] * self.chance(0.4)
+        if self.chance(0.2) and not is_awkward:
+            words.append(f"where={self.read('bool', axes)}")
+        return f"{name}({value}, {', '.join(words)})"
+
+    def reduction(self, reducer, kind, axes, depth, along=()):
+        value = self.expression(kind, axes, depth)
+        if not along and self.chance(0.25):
+            others = [a for a in "gkh" if a not in axes and self.positions([*axes, a]) <= MOST_POSITIONS]
+            if others:
+                inner = self.reduction(self.deal(INNER), kind, [*axes, others[0]], 1, others[:1])
+                value = f"({value} + {inner})" if self.chance(0.7) else inner
+        words = self.keywords(reducer, kind, axes)
+        if along and (self.chance(0.5) or f"{along[0]}]" not in value):
+            words.append(f"along={along[0]}")
+        return f"{reducer}({', '.join([value, *words])})"
 
     def power(self, kind, base, second):
         if self.chance(0.5) or (kind == "int" and self.smooth):
@@ -335,6 +369,9 @@ class Generator:
     def keys(self, axes, bare):
         """Subscripts for the left of a reducer, each with its length."""
         pairs = [(axis, LENGTH[axis]) for axis in bare]
+        if axes and self.chance(0.2):
+            length = self.random.choice([LENGTH[axes[0]], "N", "K"])
+            pairs.insert(0, (self.arithmetic(length, axes), length))
         for share in (0.65, 0.25):
             ids = self.id_reads(axes)
             if not ids or not self.chance(share):
@@ -345,17 +382,17 @@ class Generator:
         return pairs
 
     def keywords(self, reducer, kind, axes):
-        found = {}
+        found = {"q": self.random.choice(["0.25", "0.9", "0", "1"])} if reducer == "quantile" else {}
         if self.chance(0.3):
             found["where"] = self.expression("bool", axes, self.random.randint(0, 1))
         if reducer != "prod_others":
             if self.chance(0.25):
                 found["skip_nan"] = "True"
-            is_awkward = reducer in ("min", "max", "logsumexp") or "skip_nan" in found
+            is_awkward = reducer in ("min", "max", "logsumexp", "median", "quantile") or "skip_nan" in found
             if self.chance(0.3) or (self.smooth and is_awkward):
                 fills = ["0", "1", "-2", "0.5"] + ["-inf", "nan"] * (not self.smooth)
                 found["empty"] = self.random.choice(fills if kind == "float" else fills[:3])
-        if reducer == "var" and self.chance(0.6) and not self.smooth:
+        if reducer in ("var", "std") and self.chance(0.6) and not self.smooth:
             found["ddof"] = self.random.choice(["1", "2"])
         return [f"{word}={value}" for word, value in found.items()]
 
@@ -363,25 +400,28 @@ class Generator:
         """Its line, and the subscripts on its left."""
         axes = self.domain()
         kind = self.random.choice(["float"] * (12 if self.smooth else 5) + ["int", "int", "bool"])
-        value = self.expression(kind, axes, self.random.randint(1, 3) - (reducer == "prod_others"))
-        left = [(axis, LENGTH[axis]) for axis in axes]
+        depth, left = self.random.randint(1, 3), [(axis, LENGTH[axis]) for axis in axes]
+        bare = [axis for axis in axes if self.chance(0.7 if axis in "hf" else 0.3)]
         if not reducer:
             if self.chance(0.15):
                 self.random.shuffle(left)
-            return f"{self.written(name, [p for p, _ in left])} = {value}", left
-        bare = [axis for axis in axes if self.chance(0.7 if axis in "hf" else 0.3)]
-        if reducer.startswith("arg"):
-            bare = [axis for axis in axes if axis != axes[self.seed // 3 % len(axes)]]
-        keys = self.keys(axes, bare)
-        arguments = [value, *self.keywords(reducer, kind, axes)]
-        if reducer == "prod_others":
-            arguments[1:1] = [p for p, _ in keys]
+            value = self.expression(kind, axes, depth)
+        elif reducer == "prod_others":
+            parts = [self.expression(kind, axes, depth - 1), *[p for p, _ in self.keys(axes, bare)]]
+            value = f"prod_others({', '.join(parts + self.keywords(reducer, kind, axes))})"
         else:
-            left = keys
-        return (
-            f"{self.written(name, [p for p, _ in left])} = {reducer}({', '.join(arguments)})",
-            left,
-        )
+            if reducer.startswith("arg"):
+                bare = [axis for axis in axes if axis != axes[self.seed // 3 % len(axes)]]
+            left, value = self.keys(axes, bare), self.reduction(reducer, kind, axes, depth)
+            if self.chance(0.2):
+                value = f"{value} - {self.reduction(self.deal(INNER), kind, axes, 0)}"
+            if self.chance(0.2):
+                own = self.new_input("".join(d for _, d in left), "float")
+                value = f"{self.written(own, [p for p, _ in left])} + tanh({value})"
+        line = f"{self.written(name, [p for p, _ in left])} = {value}"
+        if any(not re.fullmatch(r"\w+(\[[^ ]*(, \w+)*\])?", p) for p, _ in left):
+            line += "\n" + self.written(name, [d.lower() for _, d in left])  # which gives the ranges
+        return line, left
 
     def computed_id(self, name):
         """Only exact values decide it. Returns its line, its dimensions and its range."""
@@ -409,12 +449,15 @@ class Generator:
         for needed in formula.inputs:
             if needed in IDS and needed not in self.inputs:
                 self.new_id(needed)
-        last = formula.statements[-1]
         # An axis is one only where some subscript has it bare.
         if not set(formula.inputs) <= set(self.inputs):
             return False
-        if last.reducer in ("argmin", "argmax") and len(formula.reduced(last)) != 1:
-            return False
+        for each in formula.statements:
+            count = len(formula.reduced(each)) if each.reducer in INNER else None
+            if count not in (None, 1) and each.reducer.startswith("arg"):
+                return False
+            if count == 0 and len(re.findall(rf"\b({'|'.join(REDUCERS)})\(", line)) > 1:
+                return False
         try:
             types = formula.types({key: x.dtype.name for key, x in self.inputs.items()})
         except TypeError:
@@ -458,7 +501,7 @@ class Generator:
             self.add(line, "id", dims, range_)
         self.is_tame = True  # One NaN among the weights would hide all else.
         self.add_motif(MOTIFS[motif])
-        self.is_tame = self.smooth
+        self.is_tame, self.may_nest = self.smooth, True
         # What reads the inside of a softmax could tell that its shift has no gradient.
         for name in ("mb", "mc", "md") if motif == "attention" else ():
             if self.tensors.pop(name, None):
@@ -478,13 +521,15 @@ class Generator:
                 if self.add(line, name, "".join(d for _, d in left)):
                     break
         formula = Formula("\n".join(self.lines))
-        read = {name_of(node) for s in formula.statements for node in s.names if node is not s.left}
+        defining = formula.defined.values()
+        read = {name_of(node) for s in defining for node in s.names if node is not s.left}
         results = [
             name for name in self.defined if name not in read - set(ends) or self.chance(0.2)
         ]
         inputs = {name: self.inputs[name] for name in formula.inputs}
         shapes, extents = {name: x.shape for name, x in inputs.items()}, {}
         named = {axis: axis for axis in sorted(formula.axes)} | formula.ids
+        named = {key: name for key, name in named.items() if name[0] != "_"}
         lengths = {name: LENGTH.get(name) or self.tensors[name].range for name in named.values()}
         for key, name in named.items():
             if key not in formula.extents(shapes, extents):

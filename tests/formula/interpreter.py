@@ -12,62 +12,16 @@ import numpy as np
 import scalars
 import tape
 from scalars import FLOATS, INF, UNKNOWN, convert, holds, promote, working
-
-REDUCERS = (
-    *("sum", "prod", "min", "max", "mean", "var", "logsumexp"),
-    *("argmin", "argmax", "any", "all", "prod_others"),
+from syntax import (
+    OVER_A_GROUP, REDUCERS, SCANS, Cutter, call_of, is_call, is_name, items_of, keywords_of, name_of,
+    number_of, parts_of, subscripts_of, walk,
 )
-SYMBOLS = {
-    **{ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Pow: "**", ast.USub: "negate"},
-    **{ast.BitAnd: "&", ast.BitOr: "|", ast.Invert: "~", ast.Eq: "==", ast.NotEq: "!="},
-    **{ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
-}
 
-
-def number_of(node):
-    """A literal's value, or None."""
-    match node:
-        case ast.Constant(value):
-            return value
-        case ast.Call(ast.Name("inf" | "nan" as name), []):
-            return float(name)
-        case ast.UnaryOp(ast.USub(), inner) if type(number_of(inner)) in (int, float):
-            return -number_of(inner)
-    return None
-
-
-def call_of(node):
-    """A function's or an operator's name, and its operands."""
-    match node:
-        case ast.BinOp(left, symbol, right) | ast.Compare(left, [symbol], [right]):
-            return SYMBOLS[type(symbol)], [left, right]
-        case ast.UnaryOp(symbol, operand):
-            return SYMBOLS[type(symbol)], [operand]
-        case ast.Call(ast.Name("leaky_relu"), [operand]):
-            return "leaky_relu", [operand, ast.Constant(0.01)]
-    return node.func.id, node.args
-
-
-def is_name(node):
-    return isinstance(node, ast.Name | ast.Subscript)
-
-
-def name_of(node):
-    return node.id if isinstance(node, ast.Name) else node.value.id
-
-
-def subscripts_of(node):
-    if isinstance(node, ast.Name):
-        return []
-    return node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-
-
-def walk(nodes):
-    waiting = list(nodes)[::-1]
-    while waiting:
-        yield (node := waiting.pop())
-        if number_of(node) is None:
-            waiting += reversed(subscripts_of(node) if is_name(node) else call_of(node)[1])
+NEED_FLOATS = (
+    *("mean", "var", "std", "norm", "logsumexp", "median", "quantile", "prod_others"),
+    *("softmax", "log_softmax", "logcumsumexp"),
+)
+CONSTANT = (*scalars.COMPARISONS, "isnan", "floor", "ceil", "round", "sign", "//", "stop_gradient")
 
 
 def range_of(subscript):
@@ -82,13 +36,14 @@ class Statement:
         self.left = line.targets[0] if isinstance(line, ast.Assign) else None
         self.name = self.left and name_of(self.left)
         self.value, self.reducer, self.keywords, self.keys = line.value, None, {}, []
-        if isinstance(line.value, ast.Call) and line.value.func.id in REDUCERS:
-            self.reducer = line.value.func.id
+        if is_call(line.value, *REDUCERS, *OVER_A_GROUP):
+            self.reducer, self.keywords = line.value.func.id, keywords_of(line.value)
             self.value, *self.keys = line.value.args
-            self.keywords = {keyword.arg: keyword.value for keyword in line.value.keywords}
+            if self.reducer == "quantile" and self.keys:
+                self.keywords["q"] = self.keys.pop()
+        self.keys += items_of(self.keywords.get("within"))
         self.where = self.keywords.get("where")
-        parts = [self.left, self.value, *self.keys, self.where]
-        self.nodes = list(walk(filter(None, parts)))
+        self.nodes = list(walk(parts_of(line)))
         self.names = [node for node in self.nodes if is_name(node)]
         self.subscripts = self.keys + [s for node in self.names for s in subscripts_of(node)]
         self.ids = [node for node in self.subscripts if isinstance(node, ast.Subscript)]
@@ -138,28 +93,29 @@ def both(a, b):
     return Absence(a.axes | b.axes, lambda at: min(a.test(at), b.test(at)))
 
 
-def position_of(value):
+def position_of(value, end=INF):
     """None for padding."""
     if value is None or value.is_spoilt:
         return None
     number, error = value.pair
     assert not error, "rounding decides an id"
-    return number if number >= 0 else None
+    return number if 0 <= number < end else None
 
 
 class Formula:
     def __init__(self, text):
         lines = ast.parse(text).body
         returned = lines.pop().value if isinstance(lines[-1], ast.Return) else None
-        self.statements = [Statement(line) for line in lines]
+        self.written = list(walk(part for line in lines for part in parts_of(line)))
+        cutter = Cutter(lines)
+        self.axes, self.padding = cutter.axes, cutter.padding
+        self.statements = [Statement(line) for line in cutter.lines]
         self.defined = {s.name: s for s in self.statements if s.name}
         self.results = list(self.defined)[-1:]
         if returned:
             self.results = [node.id for node in getattr(returned, "elts", [returned])]
-        subscripts = [node for s in self.statements for node in s.subscripts]
-        self.axes = {node.id for node in subscripts if isinstance(node, ast.Name)}
         self.ids = {range_of(node): name_of(node) for s in self.statements for node in s.ids}
-        names = dict.fromkeys(name_of(node) for s in self.statements for node in s.names)
+        names = dict.fromkeys(name_of(node) for node in self.written if is_name(node))
         self.inputs = [name for name in names if name not in self.axes | set(self.defined)]
 
     def axes_in(self, nodes):
@@ -174,6 +130,7 @@ class Formula:
         known = dict(given) | {
             (name, k): n for name, shape in shapes.items() for k, n in enumerate(shape)
         }
+        known |= {n.args[0].id: len(n.args) - 1 for n in self.written if is_call(n, "choose")}
         equal = [
             ((name_of(node), k), range_of(subscript))
             for statement in self.statements
@@ -214,7 +171,7 @@ class Formula:
         with np.errstate(all="ignore"):
             for statement in self.defined.values():
                 machine.prepare(statement)
-        return machine.types
+        return {name: kind for name, kind in machine.types.items() if name[0] != "_"}
 
     def run(self, inputs, extents=None, moving=()):
         """A Machine that can differentiate by the `moving` inputs. An id past its range raises."""
@@ -273,11 +230,12 @@ class Machine:
         if None in values:
             return None
         pairs = [value.pair for value in values]
-        is_constant = name in (*scalars.COMPARISONS, "isnan", "floor", "stop_gradient")
+        if name in ("//", "%") and kind not in FLOATS and pairs[1] == (0, 0):
+            return None
         return self.made(
             scalars.apply(name, kind, pairs),
             kind,
-            () if is_constant else values,
+            () if name in CONSTANT else values,
             lambda k: tape.slope(name, kind, pairs, k),
             any(value.is_spoilt for value in values),
         )
@@ -290,9 +248,10 @@ class Machine:
         pair = convert(value.pair, source, target)
         return self.made(pair, narrower, [value], lambda _: tape.ONE, value.is_spoilt or spoils)
 
-    def reduced(self, reducer, kind, own, values, positions=None, ddof=0):
+    def reduced(self, reducer, kind, own, values, positions=None, setting=0):
+        """The setting is ddof, or a quantile's share."""
         pairs = [value.pair for value in values]
-        pair = scalars.reduce(reducer, kind, pairs, positions, ddof)
+        pair = scalars.reduce(reducer, kind, pairs, positions, setting)
         is_spoilt = reducer in ("sum", "prod", "min", "max") and any(v.is_spoilt for v in values)
         if own not in FLOATS or all(value.step is None for value in values):
             return Value(pair, None, is_spoilt)
@@ -301,7 +260,7 @@ class Machine:
             for value in values[1:]:
                 chain = self.applied("*", kind, [chain, value])
             return Value(pair, chain.step, is_spoilt)
-        slopes = [] if pair[1] == INF else tape.slopes_of_reducer(reducer, kind, pairs, ddof)
+        slopes = [] if pair[1] == INF else tape.slopes_of_reducer(reducer, kind, pairs, setting)
         return self.made(pair, kind, values, slopes.__getitem__, is_spoilt)
 
     # Expressions.
@@ -320,15 +279,18 @@ class Machine:
     def index(self, subscripts):
         """Its function gives a position, or None."""
         parts = [self.expression(node) for node in subscripts]
-        absences, values = joined(parts), [part.value for part in parts]
-        for node, value in zip(subscripts, values, strict=True):
+        absences, places = joined(parts), []
+        for node, part in zip(subscripts, parts, strict=True):
+            pads = is_name(node) and name_of(node) in self.formula.padding
+            end = self.extents.get(range_of(node), INF) if pads else INF
+            places.append(lambda at, value=part.value, end=end: position_of(value(at), end))
             if isinstance(node, ast.Subscript):
                 absences[self.text(node) + " pads"] = Absence(
-                    self.axes([node]), lambda at, value=value: position_of(value(at)) is None
+                    self.axes([node]), lambda at, place=places[-1]: place(at) is None
                 )
 
         def position(at):
-            found = tuple([position_of(value(at)) for value in values])
+            found = tuple([place(at) for place in places])
             return None if None in found else found
 
         return Expression("", position, absences)
@@ -420,6 +382,18 @@ class Machine:
                     absences[f"{text} is {side}, {key}"] = both(takes(side), absence)
         return Expression(kind, value, absences)
 
+    def choose(self, nodes):
+        kind, parts = self.operands(nodes[1:])
+        axis, absences = nodes[0].id, {}
+        for k, part in enumerate(parts):
+            takes = Absence(frozenset([axis]), lambda at, k=k: at[axis] == k)
+            for key, absence in part.absences.items():
+                if all(key in other.absences for other in parts):
+                    absences[key] = absence
+                else:
+                    absences[f"{self.text(nodes[0])} is {k}, {key}"] = both(takes, absence)
+        return Expression(kind, lambda at: parts[at[axis]].value(at), absences)
+
     def fill(self, nodes):
         kind, (x, other) = self.operands(nodes)
 
@@ -445,38 +419,48 @@ class Machine:
         name, nodes = call_of(node)
         if name in scalars.TYPES:
             return self.converted(self.expression(nodes[0]), name)
-        if name in ("where", "fill"):
+        if name in ("where", "choose", "fill"):
             return getattr(self, name)(nodes)
         exponent = number_of(nodes[1]) if name == "**" else None
         is_real = name in scalars.REAL or (exponent or 0) < 0
         kind, parts = self.operands(nodes, needs_float=is_real, counts=name in scalars.ARITHMETIC)
-        if name in scalars.BITWISE and kind in FLOATS:
+        if name in (*scalars.BITWISE, "<<", ">>") and kind in FLOATS:
             raise TypeError(f"{name} of floats")
         if exponent in (0.5, -0.5):
             name, parts = "sqrt" if exponent > 0 else "rsqrt", parts[:1]
         gives_bool, inner = name in scalars.COMPARISONS or name == "isnan", working(kind)
+        absences = joined(parts)
+        if name in ("//", "%") and kind not in FLOATS:
+
+            def is_by_zero(at):
+                by = parts[1].value(at)
+                return by is not None and (0.5 if by.pair[1] else by.pair[0] == 0)
+
+            absences[self.text(nodes[1]) + " is 0"] = Absence(self.axes(nodes[1:]), is_by_zero)
         return Expression(
             "bool" if gives_bool else kind,
             lambda at: self.applied(name, inner, [part.value(at) for part in parts]),
-            joined(parts),
+            absences,
         )
 
     # Statements.
 
     def prepare(self, statement):
-        """Gives its tensor a type. Returns its elements, and its `where=`."""
-        reducer = statement.reducer
-        kind, (elements,) = self.operands(
-            [statement.value], needs_float=reducer in ("mean", "var", "logsumexp", "prod_others")
+        """Gives its tensor a type. Returns its elements, its `where=` and any `decay=`."""
+        reducer, decays = statement.reducer, items_of(statement.keywords.get("decay"))
+        kind, (elements, *decay) = self.operands(
+            [statement.value, *decays], needs_float=reducer in NEED_FLOATS or decays
         )
-        if reducer in ("sum", "prod") and kind not in (*FLOATS, "uint64"):
+        if SCANS.get(reducer, reducer) in ("sum", "prod") and kind not in (*FLOATS, "uint64"):
             kind, elements = "int64", self.converted(elements, "int64")
-        own = {"argmin": "int32", "argmax": "int32", "any": "bool", "all": "bool"}
+        if any(self.types[name_of(node)] in (*FLOATS, "bool") for node in statement.ids):
+            raise TypeError("an id is no integer")
+        own = dict.fromkeys(("argmin", "argmax", "rank"), "int32") | {"any": "bool", "all": "bool"}
         self.types[statement.name] = own.get(reducer, kind)
         if not holds(self.types[statement.name], statement.keyword("empty", 0)):
             raise TypeError("empty= does not fit")
         counts = self.converted(self.expression(statement.where or ast.Constant(True)), "bool")
-        return elements, counts
+        return elements, counts, decay
 
     def positions(self, axes):
         for position in itertools.product(*[range(self.extents[axis]) for axis in axes]):
@@ -495,13 +479,17 @@ class Machine:
         return groups
 
     def run(self, statement):
-        elements, counts = self.prepare(statement)
+        elements, counts, decay = self.prepare(statement)
         name, reducer, left = statement.name, statement.reducer, subscripts_of(statement.left)
         own, tensor = self.types[name], self.tensors[name]
         if not reducer:
             axes = [node.id for node in left]
             tensor.update({(*at.values(),): elements.value(at) for at in self.positions(axes)})
             self.absences[name] = elements.absences
+            return
+
+        if reducer in OVER_A_GROUP:
+            self.run_over_groups(statement, elements, counts, decay)
             return
 
         is_others = reducer == "prod_others"
@@ -520,8 +508,8 @@ class Machine:
                     tensor[*[at[node.id] for node in left]] = self.others(elements.type, values, k)
             elif key in tensor:
                 positions = [at[reduced[0]] for at, _ in members] if reduced else None
-                ddof = statement.keyword("ddof", 0)
-                tensor[key] = self.reduced(reducer, elements.type, own, values, positions, ddof)
+                setting = statement.keyword("q", statement.keyword("ddof", 0))
+                tensor[key] = self.reduced(reducer, elements.type, own, values, positions, setting)
             else:
                 raise KeyError(key)
 
@@ -539,6 +527,73 @@ class Machine:
         if found.pair[1] == INF or values[k].pair == UNKNOWN:
             return self.undecided(kind, values)
         return Value(scalars.settle(*found.pair, kind, len(values)), found.step)
+
+    def run_over_groups(self, statement, elements, counts, decay):
+        name, reducer, kind = statement.name, statement.reducer, elements.type
+        axes = [node.id for node in subscripts_of(statement.left)]
+        along = items_of(statement.keywords.get("along")) or walk(statement.keys)
+        along = self.formula.axes_in(along)
+        keys, tensor = self.index(statement.keys), self.tensors[name]
+        is_softmax, groups = "softmax" in reducer, defaultdict(list)
+        absences = self.absences[name] = joined([elements, keys, counts, *decay])
+        if statement.where and not is_softmax:
+
+            def is_false(at):
+                truth = counts.value(at)
+                return truth is not None and (0.5 if truth.pair[1] else not truth.pair[0])
+
+            key = self.text(statement.where) + " is false"
+            absences[key] = Absence(self.axes([statement.where]), is_false)
+        tensor.update(dict.fromkeys(np.ndindex(*self.formula.shape(name, self.extents))))
+        for at in self.positions([axis for axis in axes if axis not in along] + along):
+            key, truth = keys.value(at), counts.value(at)
+            values = [each.value(at) for each in (elements, *decay)]
+            if truth is not None and truth.pair == (0, 0):
+                values = [Value((-INF, 0)) if is_softmax else None]
+            if key is not None and truth is not None and None not in values:
+                if truth.pair[1]:
+                    values = [self.undecided(kind, values)] * len(values)
+                others = [at[axis] for axis in axes if axis not in along]
+                groups[*key, *others].append((tuple(at[axis] for axis in axes), *values))
+        for members in groups.values():
+            places, *values = zip(*members[:: -1 if statement.keyword("reverse") else 1], strict=True)
+            if reducer == "rank":
+                found = map(Value, scalars.ranks([x.pair for x in values[0]]))
+            elif is_softmax:
+                found = self.softmax(kind, values[0], reducer == "log_softmax")
+            else:
+                found = self.decayed(kind, *values) if decay else self.scan(statement, kind, *values)
+                found = found if statement.keyword("exclusive") else found[1:]
+            tensor.update(zip(places, found, strict=False))
+
+    def scan(self, statement, kind, values):
+        """Of no elements, and then of each more."""
+        reducer, own = SCANS[statement.reducer], self.types[statement.name]
+        first = scalars.nothing(reducer, own, False)
+        return [Value((float(first) if own in FLOATS else first, 0))] + [
+            self.reduced(reducer, kind, own, values[: k + 1]) for k in range(len(values))
+        ]
+
+    def decayed(self, kind, values, decays):
+        """A kernel may multiply and add in any order."""
+        found, size, chain = [Value((0.0, 0))], 0, None
+        for count, (x, by) in enumerate(zip(values, decays, strict=True), 1):
+            chain = self.applied("+", kind, [self.applied("*", kind, [by, chain]), x]) if chain else x
+            size = size * abs(by.pair[0]) + abs(x.pair[0])
+            error = chain.pair[1] + 2 * count * size * scalars.EPSILON[kind]
+            found.append(chain._replace(pair=(chain.pair[0], error) if size < tape.HUGE else UNKNOWN))
+            if by.pair == UNKNOWN:
+                found[-1] = chain = self.undecided(kind, [chain, by])
+        return found
+
+    def softmax(self, kind, values, is_log):
+        total = self.reduced("logsumexp", kind, kind, values)
+        if total.pair == (-INF, 0):
+            return [Value((-INF if is_log else 0.0, 0))] * len(values)
+        if not total.pair[0] < INF:
+            return [self.made((math.nan, 0), kind, values, lambda _: UNKNOWN)] * len(values)
+        logs = [self.applied("-", kind, [x, total]) for x in values]
+        return logs if is_log else [self.applied("exp", kind, [x]) for x in logs]
 
     # What the caller sees.
 

@@ -33,8 +33,13 @@ ULPS = {
     "log1p": 2,
     "sin": 2,
     "cos": 2,
+    "acos": 3,
+    "atan2": 3,
     "tanh": 4,
     "erf": 2,
+    "erfc": 6,
+    "gelu": 6,
+    "elu": 4,
     "sigmoid": 4,
     "silu": 4,
     "softplus": 3,
@@ -158,6 +163,15 @@ def of_numpy(function):
     return lambda x: float(function(x))
 
 
+def whole(function):
+    return lambda x: x if isinstance(x, int) else float(function(x))
+
+
+def dividing(k):
+    """Python's, which NumPy extends to a float divisor of 0."""
+    return lambda a, b: divmod(a, b)[k] if isinstance(a, int) else float(np.divmod(a, b)[k])
+
+
 def integer_power(a, b):
     return pow(a, abs(b), 2**64) if b >= 0 or abs(a) == 1 else 0
 
@@ -170,9 +184,9 @@ COMPARISONS = {
     "==": operator.eq,
     "!=": operator.ne,
 }
-BITWISE = {"&": operator.and_, "|": operator.or_, "~": operator.invert}
+BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor, "~": operator.invert}
 # These keep any type.
-CHOICES = {"minimum": minimum, "maximum": maximum, "stop_gradient": lambda x: x}
+CHOICES = {"minimum": minimum, "maximum": maximum, "clamp": lambda x, low, high: minimum(maximum(x, low), high), "stop_gradient": lambda x: x}
 # These make int64 of bools.
 ARITHMETIC = {
     "+": operator.add,
@@ -181,7 +195,14 @@ ARITHMETIC = {
     "**": power,
     "negate": operator.neg,
     "abs": abs,
-    "floor": lambda x: x if isinstance(x, int) else float(np.floor(x)),
+    "//": dividing(0),
+    "%": dividing(1),
+    "<<": lambda x, count: x << count if 0 <= count < 64 else 0,
+    ">>": lambda x, count: x >> (count if 0 <= count < 64 else 64),
+    "floor": whole(np.floor),
+    "ceil": whole(np.ceil),
+    "round": whole(np.rint),
+    "sign": lambda x: type(x)((x > 0) - (x < 0)) if x == x else x,
     "relu": lambda x: type(x)(0) if x < 0 else x,
     "scale": lambda d, x: type(d)(0) if d == 0 else d * x,
 }
@@ -197,17 +218,22 @@ REAL = {
     "log1p": of_numpy(np.log1p),
     "sin": of_numpy(np.sin),
     "cos": of_numpy(np.cos),
+    "acos": of_numpy(np.arccos),
+    "atan2": math.atan2,
     "tanh": math.tanh,
     "erf": math.erf,
+    "erfc": math.erfc,
+    "gelu": lambda x: -0.0 if x == -INF else x * (math.erfc(-x / math.sqrt(2)) / 2),
+    "elu": lambda x, alpha: x if x > 0 else alpha * math.expm1(x),
     "sigmoid": sigmoid,
     "leaky_relu": lambda x, slope: x if x > 0 else x * slope,
     "silu": lambda x: -0.0 if x == -INF else x * sigmoid(x),
     "softplus": lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))),
 }
 FUNCTIONS = COMPARISONS | BITWISE | CHOICES | ARITHMETIC | REAL
-EXACT = (*CHOICES, "negate", "abs", "floor", "relu")
+EXACT = (*CHOICES, "negate", "abs", "floor", "ceil", "round", "sign", "relu")
 # The operand that must stay clear of 0 for its error to bound the result's.
-POLES = {"/": 1, "rsqrt": 0, "log": 0, "**": 0, "scale": 0}
+POLES = {"/": 1, "//": 1, "%": 1, "atan2": 0, "rsqrt": 0, "log": 0, "**": 0, "scale": 0}
 
 
 def overlap(a, b):
@@ -235,7 +261,11 @@ def apply(name, kind, values):
         if not is_smooth and not (name == "**" and values[1][0] >= 1):
             return UNKNOWN
     result, moved = spread(function, values)
-    if name in ("sin", "cos", "silu"):
+    if name in ("//", "%") and abs(divide(values[0][0], x)) > 1e30:
+        return UNKNOWN
+    if name == "%" and spread(FUNCTIONS["//"], values)[1]:
+        return UNKNOWN
+    if name in ("sin", "cos", "silu", "gelu"):
         moved += error * error  # It may turn between the ends.
     if name in EXACT:
         return (result, moved) if moved < INF else UNKNOWN
@@ -301,7 +331,32 @@ def logsumexp(values, kind):
     return settle(top + math.log(math.fsum(math.exp(x - top) for x, _ in values)), error, kind, 2)
 
 
-def reduce(name, kind, values, positions, ddof):
+def ranks(values):
+    """Ascending, with ties by position and NaN last."""
+    if UNKNOWN in values:
+        return [UNKNOWN] * len(values)
+    xs = [x for x, _ in values]
+    ordered = sorted(range(len(xs)), key=lambda k: (1, 0) if xs[k] != xs[k] else (0, xs[k]))
+    found = {k: rank for rank, k in enumerate(ordered)}
+    is_exact = not any(error for _, error in values)
+    return [
+        (found[k], 0) if is_exact or not any(overlap(a, b) for b in values) else UNKNOWN
+        for k, a in enumerate(values)
+    ]
+
+
+def quantile(values, kind, share):
+    if any(x != x for x, _ in values):
+        return NAN, 0
+    xs, at = sorted(x for x, _ in values), share * (len(values) - 1)
+    low, high, t = xs[math.floor(at)], xs[math.ceil(at)], at % 1
+    error = max(e for _, e in values)
+    if not t or not math.isfinite(low + high):
+        return low + high if t else low, error
+    return settle(low + t * (high - low), error + 4e-16 * (abs(low) + abs(high)), kind, 1)
+
+
+def reduce(name, kind, values, positions, setting):
     """Of one value or more, in the order of their positions."""
     if any(error == INF for _, error in values):
         return UNKNOWN
@@ -313,7 +368,14 @@ def reduce(name, kind, values, positions, ddof):
         case "mean":
             return apply("/", kind, [total(values, kind), (float(len(values)), 0)])
         case "var":
-            return variance(values, kind, ddof)
+            return variance(values, kind, setting)
+        case "std":
+            return apply("sqrt", kind, [variance(values, kind, setting)])
+        case "norm":
+            squares = [apply("*", kind, [value, value]) for value in values]
+            return apply("sqrt", kind, [reduce("sum", kind, squares, positions, 0)])
+        case "median" | "quantile":
+            return quantile(values, kind, 0.5 if name == "median" else setting)
         case "logsumexp":
             return logsumexp(values, kind)
         case "any" | "all":
@@ -327,7 +389,9 @@ def reduce(name, kind, values, positions, ddof):
 
 def nothing(name, kind, skips_nan):
     """A reducer's result for no elements."""
-    if skips_nan and kind in FLOATS and name in ("min", "max", "mean", "var"):
+    if name in ("median", "quantile"):
+        return NAN
+    if skips_nan and kind in FLOATS and name in ("min", "max", "mean", "var", "std"):
         return NAN
     low, high = (-LARGEST[kind], LARGEST[kind]) if kind in FLOATS else BOUNDS[kind]
     fills = {"prod": 1, "all": 1, "min": high, "max": low, "logsumexp": -INF}

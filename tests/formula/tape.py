@@ -27,8 +27,14 @@ SELECTING = {
     "relu": [lambda x: 1.0 * (x > 0)],
     "minimum": [lambda a, b: (a < b) + (a == b) / 2, lambda a, b: (b < a) + (a == b) / 2],
     "maximum": [lambda a, b: (a > b) + (a == b) / 2, lambda a, b: (b > a) + (a == b) / 2],
+    "clamp": [
+        lambda x, low, high: 1.0 * (low <= x <= high),
+        lambda x, low, high: 1.0 * (x < low <= high),
+        lambda x, low, high: 1.0 * (high < max(x, low)),
+    ],
 }
 SMOOTH = {
+    "%": [lambda a, b: 1.0, lambda a, b: -(a // b)],
     "*": [lambda a, b: b, lambda a, b: a],
     "scale": [lambda a, b: b, lambda a, b: a],
     "/": [lambda a, b: 1 / b, lambda a, b: -a / b / b],
@@ -45,12 +51,17 @@ SMOOTH = {
     "cos": [lambda x: -math.sin(x)],
     "tanh": [lambda x: 1 - math.tanh(x) ** 2],
     "erf": [lambda x: 2 / math.sqrt(math.pi) * math.exp(-x * x)],
+    "erfc": [lambda x: -2 / math.sqrt(math.pi) * math.exp(-x * x)],
+    "acos": [lambda x: -1 / math.sqrt(1 - x * x)],
+    "atan2": [lambda y, x: x / (x * x + y * y), lambda y, x: -y / (x * x + y * y)],
+    "elu": [lambda x, a: 1.0 if x > 0 else a * math.exp(x), lambda x, a: math.expm1(min(x, 0))],
+    "gelu": [lambda x: math.erfc(-x / 2**0.5) / 2 + x * math.exp(-x * x / 2) / math.tau**0.5],
     "sigmoid": [lambda x: sigmoid(x) * sigmoid(-x)],
     "silu": [lambda x: sigmoid(x) * (1 + x * sigmoid(-x))],
     "softplus": [sigmoid],
 }
 # These slopes may be made of the function's own rounded value.
-FROM_THE_VALUE = ("expm1", "tanh", "sigmoid", "silu")
+FROM_THE_VALUE = ("expm1", "tanh", "sigmoid", "silu", "gelu")
 
 
 def is_tame(pairs):
@@ -76,13 +87,38 @@ def slope(name, kind, pairs, k):
     return found, moved + error * error + 8 * EPSILON[kind] * size
 
 
-def slopes_of_reducer(name, kind, pairs, ddof):
+def slopes_of_quantile(kind, pairs, share):
+    at, ranks = share * (len(pairs) - 1), scalars.ranks(pairs)
+    weights = {math.ceil(at): at % 1, math.floor(at): 1 - at % 1}
+    if not is_tame(pairs) or not all((rank, 0) in ranks for rank in weights):
+        return [UNKNOWN] * len(pairs)
+    return [(weights[r], EPSILON[kind]) if r in weights and not e else None for r, e in ranks]
+
+
+def slopes_of_root(name, kind, pairs, ddof):
+    """They are 0 where it is."""
+    root, error = scalars.reduce(name, kind, pairs, None, ddof)
+    if not is_tame([*pairs, (root, 0)]) or 4 * error > root:
+        return [UNKNOWN] * len(pairs)
+    if root == 0:
+        return [None] * len(pairs)
+    slopes = slopes_of_reducer("var", kind, pairs, ddof) if name == "std" else pairs
+    by = (0.5 if name == "std" else 1) / root
+    slip = 2 * error / root + 4 * EPSILON[kind]
+    return [(x * by, (2 * e + abs(x) * slip) * by) for x, e in slopes]
+
+
+def slopes_of_reducer(name, kind, pairs, setting):
     """Along each element. A product is noted as a chain of multiplications instead."""
     xs, count = [x for x, _ in pairs], len(pairs)
     if name in ("sum", "mean"):
         return [(1 / count, EPSILON[kind] / count) if name == "mean" else ONE] * count
     if any(x != x for x in xs):
         return [UNKNOWN] * count
+    if name in ("median", "quantile"):
+        return slopes_of_quantile(kind, pairs, 0.5 if name == "median" else setting)
+    if name in ("std", "norm"):
+        return slopes_of_root(name, kind, pairs, setting)
     if name in ("min", "max"):
         best, _ = scalars.extreme(pairs, name == "max")
         top = pairs[best]
@@ -94,12 +130,12 @@ def slopes_of_reducer(name, kind, pairs, ddof):
         return [share if is_near else None for is_near in near]
     slip = 2 * max(error for _, error in pairs)
     if name == "var":
-        if count <= ddof or not is_tame(pairs):
+        if count <= setting or not is_tame(pairs):
             return [UNKNOWN] * count
         centre = math.fsum(xs) / count
         slip += count * EPSILON["float64"] * max(map(abs, xs))
         slip += 4 * EPSILON[kind] * max(abs(x - centre) for x in xs)
-        return [(2 * (x - centre) / (count - ddof), 2 * slip / (count - ddof)) for x in xs]
+        return [(2 * (x - centre) / (count - setting), 2 * slip / (count - setting)) for x in xs]
     top = max(xs)
     if top == INF or slip > 0.1:
         return [UNKNOWN] * count

@@ -11,9 +11,11 @@ EXACT = {
     "rsqrt": lambda x: 1 / mpmath.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + mpmath.exp(-x)),
     "silu": lambda x: x / (1 + mpmath.exp(-x)),
+    "gelu": lambda x: x * mpmath.erfc(-x / mpmath.sqrt(2)) / 2,
+    "elu": lambda x, alpha: x if x > 0 else alpha * mpmath.expm1(x),
     "softplus": lambda x: mpmath.log1p(mpmath.exp(x)),
 }
-CALLS = {name: f"{name}(x[i])" for name in ULPS if name != "**"}
+CALLS = {name: f"{name}(x[i])" for name in ULPS if name not in ("**", "atan2", "elu")}
 EXPONENTS = (-3, -2, -1, 2, 3, 4, 7, -12, 63, 2.5)
 COUNT = 1500
 
@@ -72,9 +74,11 @@ def test_each_function_is_within_its_units_in_the_last_place(backend, kind):
     cases = [(name, f"{name}(x[i])", [x]) for name in CALLS]
     cases += [("**", f"x[i] ** {n}", [x, np.full_like(x, n)]) for n in EXPONENTS]
     lines = [f"y{k}[i] = {call}" for k, (_, call, _) in enumerate(cases)] + [
-        "power[j] = a[j] ** b[j]"
+        "power[j] = a[j] ** b[j]",
+        "angle[j] = atan2(a[j], b[j])",
+        "unit[j] = elu(a[j], b[j])",
     ]
-    cases.append(("**", "a ** b", [a, b]))
+    cases += [(name, name, [a, b]) for name in ("**", "atan2", "elu")]
     text = "\n".join([*lines, "return " + ", ".join(line.split("[")[0] for line in lines)])
     results = driver.run(backend, text, {"x": x, "a": a, "b": b}).values()
     with np.errstate(all="ignore"):

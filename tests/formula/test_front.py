@@ -8,7 +8,8 @@ import pytest
 import scalars
 from derivatives import types_of
 from generator import random_case
-from interpreter import REDUCERS, Formula, call_of, is_name, number_of, walk
+from interpreter import Formula
+from syntax import OVER_A_GROUP, REDUCERS, call_of, is_name, number_of
 
 
 def mistake(function, *arguments, **options):
@@ -36,7 +37,6 @@ def expect_caret(marked, message, problem):
         ("y[i] = exp(x[i$))", "expected ']'"),
         ("y[i] = x[i]$)", "closes nothing"),
         ("y[i] $+= x[i]", "write out[...] = sum(...)"),
-        ("y[i] = x[i] $^ 2", "'**'"),
         ("y[i] = a[i] $and b[i]", "(a) & (b)"),
         ("y[i] = a[i] $if m[i]", "where(condition, a, b)"),
         ("y[i] = 0 < x[i] $< 1", "cannot be chained"),
@@ -51,8 +51,19 @@ def expect_caret(marked, message, problem):
         ("y[i] = $tan(x[i])", "expected a function (where, "),
         ("y[i] = $exp(x[i], 2)", "expected 1 argument for exp, but found 2"),
         ("y[i] = $promote(x[i])", "expected a function"),
-        ("y = 1 + $sum(x[i])", "must be the whole right side"),
-        ("y = $sum(x[i]) / 2", "must be the whole right side"),
+        ("y = x[$i] + sum(x[i])", "axis i is not on the left"),
+        ("y[k[i]] = x[$i] + sum(x[i])", "only in an id just as that stands on the left"),
+        ("y[i] = $min(sum(d[i, j, f]))", "along=f"),
+        ("y = sum(x[i], along=$k[i])", "an axis for along="),
+        ("y[i] = $cumsum(x[i])", "write within=id[e]"),
+        ("y[i] = rank(x[i], within=$i)", "an id for within="),
+        ("y[i] = rank(x[i], along=i, $reverse=True)", "within=, along= or where="),
+        ("y = quantile(x[i], $90)", "a share from 0 to 1"),
+        ("y = quantile(x[i]$)", "quantile(x[i], 0.9)"),
+        ("y = quantile(x[i], q[$i])", "a share without it"),
+        ("y[i] = $inside(x[i])", "x[inside(i - 1)]"),
+        ("y[i] = $choose(k[i], 1, 2)", "where(condition, a, b)"),
+        ("y[c] = choose(c, 1, 2) + $choose(c, 1, 2, 3)", "expected 2 values"),
         ("y[i] = max(x[i], $0)", "take maximum(a, b)"),
         ("y = sum(x[i], $axis=0)", "where=, skip_nan= or empty="),
         ("y = sum(x[i], $ddof=1)", "where=, skip_nan= or empty="),
@@ -60,7 +71,6 @@ def expect_caret(marked, message, problem):
         ("y = sum(x[i], skip_nan=$1)", "True or False"),
         ("y = sum(x[i], empty=$z)", "a number for empty="),
         ("y = sum(x[i], empty=0, $empty=1)", "each keyword once"),
-        ("y[i] = x[$i + 1]", "compute an id in a statement of its own"),
         ("y = x[$-1]", "a subscript from 0"),
         ("y[$0] = sum(x[i])", "an axis or an id here"),
         ("y[i, $i] = x[i]", "axis i is repeated"),
@@ -86,6 +96,8 @@ def test_a_mistake_has_a_caret(marked, problem):
     ("marked", "types", "problem"),
     [
         ("y[i] = x[$k[i]]", {"x": "int8", "k": "float32"}, "expected an integer type"),
+        ("y[i] = x[i $/ 2]", {"x": "int8"}, "divide with //"),
+        ("y = x $^ 2", {"x": "float32"}, "'**'"),
         ("y = a $+ b", {"a": "uint64", "b": "int8"}, "no type holds both uint64 and int8"),
         ("y = a < 1 $& b", {"a": "bool", "b": "float16"}, "needs parentheses"),
         ("y = min(x[i], empty=$300)", {"x": "int8"}, "y is int8"),
@@ -144,6 +156,16 @@ def test_only_a_parenthesis_makes_a_function():
     assert driver.inputs_of(text) == ["max", "self", "int", "inf"]
 
 
+def test_a_new_word_of_the_language_is_still_a_free_name():
+    words = [*OVER_A_GROUP, *REDUCERS, *filter(str.isidentifier, scalars.FUNCTIONS)]
+    for word in [*words, "pi", "inside", "choose", "axis", "within", "along", "decay", "q"]:
+        for text in (f"y[i] = {word}[i]", f"y = 2 * {word}", f"{word}[i]\ny = sum(x[{word}[i]])"):
+            assert word in driver.inputs_of(text)
+        assert driver.results_of(f"{word} = sum(x[i])") == [word]
+        assert driver.inputs_of(f"y[{word}] = x[{word}]") == ["x"]
+    assert "y = median(x[i])" in driver.printed("y = median(x[i])", reducers=["median"])
+
+
 @pytest.mark.parametrize(
     "expression",
     [
@@ -156,6 +178,8 @@ def test_only_a_parenthesis_makes_a_function():
         "~(a|b)&c",
         "(a<b)==(b<c)",
         "a<b|c",
+        "a//(b%c)*a",
+        "(a|b)^c&a<<b+c>>(a>>b)",
         "--a",
     ],
 )
@@ -178,12 +202,11 @@ def test_the_seeds_that_run_on_a_cpu_use_every_construct():
 
     used = set()
     for seed in range(SEEDS):
-        for statement in Formula(random_case(seed).text).statements:
-            nodes = walk(filter(None, [statement.value, statement.where]))
-            used |= {call_of(n)[0] for n in nodes if not is_name(n) and number_of(n) is None}
-            used |= {statement.reducer, *(f"{word}=" for word in statement.keywords)}
-    keywords = ["where=", "skip_nan=", "empty=", "ddof="]
-    assert {*scalars.FUNCTIONS, *REDUCERS, *keywords, "where", "fill"} - used == set()
+        for node in Formula(random_case(seed).text).written:
+            if not is_name(node) and number_of(node) is None:
+                used |= {call_of(node)[0], *(f"{word.arg}=" for word in getattr(node, "keywords", []))}
+    keywords = "where= skip_nan= empty= ddof= q= along= within= decay= exclusive= reverse=".split()
+    assert {*scalars.FUNCTIONS, *REDUCERS, *OVER_A_GROUP, *keywords} - used == set()
     known = re.findall(r"(\w+)(?=, |\),)", mistake(driver.printed, "y = unknown(x)").split(": ")[1])
     assert set(known) - used == set()
 
