@@ -19,10 +19,7 @@ PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
 
 ATTENTION = segfold.Formula("""
 score[e, h] = leaky_relu(a[src[e], h] + b[dst[e], h], 0.2)
-top[dst[e], h] = max(score[e, h])
-p[e, h] = exp(score[e, h] - stop_gradient(top[dst[e], h]))
-total[dst[e], h] = sum(p[e, h])
-out[dst[e], h, d] = sum(p[e, h] / total[dst[e], h] * v[src[e], h, d])
+out[dst[e], h, d] = sum(softmax(score[e, h], within=dst[e]) * v[src[e], h, d])
 """)
 
 Attend = Callable[[Tensor, Tensor, Tensor], Tensor]

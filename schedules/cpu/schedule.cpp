@@ -105,8 +105,9 @@ class CpuSchedule final : public Schedule {
   void in_place(InPlace& kernel) override {
     const int64_t width = Halide::Internal::as_const_int(layout_.width).value_or(natural());
     for (int update = 0; const Halide::RDom& step : kernel.steps) {
-      Halide::Stage stage = kernel.output.update(update++).reorder(kernel.x, step.x);
-      if (step.dimensions() > 1) stage.reorder(kernel.x, step.x, step.y).unroll(step.x);
+      Halide::Stage stage = kernel.output.update(update++);
+      step.dimensions() > 1 ? stage.reorder(kernel.x, step.x, step.y).unroll(step.x)
+                            : stage.reorder(kernel.x, step.x);
       const auto columns = static_cast<int>(std::min<int64_t>(width, natural()));
       if (columns > 1) stage.vectorize(kernel.x, columns, TailStrategy::GuardWithIf);
     }

@@ -260,7 +260,7 @@ TEST(Interface, NullPointersUnknownOperatorsAndStructSizes) {
   segfold_prepared_free(nullptr);
   segfold_tuning_free(nullptr);
 
-  for (const int32_t op : {0, -1, SEGFOLD_GATHER_SEGMENTS_BACKWARD + 1, INT32_MAX}) {
+  for (const int32_t op : {0, -1, SEGFOLD_CSR_SEGMENT_CUMSUM_BACKWARD + 1, INT32_MAX}) {
     staged.call.op = op;
     expect_refusal(staged.run(), SEGFOLD_INVALID_ARGUMENT, {std::to_string(op), "operator"});
     EXPECT_EQ(segfold_operator_name(op), nullptr);

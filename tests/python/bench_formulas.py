@@ -19,10 +19,7 @@ ids, x = np.arange(9, dtype="int32"), np.ones((9, 64), "float32")
 if {attention}:
     f = segfold.Formula('''
 score[e, h] = leaky_relu(a[src[e], h] + b[dst[e], h], 0.2)
-top[dst[e], h] = max(score[e, h])
-p[e, h] = exp(score[e, h] - stop_gradient(top[dst[e], h]))
-total[dst[e], h] = sum(p[e, h])
-out[dst[e], h, d] = sum(p[e, h] / total[dst[e], h] * v[src[e], h, d])''')
+out[dst[e], h, d] = sum(softmax(score[e, h], within=dst[e]) * v[src[e], h, d])''')
     inputs = dict(a=x[:, :4], b=x[:, :4], v=x.reshape(9, 4, 16), src=ids, dst=ids)
     f.gradient("a", "b", "v")(d_out=f(**inputs), **inputs)
 else:

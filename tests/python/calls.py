@@ -7,7 +7,7 @@ import numpy as np
 import segfold
 
 OPERATORS = [name for name in segfold.__all__ if inspect.isfunction(getattr(segfold, name))]
-WITHOUT_GRADIENT = ("arg", "sizes", "group", "reduce", "count", "bound")
+WITHOUT_GRADIENT = ("arg", "rank", "sizes", "group", "reduce", "count", "bound")
 SMOOTH = [name for name in OPERATORS if not any(part in name for part in WITHOUT_GRADIENT)]
 
 # Segment 2 is empty, and -1 is dropped, as 7 is in a rich call.
@@ -62,7 +62,7 @@ def call_of(name, rich=False):
         "offsets": pick(np.int32([[1, 3, 4, 4, 7], [0, 2, 5, 5, 6]])),
         **({"indices": INDICES} if rich else {}),
     }
-    options = {"num_segments": 4, "drop_large_ids": rich}
+    options = {"num_segments": 4, "drop_large_ids": rich, "q": 0.3}
     if rich:
         options |= {"axis": -2, "batch_dims": 1, "keepdims": True, "skip_nan": True}
         options |= {"empty_value": -3.0}

@@ -1,5 +1,7 @@
 """Every operator and type, in every framework, against NumPy."""
 
+import functools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -89,6 +91,10 @@ MEANINGS = {
     "last": lambda rows, *_: rows[-1],
     "argmin": lambda rows, positions, _: positions[rows.argmin(0)],
     "argmax": lambda rows, positions, _: positions[rows.argmax(0)],
+    "median": lambda rows, *_: np.median(rows, 0),
+    "quantile": lambda rows, *_: np.quantile(rows, 0.3, 0),
+    "cumsum": lambda rows, *_: rows.cumsum(0),
+    "rank": lambda rows, *_: rows.argsort(0, stable=True).argsort(0),
     "softmax": lambda rows, *_: np.exp(rows - log_sum_exp(rows)),
     "log_softmax": lambda rows, *_: rows - log_sum_exp(rows),
 }
@@ -104,12 +110,13 @@ def test_batches_axis_indices_and_weights(framework, form, reducer):
         part = {name: array[batch] for name, array in given.items()}
         rows = np.moveaxis(part["data"], 1, 0)[part.get("indices", np.arange(7))]
         ids = part["ids"] if "ids" in part else part["offsets"].searchsorted(range(7), "right") - 1
-        rest = {"softmax": 0, "log_softmax": -np.inf, "argmin": -1, "argmax": -1}.get(reducer, -3)
-        wanted = np.full((7 if "softmax" in reducer else 4, 2, 2), rest, float)
+        dropped = {"softmax": 0, "log_softmax": -np.inf, "cumsum": 0, "rank": -1}
+        rest = dropped.get(reducer, -1 if "arg" in reducer else -3)
+        wanted = np.full((7 if reducer in dropped else 4, 2, 2), rest, float)
         for segment in {*ids} & {0, 1, 2, 3}:
             (at,) = np.nonzero(ids == segment)
             value = MEANINGS[reducer](rows[at], at, part.get("weights", np.ones(7))[at])
-            wanted[at if "softmax" in reducer else segment] = value
+            wanted[at if reducer in dropped else segment] = value
         assert_allclose(found, wanted, atol=1e-14)
 
 
@@ -148,7 +155,8 @@ GROUPINGS = {
 @pytest.mark.parametrize("name", [name for name in OPERATORS if name.startswith("unsorted")])
 def test_segments_stand_for_ids(name, grouping):
     (segments, ids), reduce = GROUPINGS[grouping](), getattr(segfold, name)
-    weights = [{"weights": np.arange(9.0)}] * name.endswith(("sum", "mean"))
+    reduce = functools.partial(reduce, q=0.3) if "quantile" in name else reduce
+    weights = [{"weights": np.arange(9.0)}] * name.endswith(("_sum", "mean"))
     for shape, axis in [((9,), 0), ((9, 16), 0), ((2, 9, 16), -2), ((9, 9), 1)]:
         data = np.random.default_rng(0).normal(size=shape)
         for more in [{}, *weights]:

@@ -60,12 +60,16 @@ std::vector<DLDataType> output_types(const Problem& problem) {
   if (problem.out_type) return {*problem.out_type};
   switch (reference::reducer_of(problem.op)) {
     case Reducer::sum: return {data.code == kDLBool ? kI64 : data};
+    case Reducer::cumsum: return {is_float(data) ? data : highest(data) > INT64_MAX ? kU64 : kI64};
+    case Reducer::median:
+    case Reducer::quantile:
     case Reducer::mean:
     case Reducer::var:
     case Reducer::stddev:
     case Reducer::logsumexp: return {is_float(data) ? data : kF64};
     case Reducer::argmin:
     case Reducer::argmax:
+    case Reducer::rank:
     case Reducer::sizes: return {problem.count_type};
     default: return {data};
   }
@@ -119,6 +123,7 @@ std::string Problem::describe() const {
   text << "out " << blank_outputs()[0].describe() << ")" << (prepared ? " prepared" : "")
        << (options.skip_nan ? " skip_nan" : "") << (options.validate ? " validate" : "")
        << (options.drop_large_ids ? " drop_large_ids" : "")
+       << (options.exclusive ? " exclusive" : "") << (options.reverse ? " reverse" : "")
        << (options.deterministic ? "" : " nondeterministic")
        << (options.empty_value.get().kind == SEGFOLD_SCALAR_NONE ? "" : " empty_value")
        << " threads " << options.threads;

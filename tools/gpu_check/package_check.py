@@ -30,6 +30,8 @@ REDUCERS = [
     "last",
     "softmax",
     "log_softmax",
+    "median",
+    "cumsum",
 ]
 OPERATORS = [getattr(segfold, f"unsorted_segment_{name}") for name in REDUCERS]
 LAYER = segfold.Formula("out[dst[e], f] = sum(w[e] * w[e] * x[src[e], f])", extents={"dst": NODES})

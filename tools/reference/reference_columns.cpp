@@ -189,6 +189,59 @@ class Facts {
   Number exponentials_ = 0, ties_ = 0;
 };
 
+// The same for the reducers to which its order matters.
+class Sequence {
+ public:
+  Sequence(Reducer reducer, const Column& column, const segfold_options& options)
+      : reducer_(reducer), column_(column), options_(options), order_(column.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    std::ranges::stable_sort(order_, {}, [&](size_t k) {
+      return std::isnan(column[k].x) ? std::pair(true, 0.0L) : std::pair(false, column[k].x);
+    });
+    const double at =
+        (reducer == Reducer::median ? 0.5 : options.q) * static_cast<double>(column.size() - 1);
+    low_ = order_[static_cast<size_t>(std::floor(at))];
+    high_ = order_[static_cast<size_t>(std::ceil(at))];
+    share_ = std::isnan(column[order_.back()].x) ? NAN : at - std::floor(at);
+  }
+
+  [[nodiscard]] Estimate quantile() const {
+    const Number low = column_[low_].x, high = column_[high_].x;
+    if (share_ == 0) return relative(low);
+    return {(1 - share_) * low + share_ * high, std::abs(low) + std::abs(high)};
+  }
+
+  // Each member's result, or its gradient.
+  [[nodiscard]] std::vector<Estimate> for_each(bool backward, bool wraps) const {
+    std::vector<Estimate> all(column_.size());
+    if (reducer_ == Reducer::rank) {
+      for (size_t rank = 0; rank < all.size(); ++rank) all[order_[rank]] = {Number(rank)};
+    } else if (reducer_ == Reducer::cumsum) {
+      Estimate total;
+      for (size_t step = 0; step < all.size(); ++step) {
+        const size_t k = (options_.reverse != 0) != backward ? all.size() - 1 - step : step;
+        const Estimate before = total;
+        const Number x = backward ? column_[k].upstream : column_[k].x;
+        total = wraps ? Estimate{Number(element_of<uint64_t>(total.value) + element_of<uint64_t>(x))}
+                      : Estimate{total.value + x, total.scale + std::abs(x)};
+        all[k] = options_.exclusive != 0 ? before : total;
+      }
+    } else if (!std::isnan(share_)) {
+      all[high_] = {share_ * column_[0].upstream, std::abs(column_[0].upstream)};
+      all[low_] = {(1 - share_) * column_[0].upstream, std::abs(column_[0].upstream)};
+    }
+    return all;
+  }
+
+ private:
+  Reducer reducer_;
+  const Column& column_;
+  const segfold_options& options_;
+  std::vector<size_t> order_;
+  size_t low_, high_;
+  Number share_;  // of the way from the one to the other
+};
+
 Number rounded(DLDataType type, Number value) {
   with_type(type, [&]<class T>(T) { value = value_of(element_of<T>(value)); });
   return value;
@@ -217,7 +270,7 @@ class ColumnChecker {
 
   void run() {
     const bool log = reducer_ == Reducer::log_softmax && !backward_;
-    expected_.assign(product(segments_shape(call_, 0)), {log ? -kInfinity : 0});
+    expected_.assign(product(segments_shape(call_, 0)), {log ? -kInfinity : reducer_ == Reducer::rank ? -1 : 0});
     of_weights_.resize(product(axes_.batches) * count_);
     for (int64_t batch = 0; batch < product(axes_.batches); ++batch) {
       const std::vector<Extents> members = group(batch);
@@ -277,6 +330,19 @@ class ColumnChecker {
       if (!backward_ && !is_for_each_row(reducer_)) expected_[own] = {fill()};
       return;
     }
+    if (reducer_ >= Reducer::median && reducer_ <= Reducer::rank) {
+      const Sequence sequence(reducer_, column, options_);
+      if (!backward_ && is_quantile(reducer_)) {
+        expected_[own] = sequence.quantile();
+        return;
+      }
+      const auto all = sequence.for_each(backward_, !is_float(call_.outputs[0]->dtype));
+      for (size_t k = 0; const Member& m : column) {
+        Estimate& place = expected_[backward_ ? in_data(m.position) : in_result(m.position)];
+        backward_ ? add(place, all[k++]) : static_cast<void>(place = all[k++]);
+      }
+      return;
+    }
     const Facts facts(reducer_, column, static_cast<Number>(options_.ddof));
     if (!backward_ && !is_for_each_row(reducer_)) {
       const bool wraps = !is_float(call_.outputs[0]->dtype) &&
@@ -311,6 +377,7 @@ class ColumnChecker {
     if (given.kind == SEGFOLD_SCALAR_FLOAT) return given.value.f;
     if (given.kind == SEGFOLD_SCALAR_INT) return given.value.i;
     if (given.kind == SEGFOLD_SCALAR_UINT) return given.value.u;
+    if (is_quantile(reducer_)) return NAN;
     const bool has_identity =
         reducer_ == Reducer::sum || reducer_ == Reducer::prod || reducer_ == Reducer::logsumexp;
     if (options_.skip_nan != 0 && is_float(call_.outputs[0]->dtype) && !has_identity) return NAN;

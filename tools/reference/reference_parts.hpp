@@ -29,6 +29,10 @@ enum class Reducer : uint8_t {
   log_softmax,
   argmin,
   argmax,
+  median,
+  quantile,
+  cumsum,
+  rank,
   sizes,
   gather,
 };
@@ -40,7 +44,10 @@ inline constexpr std::array kLaterReducers = {
 
 // One of the first fifteen.
 constexpr bool is_segment_reduction(int32_t op) { return op < SEGFOLD_GROUP_SEGMENTS; }
-constexpr bool is_backward(int32_t op) { return op >= SEGFOLD_UNSORTED_SEGMENT_MIN_BACKWARD; }
+constexpr bool is_backward(int32_t op) {
+  return op >= SEGFOLD_UNSORTED_SEGMENT_MIN_BACKWARD &&
+         (op < SEGFOLD_UNSORTED_SEGMENT_MEDIAN || op > SEGFOLD_CSR_SEGMENT_RANK);
+}
 // Whether reducer_of() and form_of() take it.
 constexpr bool has_segments(int32_t op) {
   return is_segment_reduction(op) || (op > SEGFOLD_LOWER_BOUND && op != SEGFOLD_UNIQUE);
@@ -51,6 +58,10 @@ constexpr Reducer reducer_of(int32_t op) {
   if (op == SEGFOLD_SEGMENT_SIZES) return Reducer::sizes;
   if (op == SEGFOLD_GATHER_SEGMENTS || op == SEGFOLD_GATHER_SEGMENTS_BACKWARD)
     return Reducer::gather;
+  if (op >= SEGFOLD_UNSORTED_SEGMENT_MEDIAN) {
+    return static_cast<Reducer>(static_cast<int>(Reducer::median) +
+                                (op - SEGFOLD_UNSORTED_SEGMENT_MEDIAN) / 3 % 4);
+  }
   if (!is_backward(op)) return kLaterReducers.at((op - SEGFOLD_UNSORTED_SEGMENT_VAR) / 3);
   return static_cast<Reducer>((op - SEGFOLD_UNSORTED_SEGMENT_MIN_BACKWARD) / 3);
 }
@@ -58,11 +69,13 @@ constexpr Reducer reducer_of(int32_t op) {
 constexpr Form form_of(int32_t op) {
   if (is_segment_reduction(op)) return static_cast<Form>((op - 1) / 5);
   if (reducer_of(op) >= Reducer::sizes) return Form::unsorted;
-  return static_cast<Form>((op - SEGFOLD_UNSORTED_SEGMENT_VAR) % 3);
+  const bool is_ordered = reducer_of(op) >= Reducer::median;
+  return static_cast<Form>(
+      (op - (is_ordered ? SEGFOLD_UNSORTED_SEGMENT_MEDIAN : SEGFOLD_UNSORTED_SEGMENT_VAR)) % 3);
 }
 
 constexpr segfold_operator operator_of(Form form, Reducer reducer, bool backward = false) {
-  for (int32_t op = 1; op <= SEGFOLD_GATHER_SEGMENTS_BACKWARD; ++op) {
+  for (int32_t op = 1; op <= SEGFOLD_CSR_SEGMENT_CUMSUM_BACKWARD; ++op) {
     if (has_segments(op) && reducer_of(op) == reducer && form_of(op) == form &&
         is_backward(op) == backward) {
       return static_cast<segfold_operator>(op);
@@ -73,7 +86,10 @@ constexpr segfold_operator operator_of(Form form, Reducer reducer, bool backward
 
 constexpr bool is_for_each_row(Reducer reducer) {
   return reducer == Reducer::softmax || reducer == Reducer::log_softmax ||
-         reducer == Reducer::gather;
+         reducer == Reducer::cumsum || reducer == Reducer::rank || reducer == Reducer::gather;
+}
+constexpr bool is_quantile(Reducer reducer) {
+  return reducer == Reducer::median || reducer == Reducer::quantile;
 }
 
 // Ends a check. `position` counts the output's elements in row-major order.

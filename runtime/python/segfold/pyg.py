@@ -64,12 +64,7 @@ _GATV2_SCORES = _plain_and_with_edges(
 _DOT_SCORES = _plain_and_with_edges(
     "score[e, h] = sum(factor * q[dst[e], h, d] * (k[src[e], h, d]{}))", "edge[e, h, d]"
 )
-_SOFTMAX = Formula("""
-top[dst[e], h] = max(score[e, h])
-p[e, h] = exp(score[e, h] - stop_gradient(top[dst[e], h]))
-total[dst[e], h] = sum(p[e, h])
-alpha[e, h] = p[e, h] / total[dst[e], h]
-""")
+_SOFTMAX = Formula("alpha[e, h] = softmax(score[e, h], within=dst[e])")
 _ATTENDED = _plain_and_with_edges(
     "out[dst[e], h, d] = sum(alpha[e, h] * (v[src[e], h, d]{}))", "edge[e, h, d]"
 )

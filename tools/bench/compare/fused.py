@@ -15,10 +15,7 @@ EDGES = 2**20
 HEADS = (4, 16)
 
 ATTENTION = """
-top[dst[e], h] = max(score[e, h])
-p[e, h] = exp(score[e, h] - stop_gradient(top[dst[e], h]))
-total[dst[e], h] = sum(p[e, h])
-out[dst[e], h, d] = sum(p[e, h] / total[dst[e], h] * v[src[e], h, d])
+out[dst[e], h, d] = sum(softmax(score[e, h], within=dst[e]) * v[src[e], h, d])
 """
 FORMULAS = {
     "gcn": "out[dst[e], f] = sum(w[e] * x[src[e], f])",

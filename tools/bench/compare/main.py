@@ -15,6 +15,7 @@ import jobs
 import measure_steps
 import models
 import numpy as np
+import ordered
 import overheads
 import report
 import training
@@ -22,9 +23,9 @@ from forms import Array, Case, Framework, Jax, NumPy, TensorFlow, Torch
 from race import race_operator
 from report import Result
 
-PEERS = ("numpy", "torch", "jax", "tensorflow_cpu", "pandas")
+PEERS = ("numpy", "torch", "jax", "tensorflow_cpu", "pandas", "polars")
 THREADS = len(os.sched_getaffinity(0))
-MODULES = (by_hand, jobs, overheads, measure_steps, training, models)
+MODULES = (by_hand, jobs, ordered, overheads, measure_steps, training, models)
 SETS: dict[str, list[str]] = {name: rows for each in MODULES for name, rows in each.SETS.items()}
 
 
@@ -73,7 +74,7 @@ def measure_operator(name: str, args: argparse.Namespace) -> Result:
 
 
 def measure(name: str, args: argparse.Namespace) -> list[Result]:
-    options = {by_hand: [args.build / "bin"], measure_steps: [args.ten_times]}
+    options = {by_hand: [args.build / "bin"], measure_steps: [args.ten_times], ordered: [args.ten_times]}
     for module in MODULES:
         if any(name in rows for rows in module.SETS.values()):
             own: Callable[..., list[Result]] = module.measure

@@ -129,6 +129,18 @@ def fused_table(rows: list[Result]) -> list[str]:
     return lines
 
 
+def ordered_table(rows: list[Result]) -> list[str]:
+    lines = [
+        "| Row | Segfold, ms | Fastest peer | Its ms | Times as fast | One segment "
+        "| At 10 times the size: time, memory | The same, in one segment |",
+        "|---|--:|---|--:|--:|--:|--:|--:|",
+    ]
+    for row in rows:
+        grown = [f"{time:.1f}, {memory:.1f}" for time, memory in row.get("growth", ())] or ["", ""]
+        lines.append("| " + " | ".join([*race_cells(row), f"{row['long']:.1f}", *grown]) + " |")
+    return lines
+
+
 def model_table(rows: list[Result]) -> list[str]:
     has_memory = "bytes" in rows[0]
     lines = [
@@ -148,6 +160,7 @@ TABLES: dict[str, Callable[[list[Result]], list[str]]] = {
     "loops": partial(duel_table, "The loop"),
     "expert": expert_table,
     "jobs": partial(duel_table, "PyTorch"),
+    "ordered": ordered_table,
     "options": option_table,
     "small": partial(duel_table, "PyTorch"),
     "keys": partial(duel_table, "pandas"),
