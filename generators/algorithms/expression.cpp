@@ -45,6 +45,10 @@ Expr Sources::product(std::span<const int> some) const {
   return ir::simplify(product);
 }
 
+Expr Sources::as_bound(const Expr& size) const {
+  return size + min(first_row, 0);
+}
+
 FormulaReducer reducer_of(const Sources& sources, const Value& reduction, const formula::Axes& axes,
                           bool long_chain) {
   const formula::Graph& graph = sources.graph();
@@ -121,7 +125,7 @@ Scope::Subscript Scope::subscript(Id place, int axis) const {
   if (assumed_.contains(place)) return {assumed_.at(place)};
   if (const std::optional<Expr> index = affine(place))
     return {max(min(*index, extent_of(axis) - 1), 0)};
-  return {inside(value(place), extent_of(axis))};
+  return {inside(value(place), sources_->as_bound(extent_of(axis)))};
 }
 
 // Axes that were bound together, if the subscripts start with them.

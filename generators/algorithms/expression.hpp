@@ -25,6 +25,9 @@ struct Sources {
 
   [[nodiscard]] const formula::Graph& graph() const { return staged.graph; }
   [[nodiscard]] Halide::Expr product(std::span<const int> some) const;
+  // The same size, which no specialisation makes a constant. Halide drops a promise of constant
+  // bounds that it can prove, and then cannot infer them.
+  [[nodiscard]] Halide::Expr as_bound(const Halide::Expr& size) const;
 };
 
 // One place in a loop nest: the axes that have a value there.

@@ -142,7 +142,7 @@ Draft variance_of(int64_t ddof) {
   draft.identity = {zero, zero, zero};
   draft.lift = [=](const Expr& x, const Expr&) {
     const Expr wide = cast<double>(x);
-    return State{wide * zero, wide, make_const(Halide::Float(64), 1)};  // an infinity gives NaN
+    return State{wide - wide, wide, make_const(Halide::Float(64), 1)};  // an infinity gives NaN
   };
   draft.combine = [=](const State& a, const State& b) {
     const Expr count = a[2] + b[2];

@@ -35,8 +35,9 @@ StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, StageInput
       value_(sources.graph()[stage_.reductions.empty() ? stage_.value : stage_.reductions[0]]),
       launched_(sources.staged.recipe.stages[number]),
       input_(std::move(input)) {
-  const Expr count = sources.product(
-      stage_.is_in_order ? sources.graph().extents_of(stage_.nest_rows) : launched_.rows);
+  Expr count = sources.product(stage_.is_in_order ? sources.graph().extents_of(stage_.nest_rows)
+                                                  : launched_.rows);
+  if (launched_.key >= 0 && !stage_.rows.empty()) count = sources.as_bound(count);
   // A CPU scans the rows where they lie.
   const bool is_direct = launched_.kind == Kind::scan && !sources.in_step;
   rows_ = {count, input_.index, is_direct ? 0 : input_.indexed, count};
@@ -134,8 +135,7 @@ StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
   StageKernel kernel;
   const auto at = [&](const Expr& x, const Expr& position, const Expr& item) {
     const Expr segment = select(input_.count != 0, input_.ids(item), item);
-    Scope here =
-        scope(kernel, x, unsafe_promise_clamped(segment, 0, sources_.product(launched_.items) - 1));
+    Scope here = scope(kernel, x, unsafe_promise_clamped(segment, 0, segments() - 1));
     take_position(here, position);
     here.assume(value_);
     return here;
@@ -242,15 +242,14 @@ StageKernel StageAlgorithm::over_rows(const StageForm& form) const {
 StageKernel StageAlgorithm::scatter(const StageForm& form) const {
   StageKernel kernel;
   const Reducer wide = reducer(true);
-  const Expr segments = sources_.product(launched_.items);
   const auto read = [&](const Expr& x, const Expr& row) {
-    Scope here = scope(kernel, x, inside(input_.ids(row), segments));
+    Scope here = scope(kernel, x, inside(input_.ids(row), segments()));
     here.bind(stage_.rows, unsafe_promise_clamped(input_.first + row, 0, rows_.count - 1));
     here.assume(value_);
     return cast_like(lifted(here), wide.identity);
   };
   kernel.scatter = gen::scatter(
-      wide, {read, input_.ids, input_.count, 0, segments, input_.fresh != 0}, form.scatter);
+      wide, {read, input_.ids, input_.count, 0, segments(), input_.fresh != 0}, form.scatter);
   kernel.output = kernel.scatter->output;
   return kernel;
 }

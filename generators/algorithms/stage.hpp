@@ -62,6 +62,9 @@ class StageAlgorithm {
   [[nodiscard]] Halide::Expr stored(const Halide::Expr& value) const;
   [[nodiscard]] Scope scope(StageKernel& kernel, const Halide::Expr& x,
                             const Halide::Expr& item) const;
+  [[nodiscard]] Halide::Expr segments() const {
+    return sources_.as_bound(sources_.product(launched_.items));
+  }
   [[nodiscard]] Halide::Expr label_of(const Halide::Expr& row) const;
   void take_position(Scope& here, const Halide::Expr& position) const;
   [[nodiscard]] StageKernel map() const;

@@ -249,7 +249,7 @@ class Splitter {
   }
 
   int add(Statement statement, const std::string& name) {
-    if (name == name_) statement.offset = written_.offset;
+    if (name == name_ && reducers_ < 2) statement.offset = written_.offset;
     walk_statement(statement, [&](const Node& node) {
       if (is_axis(node) && !contains(statement.axes, node.index))
         statement.axes.push_back(node.index);

@@ -98,7 +98,9 @@ constexpr std::string_view kUntilBeaten =
     "where((before == r) | isnan(before), 1 - ((x == r) | isnan(x)) / ties, 0)";
 
 // The shift changes no result, and is 0 in a group of only -inf.
-#define SEGFOLD_SHIFTED "top = stop_gradient(max(x, where=x != -inf(), empty=0)); p = exp(x - top); "
+#define SEGFOLD_SHIFTED \
+    "top = stop_gradient(max(x, where=x != -inf(), empty=0)); p = exp(x - top); " \
+    "total = sum(p) + (sum(p) == 0); "
 
 constexpr auto kReducers = std::to_array<ReducerInfo>({
     {R::sum,       "sum",       T::total,    {"d"}},
@@ -122,9 +124,9 @@ constexpr auto kReducers = std::to_array<ReducerInfo>({
     {R::all,       "all",       T::truth},
     {R::user,      "",          T::same, {}, {}, {}, false, true},
     {.reducer = R::softmax, .name = "softmax", .typing = T::floating,
-     .means = SEGFOLD_SHIFTED "total = sum(p) + (sum(p) == 0); share = p / total"},
+     .means = SEGFOLD_SHIFTED "share = p / total"},
     {.reducer = R::log_softmax, .name = "log_softmax", .typing = T::floating,
-     .means = SEGFOLD_SHIFTED "size = log(sum(p)); share = where(size == -inf(), size, x - top - size)"},
+     .means = SEGFOLD_SHIFTED "size = log(total); share = x - top - size"},
     {R::cumsum,    "cumsum",    T::total,    {"d"}},
     {.reducer = R::cumprod, .name = "cumprod", .typing = T::total, .partial = {"d * before"}, .decay = "x"},
     {.reducer = R::cummin, .name = "cummin", .typing = T::same, .partial = kTiedSoFar, .decay = kUntilBeaten},

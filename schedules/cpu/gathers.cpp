@@ -20,6 +20,7 @@ class IsCheap : public ir::IRGraphVisitor {
     if (e.type().is_scalar() || nodes_ > kMostIndexNodes) return;
     const auto* load = e.as<ir::Load>();
     const bool is_dear = e.type().is_float() || e.as<ir::Variable>() != nullptr ||
+                         e.as<ir::Reinterpret>() != nullptr || e.as<ir::VectorReduce>() != nullptr ||
                          (load != nullptr && !ir::is_const_one(load->predicate));
     nodes_ += is_dear ? kMostIndexNodes + 1 : 1;
     IRGraphVisitor::include(e);
@@ -41,6 +42,41 @@ class Expand : public ir::IRMutator {
   }
 
   const ir::Scope<Expr>& vectors_;
+};
+
+// One lane of a cheap vector. Halide's own extract_lane() fails on some vectors of vectors.
+class Lane : public ir::IRMutator {
+ public:
+  explicit Lane(int lane) : lane_(lane) {}
+  using IRMutator::mutate;
+  Expr mutate(const Expr& e) override { return e.type().is_scalar() ? e : IRMutator::mutate(e); }
+
+ private:
+  using IRMutator::visit;
+  [[nodiscard]] Expr repeated(const Expr& part) const {
+    return Lane(lane_ % part.type().lanes()).mutate(part);
+  }
+  Expr visit(const ir::Broadcast* op) override { return repeated(op->value); }
+  Expr visit(const ir::Ramp* op) override {
+    return repeated(op->base) + repeated(op->stride) * (lane_ / op->base.type().lanes());
+  }
+  Expr visit(const ir::Shuffle* op) override {
+    int lane = op->indices[lane_];
+    const Expr* part = op->vectors.data();
+    while (lane >= part->type().lanes()) lane -= part++->type().lanes();
+    return Lane(lane).mutate(*part);
+  }
+  Expr visit(const ir::Cast* op) override { return cast(op->type.element_of(), mutate(op->value)); }
+  Expr visit(const ir::Load* op) override {
+    return ir::Load::make(op->type.element_of(), op->name, mutate(op->index), op->image, op->param,
+                          ir::const_true(), {});
+  }
+  Expr visit(const ir::Call* op) override {
+    return ir::Call::make(op->type.element_of(), op->name, mutate_with_changes(op->args).first,
+                          op->call_type);
+  }
+
+  int lane_;
 };
 
 // Takes the clamps off each ramp, and notes when they change no lane.
@@ -86,10 +122,11 @@ class SplitGathers : public ir::IRMutator {
   Expr visit(const ir::Load* load) override {
     if (load->type.is_scalar() || !load->param.defined() || !ir::is_const_one(load->predicate))
       return IRMutator::visit(load);
-    const Expr index = expanded(load->index);
+    Expr index = expanded(load->index);
     if (index.as<ir::Ramp>() != nullptr && index.as<ir::Ramp>()->base.type().is_scalar())
       return load;
     if (!IsCheap(index)) return IRMutator::visit(load);
+    index = ir::substitute_in_all_lets(index);
     Unclamp clamps;
     const Expr dense = ir::simplify(clamps.mutate(index));
     if (ir::is_const_one(clamps.changes_nothing) || dense.as<ir::Ramp>() == nullptr)
@@ -104,7 +141,7 @@ class SplitGathers : public ir::IRMutator {
   static Expr in_runs(const ir::Load* load, const Expr& index) {
     std::vector<std::pair<Expr, int>> runs;
     for (int lane = 0; lane < load->type.lanes(); ++lane) {
-      const Expr at = ir::simplify(ir::extract_lane(index, lane));
+      const Expr at = ir::simplify(Lane(lane).mutate(index));
       if (lane > 0 && ir::is_const(ir::simplify(at - runs.back().first), runs.back().second)) {
         ++runs.back().second;
       } else {

@@ -161,7 +161,9 @@ class AddPrefetch : public ir::IRMutator {
     const ir::Load& load = *expr.as<ir::Load>();
     const auto* ramp = load.index.as<ir::Ramp>();
     const bool is_dense = ramp != nullptr && ir::is_const_one(ramp->stride);
-    const Expr index = is_dense ? ramp->base : ir::extract_lane(load.index, 0);
+    // extract_lane() names what is repeated, and the ids are taken out from under those names.
+    const Expr index =
+        is_dense ? ramp->base : ir::substitute_in_all_lets(ir::extract_lane(load.index, 0));
     if (!varies(index)) return;
     if (prefetch_.buffer.empty()) {
       if (!is_dense && (load.type.is_vector() || !prefetch_.gathers)) return;

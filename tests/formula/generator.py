@@ -112,8 +112,8 @@ def kind_of(type_name):
 class Generator:
     """With `smooth`, the formula is small, in float64, and has finite derivatives."""
 
-    def __init__(self, seed, smooth):
-        self.seed, self.smooth = seed, smooth
+    def __init__(self, seed, smooth, lean):
+        self.seed, self.smooth, self.lean = seed, smooth, lean
         self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
         self.lengths = {length: self.random.randint(2, 3) for length in "BPKHFNG"}
         self.lengths["E"] = self.random.randint(3, 5) if smooth else self.random.randint(7, 20)
@@ -133,10 +133,11 @@ class Generator:
         return self.random.random() < share
 
     def deal(self, cards):
-        """None comes again before all have come."""
+        """None comes again before all have come, and the seeds take turns at which comes first."""
         deck = self.decks.setdefault(tuple(cards), [])
         if not deck:
             deck += self.random.sample(list(cards), len(cards))
+            deck.sort(key=lambda card: (list(cards).index(card) - 3 * self.seed) % len(cards) < 3)
         return deck.pop()
 
     def values(self, kind, shape, exact):
@@ -342,7 +343,8 @@ class Generator:
 
     def reduction(self, reducer, kind, axes, depth, along=()):
         value = self.expression(kind, axes, depth)
-        if not along and self.chance(0.25):
+        reducer = "mean" if self.lean and reducer in ("median", "quantile") else reducer
+        if self.may_nest and not along and self.chance(0.25):
             others = [a for a in "gkh" if a not in axes and self.positions([*axes, a]) <= MOST_POSITIONS]
             if others:
                 inner = self.reduction(self.deal(INNER), kind, [*axes, others[0]], 1, others[:1])
@@ -366,10 +368,10 @@ class Generator:
             if math.prod(self.lengths[LENGTH[axis]] for axis in axes) <= MOST_POSITIONS:
                 return axes
 
-    def keys(self, axes, bare):
+    def keys(self, axes, bare, may_compute=True):
         """Subscripts for the left of a reducer, each with its length."""
         pairs = [(axis, LENGTH[axis]) for axis in bare]
-        if axes and self.chance(0.2):
+        if may_compute and self.may_nest and axes and self.chance(0.2):
             length = self.random.choice([LENGTH[axes[0]], "N", "K"])
             pairs.insert(0, (self.arithmetic(length, axes), length))
         for share in (0.65, 0.25):
@@ -407,15 +409,15 @@ class Generator:
                 self.random.shuffle(left)
             value = self.expression(kind, axes, depth)
         elif reducer == "prod_others":
-            parts = [self.expression(kind, axes, depth - 1), *[p for p, _ in self.keys(axes, bare)]]
+            parts = [self.expression(kind, axes, depth - 1), *[p for p, _ in self.keys(axes, bare, False)]]
             value = f"prod_others({', '.join(parts + self.keywords(reducer, kind, axes))})"
         else:
             if reducer.startswith("arg"):
                 bare = [axis for axis in axes if axis != axes[self.seed // 3 % len(axes)]]
             left, value = self.keys(axes, bare), self.reduction(reducer, kind, axes, depth)
-            if self.chance(0.2):
+            if self.may_nest and self.chance(0.2):
                 value = f"{value} - {self.reduction(self.deal(INNER), kind, axes, 0)}"
-            if self.chance(0.2):
+            if self.may_nest and self.chance(0.2):
                 own = self.new_input("".join(d for _, d in left), "float")
                 value = f"{self.written(own, [p for p, _ in left])} + tanh({value})"
         line = f"{self.written(name, [p for p, _ in left])} = {value}"
@@ -460,7 +462,10 @@ class Generator:
                 return False
         try:
             types = formula.types({key: x.dtype.name for key, x in self.inputs.items()})
-        except TypeError:
+            # Two subscripts may have come out the same, and then they are one id.
+            axes = {axis: self.lengths[LENGTH[axis]] for axis in formula.axes & set(LENGTH)}
+            formula.extents({key: x.shape for key, x in self.inputs.items()}, axes)
+        except (TypeError, AssertionError):
             return False
         if math.prod(self.lengths[d] for d in dims) > MOST_POSITIONS:
             return False
@@ -501,7 +506,7 @@ class Generator:
             self.add(line, "id", dims, range_)
         self.is_tame = True  # One NaN among the weights would hide all else.
         self.add_motif(MOTIFS[motif])
-        self.is_tame, self.may_nest = self.smooth, True
+        self.is_tame, self.may_nest = self.smooth, not self.lean
         # What reads the inside of a softmax could tell that its shift has no gradient.
         for name in ("mb", "mc", "md") if motif == "attention" else ():
             if self.tensors.pop(name, None):
@@ -538,9 +543,10 @@ class Generator:
         return Case(text, inputs, extents, {"chunk": 16} if self.chance(0.4) else {}, lengths)
 
 
-def random_case(seed, *, smooth=False, statements=4, others=True, motif=False):
+def random_case(seed, *, smooth=False, statements=4, others=True, motif=False, lean=False):
     """`others` permits prod_others, which has only a first derivative. With `motif`, one of the
-    MOTIFS comes before the statements. Seeds that differ by 1,001 have the same, and one world."""
+    MOTIFS comes before the statements. Seeds that differ by 1,001 have the same, and one world.
+    A `lean` one has no scan, sort or arithmetic in a subscript, which store their elements."""
     with np.errstate(all="ignore"):
         name = list(MOTIFS)[seed % len(MOTIFS)] if motif else ""
-        return Generator(seed, smooth).case(statements, others, name)
+        return Generator(seed, smooth, lean).case(statements, others, name)

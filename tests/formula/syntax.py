@@ -2,7 +2,10 @@
 
 import ast
 import math
+import sys
 from collections import Counter
+
+sys.setrecursionlimit(5000)  # a chain may have 1,024 operations
 
 REDUCERS = (
     *("sum", "prod", "min", "max", "mean", "var", "std", "norm", "logsumexp", "median", "quantile"),
@@ -135,7 +138,8 @@ class Cutter:
                 for k, node in enumerate(self.left)
             ]
             self.axes |= {node.id for node in left}
-            self.segments = dict(zip(map(ast.dump, written), left, strict=True))
+            pairs = zip(written[::-1], left[::-1], strict=True)
+            self.segments = {ast.dump(a): b for a, b in pairs if not isinstance(a, ast.Name)}
             value = self.lowered(line.value, True)
         self.lines.append(ast.Assign([element(name, left)], value))
 

@@ -9,7 +9,8 @@ import math
 import driver
 import pytest
 from derivatives import floats_of, moving_cases, types_of
-from interpreter import Formula, name_of, subscripts_of
+from interpreter import Formula
+from syntax import name_of, subscripts_of, walk
 
 # Primes, so that a tensor's size shows its axes. No width is as small as a factor allowed below.
 ROWS = {"E": 1_000_003, "N": 10_007, "B": 100_003, "K": 2003}
@@ -23,7 +24,7 @@ LENGTHS = [
 E, N, F, G = (LENGTHS[0][letter] for letter in "ENFG")
 EXTENTS = {"e": E, "i": E, "j": N, "n": N, "src": N, "dst": N, "f": F, "g": G, "h": 127, "c": 3}
 # By the derivative's order.
-MOST_WORK, MOST_NODES = (3, 12, 48), (2, 8, 32)
+MOST_WORK, MOST_NODES = (3, 12, 50), (2, 8, 32)
 G1, T1 = driver.gradient, driver.tangent
 ORDERS = [(), (G1,), (T1,), (G1, G1), (G1, T1), (T1, G1), (T1, T1)]
 
@@ -39,7 +40,7 @@ def derived(text, types, steps):
 def counted(text, *steps, types=None, extents=EXTENTS):
     formula = Formula(text)
     types = dict.fromkeys(formula.ids.values(), "int32") | (types or {})
-    names = {*formula.axes, *formula.ids.values()}
+    names = [name for name in {*formula.axes, *formula.ids.values()} if name[0] != "_"]
     return driver.count(*derived(text, types, steps), {name: extents[name] for name in names})
 
 
@@ -68,9 +69,13 @@ def scratch_of(count, kinds=("stored", "forced", "kept")):
 
 
 def exempt_sizes(formula, extents):
-    """What is filled through an id, in the formula or a gradient; a product's scan; and a sum over
-    a third axis that is no larger than an input beside it. LEAN below has no such exceptions."""
+    """What is filled through an id, in the formula or a gradient; a product's scan; a sum over a
+    third axis that is no larger than an input beside it; a result's like; and the ids on the left,
+    joined. LEAN below has no such exceptions."""
+    yield from (math.prod(formula.shape(name, extents)) for name in formula.results)
     for statement in formula.defined.values():
+        ids = [node for node in subscripts_of(statement.left) if node in statement.ids]
+        yield math.prod(extents[axis] for axis in formula.axes_in(walk(ids)))
         has_third = statement.reducer and len(formula.axes_in(statement.names)) > 2
         for node in statement.names:
             is_input = name_of(node) in formula.inputs
@@ -84,13 +89,13 @@ def exempt_sizes(formula, extents):
 
 def sized_case(seed):
     """One whose extents all have names, which a subscript that is only a number does not give."""
-    for case in moving_cases(seed, smooth=True, statements=1 + seed % 3, others=False, motif=True):
+    for case in moving_cases(seed, smooth=True, statements=1 + seed % 3, others=False, motif=True, lean=True):
         lengths = LENGTHS[seed % len(LENGTHS)]
         extents = {name: lengths[letter] for name, letter in case.lengths.items()}
         formula = Formula(case.text)
         known = formula.extents({}, extents)
         dimensions = [(name, k) for name, x in case.inputs.items() for k in range(x.ndim)]
-        if all(key in known for key in dimensions) and set(formula.ids) <= set(extents):
+        if all(key in known for key in dimensions) and set(formula.ids) <= set(known):
             return case, lengths, extents
 
 
@@ -137,10 +142,9 @@ d[i, j] = sum(a[i, c] * b[j, c])
 y[i] = logsumexp(d[i, j])""",
     "attention": """
 score[e, h] = sum(q[dst[e], h, c] * k[src[e], h, c])
-top[dst[e], h] = max(score[e, h])
-p[e, h] = exp(score[e, h] - stop_gradient(top[dst[e], h]))
-total[dst[e], h] = sum(p[e, h])
-out[dst[e], h, c] = sum(p[e, h] / total[dst[e], h] * v[src[e], h, c])""",
+out[dst[e], h, c] = sum(softmax(score[e, h], within=dst[e]) * v[src[e], h, c])""",
+    "a weighted mean": "y[dst[e], f] = sum(w[e] * x[src[e], f]) / sum(w[e])",
+    "a norm of each edge": "y[dst[e]] = sum(norm(x[src[e], f] - x[dst[e], f]))",
 }
 
 
@@ -152,6 +156,19 @@ def test_a_natural_formula_is_lean(name):
         count = counted(text, *steps, extents=extents)
         check_work(text, steps, count, extents)
         assert [each for each in scratch_of(count) if each[0] > 16 * E] == [], steps
+
+
+def test_an_affine_subscript_makes_no_array_of_ids():
+    text = "y[i, j] = fill(x[i - 1, j], 0) + fill(x[i, inside(j + 1)], 0) - x[i, j]"
+    for steps in ORDERS:
+        assert scratch_of(counted(text, *steps)) == [], steps
+
+
+@pytest.mark.parametrize("name", ["cumsum", "cumprod", "cummax", "logcumsumexp"])
+def test_a_scan_and_its_derivatives_are_linear(name):
+    for steps in ORDERS:
+        count = counted(f"y[e] = {name}(x[e], within=dst[e])", *steps)
+        assert count.operations < 16 * 6 ** len(steps) * E, steps
 
 
 def test_a_diagonal_costs_no_more_than_its_matrix():

@@ -41,6 +41,7 @@ def check_printed(case, seed):
     print(case.text)
     reference, shares = Reference(case, seed), []
     names = driver.worth_saving(case.text, types_of(case), reference.names) if seed % 4 < 2 else []
+    names = [name for name in names if name in reference.machine.types]
     saved = reference.machine.results(names) if names else {}
     for mode, seeds in reference.seeds.items():
         arrays = {name: x.values.astype(x.type) for name, x in saved.items()}

@@ -1,6 +1,7 @@
 """docs/formulas.md: its recipes against NumPy, and its tables against the language."""
 
 import re
+from functools import partial
 from pathlib import Path
 
 import driver
@@ -15,7 +16,10 @@ RECIPES = {
     Formula(text).results[-1]: text
     for text in re.findall(r"```python fold\n(.*?)```", MANUAL, re.S)
 }
-EXTENTS = {"ids": 5, "dst": 9, "row": 3, "col": 4}
+# test_jobs.py has these, against PyTorch and pandas.
+for name in ("colour", "loss", "pooled", "image", "laplacian", "middle", "so_far", "place"):
+    del RECIPES[name]
+EXTENTS = {"ids": 5, "dst": 9, "row": 3, "col": 4, "dest": 5}
 TOP = np.finfo("float32").max
 random = np.random.default_rng(0)
 
@@ -36,6 +40,7 @@ x, a, b, v = normal(9, 6), normal(9, 2), normal(9, 2), normal(9, 2, 4)
 token, weight, embedding = below(10, 5, 4) - 1, normal(5, 4), normal(9, 6)
 points, row, col, centres = normal(30, 3), below(3, 30), below(4, 30), normal(4, 3)
 pos = np.float32(np.arange(5)[:, None] + 0.1 * normal(5, 3))
+dest, delay = ids, np.where(flags[:, 0], np.nan, data[:, 0])
 first, second = np.triu_indices(5, 1)
 
 
@@ -76,6 +81,9 @@ EXPECTED = {
     "normal": gain * (data - by(ids, 5, np.mean, data)[ids]) / deviation[ids],
     "nearest": nearest,
     "moved": by(nearest, 4, np.mean, points),
+    "usual": by(dest, 5, np.nanmedian, delay, np.nan),
+    "bad": by(dest, 5, partial(np.nanquantile, q=0.9), delay, np.nan),
+    "worst": by(dest, 5, lambda rows, axis: -np.sort(-rows)[:3].mean(), delay, np.nan),
 }
 
 

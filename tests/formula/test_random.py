@@ -9,7 +9,7 @@ import pytest
 from derivatives import MODES, cases, derivative_of, telling_reference
 from interpreter import Formula, check
 
-SEEDS = 29
+SEEDS = 36
 
 
 def assemble(sources, folder):

@@ -125,13 +125,22 @@ class Builder {
     return {id.value, joined(id.present, {graph_.valid(id.value, node.range)})};
   }
 
-  // Of where(): what its condition needs, and what the branch that it takes does.
-  Mask either(Id condition, const Mask& own, Mask yes, Mask no) {
-    const Mask both = joined(own, without(yes, without(yes, no)));
-    const Id rest =
-        graph_.call(Function::where, {condition, graph_.all(without(std::move(yes), both)),
-                                      graph_.all(without(std::move(no), both))});
-    return joined(both, graph_.conditions(rest));
+  // Of where(): what its condition needs, and what the branch that it takes does. Conditions along
+  // different axes stay apart, as a reducer may pass one on and not the other.
+  Mask either(Id condition, const Mask& own, const Mask& yes, const Mask& no) {
+    Mask both = joined(own, without(yes, without(yes, no)));
+    std::map<std::set<int>, std::array<Mask, 2>> rests;
+    for (const int side : {0, 1}) {
+      for (const Id id : without(side == 0 ? yes : no, both)) {
+        const Axes axes = joined(graph_[id].axes, graph_[condition].axes);
+        rests[{axes.begin(), axes.end()}][side].push_back(id);
+      }
+    }
+    for (const auto& [axes, rest] : rests) {
+      both = joined(both, graph_.conditions(graph_.call(
+                              Function::where, {condition, graph_.all(rest[0]), graph_.all(rest[1])})));
+    }
+    return both;
   }
 
   Term choice(const Term& condition, const Term& yes, const Term& no) {
@@ -184,8 +193,7 @@ class Builder {
     if ((is_known && to_double(*graph_[divisor].number) != 0) ||
         !(is_whole || program_.has_assumed_types))
       return {};
-    return {instantiate(graph_, is_whole ? "x != 0" : "(x != 0) | (r != 0)",
-                        {{"x", divisor}, {"r", quotient}})};
+    return {instantiate(graph_, is_whole ? "x != 0" : "x // x != 0", {{"x", divisor}})};
   }
 
   void define(const Statement& statement) {
@@ -278,9 +286,9 @@ class Builder {
     const int pair = graph_.pair_axis({});
     Meanings meanings = {{"x", count}, {"q", share}, {"c", graph_.axis(pair)}};
     meanings["at"] = instantiate(graph_, "q * (x - 1)", meanings);
-    const Id ends =
+    const Id ends = group.over.empty() ? graph_.reduce(group, Reducer::sum, x, group.mask()) :
         graph_.reduce(group, Reducer::kth, x, without(group.mask(), {is_number(x)}),
-                      instantiate(graph_, "int32(where(c == 0, floor(at), ceil(at)))", meanings));
+                      instantiate(graph_, "int32(floor(at) + (ceil(at) - floor(at)) * c)", meanings));
     for (const auto& [name, side] : {std::pair("low", int64_t{0}), {"high", 1}})
       meanings[name] =
           graph_.convert(graph_.read(ends, {{pair, graph_.number(side, Type::i64)}}), Type::f64);
