@@ -213,6 +213,26 @@ Draft logsumexp_of(core::Type type) {
   return draft;
 }
 
+// The same in float64, with a top that is a multiple of 256. Then only the lift takes a power, and
+// a scan, which combines each element several times, takes no more.
+Draft coarse_logsumexp() {
+  const auto real = [](double value) { return constant(value, core::Type::f64); };
+  Draft draft = logsumexp_of(core::Type::f64);
+  draft.lift = [=](const Expr& x, const Expr&) {
+    const Expr wide = cast<double>(x), top = elementary::rounded(wide * real(0x1p-8)) * real(256);
+    return State{elementary::exponential(select(wide == top, real(0), wide - top)), top};
+  };
+  draft.combine = [=](const State& a, const State& b) {
+    const Expr top = select(a[1] < b[1], b[1], a[1]);
+    const auto share = [&](const State& own) {
+      const Expr below = select(top - own[1] == real(256), real(std::exp(-256.0)), real(0));
+      return own[0] * select(own[1] == top, real(1), below);
+    };
+    return State{share(a) + share(b), top};
+  };
+  return draft;
+}
+
 // A product's exponent and mantissa, of which it finishes as one.
 Draft split_product(int plane, core::Type type) {
   Draft draft;
@@ -275,8 +295,8 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
     case Kind::var: return variance_of(reduction.ddof);
     case Kind::std: return with_root(variance_of(reduction.ddof));
     case Kind::norm: return with_root(squares_of(wide));
-    case Kind::logsumexp:
-    case Kind::logcumsumexp: return logsumexp_of(wide);
+    case Kind::logsumexp: return logsumexp_of(wide);
+    case Kind::logcumsumexp: return coarse_logsumexp();
     case Kind::argmin: return position_of(false, value);
     case Kind::argmax: return position_of(true, value);
     case Kind::any: return truth_of(true);

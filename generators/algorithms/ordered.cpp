@@ -43,10 +43,15 @@ Expr code_of(const Expr& bits, core::Type type) {
 
 Expr group_of(const Sources& sources, const formula::Stage& stage,
               const core::Recipe::Stage& launched, const Expr& row) {
-  if (launched.key < 0)
-    return row / max(sources.product(
-                         sources.graph().extents_of(formula::without(stage.rows, stage.items))),
-                     1);
+  if (stage.items.empty()) return 0;
+  if (launched.key < 0) {
+    const Expr length = max(
+        sources.product(sources.graph().extents_of(formula::without(stage.rows, stage.items))), 1);
+    // No vector divides integers, and for these a float64 is exact.
+    return is_const(Halide::Internal::simplify(length))
+               ? row / length
+               : cast<int32_t>(cast<double>(row) / cast<double>(length));
+  }
   const Expr key = sources.tensors.at(launched.key)(row, 0);
   const Halide::Type wide = Halide::UInt(key.type().bits());
   return cast<int32_t>(min(cast(wide, key), cast(wide, sources.product(launched.items))));
@@ -82,17 +87,48 @@ InPlace advance_in_order(const Reducer& reducer, const Steps& steps) {
   return kernel;
 }
 
+InPlace advance_in_lanes(const Reducer& reducer, const Steps& steps) {
+  constexpr int kLanes = core::parameters::kScanLanes;
+  InPlace kernel = in_place(reducer.identity);
+  kernel.has_lanes = true;
+  for (const int stride : {1, -1}) {
+    const Expr is_taken = steps.stride == stride;
+    const Expr blocks = select(is_taken, pieces(steps.steps, kLanes), 0);
+    const auto at = [&](const Expr& block, const Expr& lane, int back) {
+      const Expr first = steps.first + (block * kLanes - back) * stride;
+      return kernel.output(0, first + (stride > 0 ? 1 : -kLanes) + lane);
+    };
+    const RDom spare(0, kLanes, 0, select(is_taken, 1, 0));
+    define(at(spare.y - 1, spare.x, 1), reducer.identity);
+    kernel.steps.push_back(spare);
+    for (int back = 1; back <= kLanes; back *= 2) {
+      const RDom step(0, kLanes, 0, blocks);
+      const Expr block = back < kLanes ? blocks - 1 - step.y : step.y;
+      define(at(block, step.x, 0),
+             reducer.combine(values(at(block, step.x, back)), values(at(block, step.x, 0))));
+      kernel.steps.push_back(step);
+    }
+  }
+  return kernel;
+}
+
 // One update makes both stores, as two would not take turns.
 InPlace advance_by_slots(const Reducer& reducer, const Steps& steps) {
-  InPlace kernel = in_place(reducer.identity);
+  InPlace kernel = in_place(labelled(reducer).identity);
   const auto at = [&](const Expr& row) { return kernel.output(kernel.x, somewhere(row)); };
-  for (const int lag : {0, 1}) {
-    const RDom step(0, 2, 0, select(steps.choice == lag, steps.steps, 0));
+  for (const int choice : {0, 1, 2}) {
+    const RDom step(0, choice < 2 ? 2 : 1, 0, select(steps.choice == choice, steps.steps, 0));
     const Expr row = steps.first + (step.y + 1) * steps.stride;
     const Expr slot = steps.slots(somewhere(row - steps.start));
+    const int lag = choice % 2;
     const Expr takes = step.x == lag;
-    define(at(select(takes, slot, row - lag * steps.stride)),
-           chosen(takes, reducer.combine(values(at(slot)), values(at(row))), values(at(slot))));
+    State held = values(at(slot)), own = values(at(row));
+    const Expr label = own.back();
+    held.pop_back();
+    own.pop_back();
+    State made = chosen(takes, reducer.combine(held, own), held);
+    made.push_back(label);
+    define(at(select(takes, slot, row - lag * steps.stride)), made);
     kernel.steps.push_back(step);
   }
   return kernel;

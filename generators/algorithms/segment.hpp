@@ -60,6 +60,7 @@ struct Update : Map {
 // update's domain is a thread; on a CPU that dimension is taken in order.
 struct InPlace : Map {
   std::vector<Halide::RDom> steps;  // of each update
+  bool has_lanes = false;           // the first dimension of each is a vector
 };
 
 // Combines every `stride`-th of the item's tails into output(x, item), in place. They are rows of

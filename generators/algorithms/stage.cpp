@@ -196,7 +196,7 @@ StageKernel StageAlgorithm::scan_lift() const {
 Expr StageAlgorithm::scanned(const Planes& states, const Expr& x, const Expr& position) const {
   const FormulaReducer own = own_reducer(stage_.value);
   State state = state_at(states, x, position);
-  const Expr is_own = state.back() == label_of(rows_.at(position));
+  const Expr is_own = state.back() == label_of(rows_.at(position)) && state.back() >= 0;
   state.pop_back();
   for (size_t k = 0; k < state.size(); ++k) state[k] = select(is_own, state[k], own.identity[k]);
   return stored(own.finish(state));

@@ -270,8 +270,9 @@ class StageCompiler {
     Arguments own = arguments_;
     const auto in = own.declare<parameters::Advance>();
     const Steps steps{in.slots, in.first, in.stride, in.steps, in.start, in.choice};
-    return add(strategy == Strategy::scatter ? advance_by_slots(reducer, steps)
+    return add(strategy == Strategy::scatter ? advance_by_slots(algorithm_.reducer(), steps)
                : on_gpu()                    ? advance_in_runs(reducer, steps, width())
+               : width_ == 1 ? advance_in_lanes(reducer, steps)
                                              : advance_in_order(reducer, steps),
                own);
   }

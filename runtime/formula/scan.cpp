@@ -1,5 +1,7 @@
 #include "runtime/formula/scan.hpp"
 
+#include <bit>
+
 #include "runtime/exec/error.hpp"
 #include "runtime/plans/gather.hpp"
 
@@ -10,6 +12,9 @@ constexpr int64_t kScanWindow = 2048;    // states, which stay in the first-leve
 constexpr int64_t kLeastPart = 1 << 16;  // elements
 constexpr int64_t kMostParts = 64;
 constexpr int64_t kRowsForEachSlot = 8;  // of a part, so that merging the slots costs little
+
+// Rows on either side of a window.
+int64_t spares(int64_t width) { return width == 1 ? parameters::kScanLanes + 1 : 1; }
 
 void copy_row(const StateRows& states, int64_t from, int64_t to) {
   std::byte* plane = states.base;
@@ -41,8 +46,8 @@ ScanPlan::ScanPlan(Planner& planner, const Recipe::Stage& stage, std::span<const
   const auto form = [&](int64_t carried) {
     const int64_t parts =
         std::min(shape.rows * shape.width / kLeastPart, shape.rows / (kRowsForEachSlot * carried));
-    return Form{carried, std::clamp<int64_t>(parts, 1, kMostParts),
-                Planner::capacity((carried + 3) * shape.width + kScanWindow)};
+    return Form{carried, static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(parts, 1, kMostParts))),
+                Planner::capacity((carried + 3) * shape.width + kScanWindow + 2 * spares(1))};
   };
   in_order_ = form(1);
   if (stage.variants.size() > 1 && may_be_unsorted) by_slots_ = form(items + 1);
@@ -118,7 +123,7 @@ void ScanPlan::scan(const Bound& bound, const HostIds* ids, Part rows, int64_t p
                     bool finishes) const {
   const Form& form = ids != nullptr ? by_slots_ : in_order_;
   const StateRows states = room(bound.run, form, part);
-  const int64_t start = form.carried + 1, stride = is_reversed_ ? -1 : 1;
+  const int64_t start = form.carried + spares(shape_.width), stride = is_reversed_ ? -1 : 1;
   std::array<int32_t, kScanWindow> slots;
   for (int64_t done = 0; done < rows.count; done += window_) {
     const int64_t count = std::min(window_, rows.count - done);
@@ -129,7 +134,7 @@ void ScanPlan::scan(const Bound& bound, const HostIds* ids, Part rows, int64_t p
     ids != nullptr ? narrow_ids(*ids, window.first, count, shape_.items, slots.data())
                    : copy_row(states, 0, before);
     advance(bound, ids != nullptr, states,
-            {{slots.data(), count}, before, stride, count, start, is_exclusive_});
+            {{slots.data(), count}, before, stride, count, start, finishes ? is_exclusive_ : 2});
     if (ids == nullptr) copy_row(states, before + stride * count, 0);
     if (finishes) finish(bound, window, states, start);
   }

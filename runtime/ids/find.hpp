@@ -27,9 +27,12 @@ int64_t find_first(int64_t from, int64_t to, int threads, const Bad& bad, const 
     const int64_t task_end = std::min(from + (task + 1) * kTask, found.load());
     for (int64_t first = from + task * kTask; first < task_end; first += kBlock) {
       const int64_t end = std::min(first + kBlock, task_end);
-      int any = 0;  // a loop with no exit, which the compiler vectorises
-      for (int64_t i = first; i < end; ++i) any |= -static_cast<int>(bad(i));
-      if (any == 0) {
+      const auto has_none = [=] {
+        int any = 0;  // a loop with no exit, which the compiler vectorises
+        for (int64_t i = first; i < end; ++i) any |= -static_cast<int>(bad(i));
+        return any == 0;
+      };
+      if (in_vectors(has_none)) {
         good(first, end);
         continue;
       }

@@ -285,8 +285,11 @@ void check_groups(std::string_view name, const HostIds& ids, const int32_t* give
 
 void narrow_ids(const HostIds& ids, int64_t first, int64_t count, int64_t limit, int32_t* out) {
   with_type(ids, [&](const auto* id) {
-    for (int64_t i = 0; i < count; ++i)
-      out[i] = static_cast<int32_t>(slot_of(id[first + i], limit));
+    in_vectors([=] {
+      for (int64_t i = 0; i < count; ++i)
+        out[i] = static_cast<int32_t>(slot_of(id[first + i], limit));
+      return true;
+    });
   });
 }
 

@@ -152,6 +152,8 @@ struct Advance {
   SEGFOLD_PARAMETERS(slots, first, stride, steps, start, choice)
 };
 
+// The rows of one column that a CPU scans at once. It needs as many spare ones on either side.
+inline constexpr int kScanLanes = 8;
 // The rows of a scan that a GPU's thread takes in turn.
 inline constexpr int kRun = 16;
 // The bits of a key by which a GPU sorts at a time.

@@ -106,6 +106,10 @@ class CpuSchedule final : public Schedule {
     const int64_t width = Halide::Internal::as_const_int(layout_.width).value_or(natural());
     for (int update = 0; const Halide::RDom& step : kernel.steps) {
       Halide::Stage stage = kernel.output.update(update++);
+      if (kernel.has_lanes) {
+        stage.allow_race_conditions().vectorize(step.x);
+        continue;
+      }
       step.dimensions() > 1 ? stage.reorder(kernel.x, step.x, step.y).unroll(step.x)
                             : stage.reorder(kernel.x, step.x);
       const auto columns = static_cast<int>(std::min<int64_t>(width, natural()));

@@ -105,14 +105,20 @@ SCRATCH = {
     "bound": ["int32[]", "int32[11]"],
     "gcn": ["degree, int32[9]"],
     "attended": [
-        "top, float32[9, 2]",
-        "p, float32[60, 2]",
-        "total, float32[9, 2]",
-        "float32[60, 2]",
+        "attended_top_max, float32[9, 2]",
+        "attended_p, float32[60, 2]",
+        "attended_total_sum, float32[9, 2]",
+        "attended_share, float32[60, 2]",
     ],
     "context": ["each row's segment, int32[30]"],
     "normal": ["centre, float32[5, 6]", "spread, float32[5, 6]"],
     "moved": ["nearest, int32[30]"],
+    "worst": [
+        "float64[5]",
+        *["int32[5, 2]", "float32[5, 2]"] * 2,
+        "worst_rank's elements, float32[40]",
+        "worst_rank, int32[40]",
+    ],
 }
 
 

@@ -24,7 +24,10 @@ class Builder {
     const bool gives_ids = !program_.steps.empty() && program_.steps[0].kind == Step::Kind::ids;
     for (const int result : gives_ids ? program_.steps[0].results : program_.returned) {
       const int tensor = gives_ids ? program_.tensors[result].of : result;
-      const Term& whole = terms_.at(tensor);
+      Term whole = terms_.at(tensor);
+      // A running sum is 0 already where its key is padding.
+      if (const Value& value = graph_[whole.value]; value.reducer == Reducer::cumsum && !gives_ids)
+        whole.present = without(whole.present, graph_.valid_keys(value));
       graph_.results.push_back(
           {graph_.convert(gives_ids ? as_id(whole) : graph_.masked(whole.value, whole.present),
                           program_.tensors[result].type),
