@@ -45,9 +45,7 @@ Expr Sources::product(std::span<const int> some) const {
   return ir::simplify(product);
 }
 
-Expr Sources::as_bound(const Expr& size) const {
-  return size + min(first_row, 0);
-}
+Expr Sources::as_bound(const Expr& size) const { return size + min(first_row, 0); }
 
 FormulaReducer reducer_of(const Sources& sources, const Value& reduction, const formula::Axes& axes,
                           bool long_chain) {

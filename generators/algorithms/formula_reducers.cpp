@@ -213,22 +213,27 @@ Draft logsumexp_of(core::Type type) {
   return draft;
 }
 
-// The same in float64, with a top that is a multiple of 256. Then only the lift takes a power, and
-// a scan, which combines each element several times, takes no more.
-Draft coarse_logsumexp() {
+// The same in float64, with a top that is a multiple of 128. Then only the lift takes a power, and
+// a scan, which combines each element several times, takes no more. The sums fit in float32.
+Draft coarse_logsumexp(core::Type type) {
   const auto real = [](double value) { return constant(value, core::Type::f64); };
+  const Halide::Type own = value_type(type);
   Draft draft = logsumexp_of(core::Type::f64);
   draft.lift = [=](const Expr& x, const Expr&) {
-    const Expr wide = cast<double>(x), top = elementary::rounded(wide * real(0x1p-8)) * real(256);
-    return State{elementary::exponential(select(wide == top, real(0), wide - top)), top};
+    const Expr top = elementary::rounded(x * make_const(own, 0x1p-7)) * 128;
+    const Expr power = elementary::exponential(select(x == top, make_const(own, 0), x - top));
+    return State{cast<double>(power), cast<double>(top)};
   };
   draft.combine = [=](const State& a, const State& b) {
     const Expr top = select(a[1] < b[1], b[1], a[1]);
-    const auto share = [&](const State& own) {
-      const Expr below = select(top - own[1] == real(256), real(std::exp(-256.0)), real(0));
-      return own[0] * select(own[1] == top, real(1), below);
+    const auto share = [&](const State& each) {
+      const Expr below = select(top - each[1] == real(128), real(std::exp(-128.0)), real(0));
+      return each[0] * select(each[1] == top, real(1), below);
     };
     return State{share(a) + share(b), top};
+  };
+  draft.finish = [=](const State& state) {
+    return cast(own, state[1]) + elementary::logarithm(cast(own, state[0]));
   };
   return draft;
 }
@@ -296,7 +301,7 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
     case Kind::std: return with_root(variance_of(reduction.ddof));
     case Kind::norm: return with_root(squares_of(wide));
     case Kind::logsumexp: return logsumexp_of(wide);
-    case Kind::logcumsumexp: return coarse_logsumexp();
+    case Kind::logcumsumexp: return coarse_logsumexp(value);
     case Kind::argmin: return position_of(false, value);
     case Kind::argmax: return position_of(true, value);
     case Kind::any: return truth_of(true);

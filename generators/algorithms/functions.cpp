@@ -118,6 +118,9 @@ Expr of_floats(Function function, const Expr& x, const Expr& y) {
     case Function::gelu: return elementary::gelu(x);
     case Function::silu: return elementary::silu(x);
     case Function::softplus: return elementary::softplus(x);
+    case Function::logaddexp:  // equal infinities have no difference
+      return select(x > y, x, y) + elementary::softplus(elementary::negative(
+                                       elementary::magnitude(select(x == y, zero, x - y))));
     case Function::scale: return select(x == 0, zero, times(x, y));
     case Function::mantissa: return elementary::mantissa(x);
     case Function::exponent: return elementary::exponent(x);

@@ -25,8 +25,8 @@ struct Steps {
 // Each row takes in the one before it. The stride is 1 or -1.
 InPlace advance_in_order(const Reducer& reducer, const Steps& steps);
 
-// The same for one column, in vectors: each row takes in the 1, 2 and 4 before it, from the last row
-// back, and then each takes in the finished one that is kScanLanes before it.
+// The same for one column, in vectors: each row takes in the 1, 2 and 4 before it, from the last
+// row back, and then each takes in the finished one that is kScanLanes before it.
 InPlace advance_in_lanes(const Reducer& reducer, const Steps& steps);
 
 // Each row is taken into the row slots(row - start). If `choice` is 0 it gets what that then holds,

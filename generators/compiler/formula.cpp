@@ -272,7 +272,7 @@ class StageCompiler {
     const Steps steps{in.slots, in.first, in.stride, in.steps, in.start, in.choice};
     return add(strategy == Strategy::scatter ? advance_by_slots(algorithm_.reducer(), steps)
                : on_gpu()                    ? advance_in_runs(reducer, steps, width())
-               : width_ == 1 ? advance_in_lanes(reducer, steps)
+               : width_ == 1                 ? advance_in_lanes(reducer, steps)
                                              : advance_in_order(reducer, steps),
                own);
   }

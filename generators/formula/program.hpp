@@ -75,6 +75,7 @@ enum class Function : uint8_t {
   gelu,
   silu,
   softplus,
+  logaddexp,
   stop_gradient,
   scale,
   fill,     // the graph has a where in its place

@@ -200,6 +200,14 @@ class Splitter {
       }
     }
     const Nodes axes = axes_in({&node, 1});
+    // Its derivatives need the scan without each element, and so can take that from the formula.
+    if (reduction.reducer == Reducer::logcumsumexp &&
+        !std::exchange(reduction.is_exclusive, true)) {
+      Node whole = call(Function::logaddexp, held(statement_of(axes, node), name_for(node)),
+                        node.operands[0]);
+      whole.offset = node.offset;
+      return whole;
+    }
     if (row.means.empty()) return held(statement_of(axes, node), name_for(node));
 
     Node x = call(Function::multiply, literal(1.0), node.operands[0]);

@@ -77,6 +77,8 @@ constexpr auto kFunctions = std::to_array<FunctionInfo>({
     {F::silu,       "silu",       L::atom, 1, T::floating, 40,
      {{{"d * (sigmoid(x) + r * (1 - sigmoid(x)))"}}}},
     {F::softplus,   "softplus",   L::atom, 1, T::floating, 70, {{{"d * sigmoid(x)"}}}},
+    {F::logaddexp,  "logaddexp",  L::atom, 2, T::floating, 70,
+     {{{"d * sigmoid(x - y)", "x != -inf()"}, {"d * sigmoid(y - x)", "y != -inf()"}}}},
     {F::stop_gradient, "stop_gradient", L::atom, 1, T::same, 0},
     {F::scale,      "scale",      L::atom, 2, T::arithmetic, 2,
      {{{"d * y"}, {"scale(x, d)", "(d != 0) | (abs(x) < inf())"}}}},

@@ -46,8 +46,10 @@ ScanPlan::ScanPlan(Planner& planner, const Recipe::Stage& stage, std::span<const
   const auto form = [&](int64_t carried) {
     const int64_t parts =
         std::min(shape.rows * shape.width / kLeastPart, shape.rows / (kRowsForEachSlot * carried));
-    return Form{carried, static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(parts, 1, kMostParts))),
-                Planner::capacity((carried + 3) * shape.width + kScanWindow + 2 * spares(1))};
+    return Form{
+        carried,
+        static_cast<int64_t>(std::bit_floor<uint64_t>(std::clamp<int64_t>(parts, 1, kMostParts))),
+        Planner::capacity((carried + 3) * shape.width + kScanWindow + 2 * spares(1))};
   };
   in_order_ = form(1);
   if (stage.variants.size() > 1 && may_be_unsorted) by_slots_ = form(items + 1);

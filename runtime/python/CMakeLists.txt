@@ -8,7 +8,7 @@ find_package(nanobind CONFIG REQUIRED PATHS "${folder}/nanobind/cmake")
 if(SKBUILD)
   set(linkage BACKEND_MODULE nanobind_backend)
 endif()
-nanobind_add_module(segfold_python NOMINSIZE NOSTRIP NB_SUPPRESS_WARNINGS ${linkage}
+nanobind_add_module(segfold_python NOMINSIZE NB_SUPPRESS_WARNINGS ${linkage}
   arguments.cpp borrowed.cpp call.cpp exchange.cpp formula_caller.cpp formula_runner.cpp
   interrupt.cpp module.cpp programs.cpp runners.cpp shutdown.cpp stock.cpp xla.cpp)
 segfold_find_python_package(folder jaxlib)

@@ -20,7 +20,8 @@ class IsCheap : public ir::IRGraphVisitor {
     if (e.type().is_scalar() || nodes_ > kMostIndexNodes) return;
     const auto* load = e.as<ir::Load>();
     const bool is_dear = e.type().is_float() || e.as<ir::Variable>() != nullptr ||
-                         e.as<ir::Reinterpret>() != nullptr || e.as<ir::VectorReduce>() != nullptr ||
+                         e.as<ir::Reinterpret>() != nullptr ||
+                         e.as<ir::VectorReduce>() != nullptr ||
                          (load != nullptr && !ir::is_const_one(load->predicate));
     nodes_ += is_dear ? kMostIndexNodes + 1 : 1;
     IRGraphVisitor::include(e);

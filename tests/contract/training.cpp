@@ -36,7 +36,8 @@ DLDataType any_type(segfold_operator op, Random& random) {
 HostTensor any_data(Reducer reducer, DLDataType type, const Extents& shape, Random& random) {
   if (type.code == kDLBool) return random.truths(type, shape, true, 2);
   if (!is_float(type)) {
-    const bool as_float = (reducer >= Reducer::mean && reducer <= Reducer::logsumexp) || is_quantile(reducer);
+    const bool as_float =
+        (reducer >= Reducer::mean && reducer <= Reducer::logsumexp) || is_quantile(reducer);
     return as_float ? random.integers(type, shape, 0, 100) : random.anything(type, shape);
   }
   const int64_t rarity = random.pick(std::array{6, 100, 1 << 30});
@@ -101,7 +102,8 @@ void TrainingTest::add_options(Problem& problem, const Extents& positions) {
   problem.count_type = random.pick(kIndexTypes);
   problem.options.threads = 1 + static_cast<int>(random.below(3));
   problem.options.skip_nan = reducer < Reducer::sizes && random.one_in(3);
-  if ((reducer <= Reducer::last || is_quantile(reducer)) && random.one_in(3)) problem.options.empty_value = 1;
+  if ((reducer <= Reducer::last || is_quantile(reducer)) && random.one_in(3))
+    problem.options.empty_value = 1;
   if (reducer == Reducer::var || reducer == Reducer::stddev) problem.options.ddof = random.below(3);
   if (reducer == Reducer::quantile) problem.options.q = random.pick(std::array{0.0, 0.3, 0.9, 1.0});
   problem.options.exclusive = reducer == Reducer::cumsum && random.one_in(2);

@@ -75,7 +75,8 @@ Status formula_types(const Source* source) {
   return answer([&] {
     std::string list;
     for (const formula::Tensor& tensor : program_of(*source).tensors) {
-      if (!tensor.is_hidden) list += core::concat(tensor.name, " ", core::info(tensor.type).name, " ");
+      if (!tensor.is_hidden)
+        list += core::concat(tensor.name, " ", core::info(tensor.type).name, " ");
     }
     return list;
   });

@@ -280,7 +280,9 @@ class Generator:
                 f"where({self.expression('bool', axes, min(depth - 1, 1))}, {first()}, {second()})"
             )
         if name == "choose":
-            short = [axis for axis in axes if 1 < self.lengths[LENGTH[axis]] <= 3 and axis in "hfgkp"]
+            short = [
+                axis for axis in axes if 1 < self.lengths[LENGTH[axis]] <= 3 and axis in "hfgkp"
+            ]
             if not short or not self.may_nest:
                 return first()
             others = [second() for _ in range(self.lengths[LENGTH[short[0]]] - 1)]
@@ -300,7 +302,7 @@ class Generator:
             return f"({first()} {name} (abs({second()}) + 0.53))"
         if name in ("negate", "~"):
             return f"({'-' if name == 'negate' else '~'}{first()})"
-        if name in ("minimum", "maximum", "scale", "atan2") or not name.isidentifier():
+        if name in ("minimum", "maximum", "scale", "atan2", "logaddexp") or not name.isidentifier():
             a, b = self.random.sample([first(), second()], 2)
             return f"{name}({a}, {b})" if name.isidentifier() else f"({a} {name} {b})"
         if name in ("leaky_relu", "elu") and self.chance(0.7):
@@ -326,7 +328,9 @@ class Generator:
         along = self.random.sample(axes, 2 if len(axes) > 1 and self.chance(0.15) else 1)
         words = [f"along=({', '.join(along)})"]
         if ids and self.chance(0.65):
-            keys = [key for key, _ in self.random.sample(ids, 1 + (len(ids) > 1) * self.chance(0.15))]
+            keys = [
+                key for key, _ in self.random.sample(ids, 1 + (len(ids) > 1) * self.chance(0.15))
+            ]
             words = [f"within=({', '.join(keys)})"]
             along = set(re.findall(r"\b[a-p]\b", words[0]))
         if self.positions(axes) * self.positions(along) > MOST_STEPS or not along:
@@ -345,7 +349,9 @@ class Generator:
         value = self.expression(kind, axes, depth)
         reducer = "mean" if self.lean and reducer in ("median", "quantile") else reducer
         if self.may_nest and not along and self.chance(0.25):
-            others = [a for a in "gkh" if a not in axes and self.positions([*axes, a]) <= MOST_POSITIONS]
+            others = [
+                a for a in "gkh" if a not in axes and self.positions([*axes, a]) <= MOST_POSITIONS
+            ]
             if others:
                 inner = self.reduction(self.deal(INNER), kind, [*axes, others[0]], 1, others[:1])
                 value = f"({value} + {inner})" if self.chance(0.7) else inner
@@ -384,13 +390,17 @@ class Generator:
         return pairs
 
     def keywords(self, reducer, kind, axes):
-        found = {"q": self.random.choice(["0.25", "0.9", "0", "1"])} if reducer == "quantile" else {}
+        found = (
+            {"q": self.random.choice(["0.25", "0.9", "0", "1"])} if reducer == "quantile" else {}
+        )
         if self.chance(0.3):
             found["where"] = self.expression("bool", axes, self.random.randint(0, 1))
         if reducer != "prod_others":
             if self.chance(0.25):
                 found["skip_nan"] = "True"
-            is_awkward = reducer in ("min", "max", "logsumexp", "median", "quantile") or "skip_nan" in found
+            is_awkward = (
+                reducer in ("min", "max", "logsumexp", "median", "quantile") or "skip_nan" in found
+            )
             if self.chance(0.3) or (self.smooth and is_awkward):
                 fills = ["0", "1", "-2", "0.5"] + ["-inf", "nan"] * (not self.smooth)
                 found["empty"] = self.random.choice(fills if kind == "float" else fills[:3])
@@ -409,7 +419,10 @@ class Generator:
                 self.random.shuffle(left)
             value = self.expression(kind, axes, depth)
         elif reducer == "prod_others":
-            parts = [self.expression(kind, axes, depth - 1), *[p for p, _ in self.keys(axes, bare, False)]]
+            parts = [
+                self.expression(kind, axes, depth - 1),
+                *[p for p, _ in self.keys(axes, bare, False)],
+            ]
             value = f"prod_others({', '.join(parts + self.keywords(reducer, kind, axes))})"
         else:
             if reducer.startswith("arg"):
@@ -422,7 +435,9 @@ class Generator:
                 value = f"{self.written(own, [p for p, _ in left])} + tanh({value})"
         line = f"{self.written(name, [p for p, _ in left])} = {value}"
         if any(not re.fullmatch(r"\w+(\[[^ ]*(, \w+)*\])?", p) for p, _ in left):
-            line += "\n" + self.written(name, [d.lower() for _, d in left])  # which gives the ranges
+            line += "\n" + self.written(
+                name, [d.lower() for _, d in left]
+            )  # which gives the ranges
         return line, left
 
     def computed_id(self, name):

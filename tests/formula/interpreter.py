@@ -13,8 +13,20 @@ import scalars
 import tape
 from scalars import FLOATS, INF, UNKNOWN, convert, holds, promote, working
 from syntax import (
-    OVER_A_GROUP, REDUCERS, SCANS, Cutter, call_of, is_call, is_name, items_of, keywords_of, name_of,
-    number_of, parts_of, subscripts_of, walk,
+    OVER_A_GROUP,
+    REDUCERS,
+    SCANS,
+    Cutter,
+    call_of,
+    is_call,
+    is_name,
+    items_of,
+    keywords_of,
+    name_of,
+    number_of,
+    parts_of,
+    subscripts_of,
+    walk,
 )
 
 NEED_FLOATS = (
@@ -556,13 +568,17 @@ class Machine:
                 others = [at[axis] for axis in axes if axis not in along]
                 groups[*key, *others].append((tuple(at[axis] for axis in axes), *values))
         for members in groups.values():
-            places, *values = zip(*members[:: -1 if statement.keyword("reverse") else 1], strict=True)
+            places, *values = zip(
+                *members[:: -1 if statement.keyword("reverse") else 1], strict=True
+            )
             if reducer == "rank":
                 found = map(Value, scalars.ranks([x.pair for x in values[0]]))
             elif is_softmax:
                 found = self.softmax(kind, values[0], reducer == "log_softmax")
             else:
-                found = self.decayed(kind, *values) if decay else self.scan(statement, kind, *values)
+                found = (
+                    self.decayed(kind, *values) if decay else self.scan(statement, kind, *values)
+                )
                 found = found if statement.keyword("exclusive") else found[1:]
             tensor.update(zip(places, found, strict=False))
 
@@ -578,10 +594,14 @@ class Machine:
         """A kernel may multiply and add in any order."""
         found, size, chain = [Value((0.0, 0))], 0, None
         for count, (x, by) in enumerate(zip(values, decays, strict=True), 1):
-            chain = self.applied("+", kind, [self.applied("*", kind, [by, chain]), x]) if chain else x
+            chain = (
+                self.applied("+", kind, [self.applied("*", kind, [by, chain]), x]) if chain else x
+            )
             size = size * abs(by.pair[0]) + abs(x.pair[0])
             error = chain.pair[1] + 2 * count * size * scalars.EPSILON[kind]
-            found.append(chain._replace(pair=(chain.pair[0], error) if size < tape.HUGE else UNKNOWN))
+            found.append(
+                chain._replace(pair=(chain.pair[0], error) if size < tape.HUGE else UNKNOWN)
+            )
             if by.pair == UNKNOWN:
                 found[-1] = chain = self.undecided(kind, [chain, by])
         return found

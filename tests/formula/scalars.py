@@ -186,7 +186,12 @@ COMPARISONS = {
 }
 BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor, "~": operator.invert}
 # These keep any type.
-CHOICES = {"minimum": minimum, "maximum": maximum, "clamp": lambda x, low, high: minimum(maximum(x, low), high), "stop_gradient": lambda x: x}
+CHOICES = {
+    "minimum": minimum,
+    "maximum": maximum,
+    "clamp": lambda x, low, high: minimum(maximum(x, low), high),
+    "stop_gradient": lambda x: x,
+}
 # These make int64 of bools.
 ARITHMETIC = {
     "+": operator.add,
@@ -228,6 +233,7 @@ REAL = {
     "sigmoid": sigmoid,
     "leaky_relu": lambda x, slope: x if x > 0 else x * slope,
     "silu": lambda x: -0.0 if x == -INF else x * sigmoid(x),
+    "logaddexp": lambda a, b: float(np.logaddexp(a, b)),
     "softplus": lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))),
 }
 FUNCTIONS = COMPARISONS | BITWISE | CHOICES | ARITHMETIC | REAL
@@ -267,6 +273,8 @@ def apply(name, kind, values):
         return UNKNOWN
     if name in ("sin", "cos", "silu", "gelu"):
         moved += error * error  # It may turn between the ends.
+    if name == "logaddexp" and math.isfinite(result):
+        moved += 3 * EPSILON[kind]  # It may cancel.
     if name in EXACT:
         return (result, moved) if moved < INF else UNKNOWN
     return settle(result, moved, kind, ULPS.get(name, 0.5))

@@ -165,7 +165,9 @@ class Cutter:
             for word, value in keywords_of(call).items()
         ]
         has_keys = is_call(call, "prod_others")
-        return ast.Call(call.func, [each(x, has_keys and k) for k, x in enumerate(call.args)], keywords)
+        return ast.Call(
+            call.func, [each(x, has_keys and k) for k, x in enumerate(call.args)], keywords
+        )
 
     def lowered(self, node, is_outside):
         """`is_outside` of all reducers, an id of the left side stands for its segment."""
@@ -173,11 +175,15 @@ class Cutter:
             return self.segments[ast.dump(node)]
         match node:
             case ast.Subscript():
-                return element(name_of(node), [self.subscript(s, is_outside) for s in subscripts_of(node)])
+                return element(
+                    name_of(node), [self.subscript(s, is_outside) for s in subscripts_of(node)]
+                )
             case ast.BinOp(a, symbol, b):
                 return ast.BinOp(self.lowered(a, is_outside), symbol, self.lowered(b, is_outside))
             case ast.Compare(a, symbols, [b]):
-                return ast.Compare(self.lowered(a, is_outside), symbols, [self.lowered(b, is_outside)])
+                return ast.Compare(
+                    self.lowered(a, is_outside), symbols, [self.lowered(b, is_outside)]
+                )
             case ast.UnaryOp(symbol, operand):
                 return ast.UnaryOp(symbol, self.lowered(operand, is_outside))
             case ast.Call(ast.Name(name)) if name in REDUCERS:

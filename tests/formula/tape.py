@@ -59,6 +59,7 @@ SMOOTH = {
     "sigmoid": [lambda x: sigmoid(x) * sigmoid(-x)],
     "silu": [lambda x: sigmoid(x) * (1 + x * sigmoid(-x))],
     "softplus": [sigmoid],
+    "logaddexp": [lambda a, b: sigmoid(a - b), lambda a, b: sigmoid(b - a)],
 }
 # These slopes may be made of the function's own rounded value.
 FROM_THE_VALUE = ("expm1", "tanh", "sigmoid", "silu", "gelu")

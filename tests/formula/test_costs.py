@@ -89,7 +89,9 @@ def exempt_sizes(formula, extents):
 
 def sized_case(seed):
     """One whose extents all have names, which a subscript that is only a number does not give."""
-    for case in moving_cases(seed, smooth=True, statements=1 + seed % 3, others=False, motif=True, lean=True):
+    for case in moving_cases(
+        seed, smooth=True, statements=1 + seed % 3, others=False, motif=True, lean=True
+    ):
         lengths = LENGTHS[seed % len(LENGTHS)]
         extents = {name: lengths[letter] for name, letter in case.lengths.items()}
         formula = Formula(case.text)

@@ -204,7 +204,10 @@ def test_the_seeds_that_run_on_a_cpu_use_every_construct():
     for seed in range(SEEDS):
         for node in Formula(random_case(seed).text).written:
             if not is_name(node) and number_of(node) is None:
-                used |= {call_of(node)[0], *(f"{word.arg}=" for word in getattr(node, "keywords", []))}
+                used |= {
+                    call_of(node)[0],
+                    *(f"{word.arg}=" for word in getattr(node, "keywords", [])),
+                }
     keywords = "where= skip_nan= empty= ddof= q= along= within= decay= exclusive= reverse=".split()
     assert {*scalars.FUNCTIONS, *REDUCERS, *OVER_A_GROUP, *keywords} - used == set()
     known = re.findall(r"(\w+)(?=, |\),)", mistake(driver.printed, "y = unknown(x)").split(": ")[1])

@@ -222,8 +222,9 @@ class Sequence {
         const size_t k = (options_.reverse != 0) != backward ? all.size() - 1 - step : step;
         const Estimate before = total;
         const Number x = backward ? column_[k].upstream : column_[k].x;
-        total = wraps ? Estimate{Number(element_of<uint64_t>(total.value) + element_of<uint64_t>(x))}
-                      : Estimate{total.value + x, total.scale + std::abs(x)};
+        total = wraps
+                    ? Estimate{Number(element_of<uint64_t>(total.value) + element_of<uint64_t>(x))}
+                    : Estimate{total.value + x, total.scale + std::abs(x)};
         all[k] = options_.exclusive != 0 ? before : total;
       }
     } else if (!std::isnan(share_)) {
@@ -270,7 +271,9 @@ class ColumnChecker {
 
   void run() {
     const bool log = reducer_ == Reducer::log_softmax && !backward_;
-    expected_.assign(product(segments_shape(call_, 0)), {log ? -kInfinity : reducer_ == Reducer::rank ? -1 : 0});
+    expected_.assign(product(segments_shape(call_, 0)), {log                         ? -kInfinity
+                                                         : reducer_ == Reducer::rank ? -1
+                                                                                     : 0});
     of_weights_.resize(product(axes_.batches) * count_);
     for (int64_t batch = 0; batch < product(axes_.batches); ++batch) {
       const std::vector<Extents> members = group(batch);

@@ -140,8 +140,9 @@ class Builder {
       }
     }
     for (const auto& [axes, rest] : rests) {
-      both = joined(both, graph_.conditions(graph_.call(
-                              Function::where, {condition, graph_.all(rest[0]), graph_.all(rest[1])})));
+      both = joined(both,
+                    graph_.conditions(graph_.call(
+                        Function::where, {condition, graph_.all(rest[0]), graph_.all(rest[1])})));
     }
     return both;
   }
@@ -289,9 +290,12 @@ class Builder {
     const int pair = graph_.pair_axis({});
     Meanings meanings = {{"x", count}, {"q", share}, {"c", graph_.axis(pair)}};
     meanings["at"] = instantiate(graph_, "q * (x - 1)", meanings);
-    const Id ends = group.over.empty() ? graph_.reduce(group, Reducer::sum, x, group.mask()) :
-        graph_.reduce(group, Reducer::kth, x, without(group.mask(), {is_number(x)}),
-                      instantiate(graph_, "int32(floor(at) + (ceil(at) - floor(at)) * c)", meanings));
+    const Id ends =
+        group.over.empty()
+            ? graph_.reduce(group, Reducer::sum, x, group.mask())
+            : graph_.reduce(
+                  group, Reducer::kth, x, without(group.mask(), {is_number(x)}),
+                  instantiate(graph_, "int32(floor(at) + (ceil(at) - floor(at)) * c)", meanings));
     for (const auto& [name, side] : {std::pair("low", int64_t{0}), {"high", 1}})
       meanings[name] =
           graph_.convert(graph_.read(ends, {{pair, graph_.number(side, Type::i64)}}), Type::f64);

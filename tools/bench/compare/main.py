@@ -74,7 +74,11 @@ def measure_operator(name: str, args: argparse.Namespace) -> Result:
 
 
 def measure(name: str, args: argparse.Namespace) -> list[Result]:
-    options = {by_hand: [args.build / "bin"], measure_steps: [args.ten_times], ordered: [args.ten_times]}
+    options = {
+        by_hand: [args.build / "bin"],
+        measure_steps: [args.ten_times],
+        ordered: [args.ten_times],
+    }
     for module in MODULES:
         if any(name in rows for rows in module.SETS.values()):
             own: Callable[..., list[Result]] = module.measure

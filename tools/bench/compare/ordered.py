@@ -157,7 +157,9 @@ def bilinear(scale: float, is_long: bool) -> Row:
 
     def plain(lib: Torch, at: Array, value: Array) -> Array:
         base = lib.xp.floor(at)
-        corners = lib.cast(base, "int32")[:, None] + lib.xp.asarray([[0, 0], [0, 1], [1, 0], [1, 1]])
+        corners = lib.cast(base, "int32")[:, None] + lib.xp.asarray(
+            [[0, 0], [0, 1], [1, 0], [1, 1]]
+        )
         share = (1 - abs(at[:, None] - corners)) * ((corners >= 0) & (corners < side))
         row, col = corners.clip(0, side - 1).reshape(-1, 2).T
         rows = (share[..., :1] * share[..., 1:] * value[:, None]).reshape(4 * n, -1)
@@ -286,8 +288,12 @@ def other_peers(row: Row) -> Iterator[Contestant]:
 
 
 def agree(found: Sequence[Array], theirs: Sequence[Array]) -> bool:
-    pairs = [(np.asarray(a, float), np.asarray(b, float)) for a, b in zip(found, theirs, strict=True)]
-    return all(a.shape == b.shape and np.abs(a - b).max() <= 1e-3 * np.abs(b).max() for a, b in pairs)
+    pairs = [
+        (np.asarray(a, float), np.asarray(b, float)) for a, b in zip(found, theirs, strict=True)
+    ]
+    return all(
+        a.shape == b.shape and np.abs(a - b).max() <= 1e-3 * np.abs(b).max() for a, b in pairs
+    )
 
 
 def growth(name: str, is_long: bool) -> tuple[float, float]:
