@@ -14,6 +14,7 @@ OFFSETS = np.array([0, 2, 4, 8])
 REDUCERS = {
     **{name: getattr(np, name) for name in ("min", "max", "sum", "prod", "mean", "var", "std")},
     "logsumexp": np.logaddexp.reduce,
+    "median": np.median,
     "first": lambda rows, axis: rows[0],
     "last": lambda rows, axis: rows[-1],
 }
@@ -36,6 +37,20 @@ def test_segments(segfold, reducer, form, arguments):
     result = segfold.result(f"{form}_{reducer}", *arguments)
     slack = 1e-6 if reducer in ("std", "logsumexp") else 0
     assert_allclose(result, by_segment(REDUCERS[reducer]), slack, slack, strict=True)
+
+
+@pytest.mark.parametrize(("form", "arguments"), FORMS)
+def test_quantiles_totals_and_ranks(segfold, form, arguments):
+    rows = np.arange(8) if form == "unsorted_segment" else ORDER
+    data, ids = DATA[rows], IDS[rows]
+    found = segfold.result(f"{form}_quantile", *arguments, "--q", "0.3")
+    assert_allclose(found, by_segment(np.quantile, q=0.3), atol=1e-6)
+    assert "--q" in segfold.error("run", f"{form}_median", "a.npy", "b.npy", "--q", "0.3")
+    totals = segfold.result(f"{form}_cumsum", *arguments, "--exclusive", "--reverse")
+    ranks = segfold.result(f"{form}_rank", *arguments)
+    for own in (ids == i for i in range(3)):
+        assert_allclose(totals[own], data[own].sum(0) - data[own].cumsum(0))
+        assert_array_equal(ranks[own], data[own].argsort(0, stable=True).argsort(0))
 
 
 @pytest.mark.parametrize(("form", "arguments"), FORMS)

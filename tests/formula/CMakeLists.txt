@@ -44,9 +44,10 @@ segfold_add_formula_test(formula.front formula ${driver}
   test_costs.py test_front.py test_gradients.py)
 segfold_add_formula_test(formula.random formula ${driver} test_random.py)
 segfold_add_formula_test(formula.rules formula ${driver}
-  test_accuracy.py test_hostile.py test_manual.py test_nests.py test_products.py test_rules.py
-  test_strategies.py)
-segfold_add_formula_test(formula.opencl opencl ${driver} --backend opencl test_random.py)
+  test_accuracy.py test_hostile.py test_manual.py test_nests.py test_ordered.py test_products.py
+  test_rules.py test_strategies.py)
+segfold_add_formula_test(formula.opencl opencl ${driver} --backend opencl test_ordered.py
+  test_random.py)
 find_program(SEGFOLD_OCLGRIND oclgrind REQUIRED)
 segfold_add_formula_test(formula.oclgrind oclgrind ${driver} --backend opencl test_hostile.py
   UNDER "${SEGFOLD_OCLGRIND}" --data-races --log "${CMAKE_CURRENT_BINARY_DIR}/oclgrind.log")

@@ -17,6 +17,8 @@ FORMULAS = {
     "gather and scatter": "y[dst[e], f] = sum(x[src[e], f] * x[dst[e], f])",
     "nested and joined": "y[dst[e], kind[src[e]]] = max(x[src[e], f] * x[kind[dst[e]], f])",
     "computed": "j[e] = src[e] * 3 - dst[e]; y[e] = sum(x[j[e], f] + x[j[e], 0])",
+    "a scan": "y[e, f] = cumsum(x[src[e], f], within=dst[e], exclusive=True)",
+    "sorts": "y[dst[e], f] = median(rank(x[src[e], f], within=dst[e]))",
 }
 EXTENTS = {"dst": NODES, "src": NODES}
 
@@ -41,7 +43,7 @@ def inputs_with(random, ids):
 
 
 def run(backend, text, inputs, **options):
-    extents = {name: n for name, n in EXTENTS.items() if f"[{name}[" in text}
+    extents = {name: n for name, n in EXTENTS.items() if f"{name}[" in text}
     return driver.run(backend, text, inputs, extents, knobs={"chunk": 16}, **options)
 
 
@@ -71,6 +73,18 @@ def test_wild_groups(backend, gradient):
         formula = driver.gradient(text, ["x"]) if gradient else text
         (result,) = run(backend, formula, inputs, edge=trial % 2).values()
         assert result.shape == (NODES, 3)
+
+
+@pytest.mark.parametrize("name", ["a scan", "sorts"])
+def test_wild_groups_in_order(backend, name):
+    random = np.random.default_rng(1)
+    for trial in range(4):
+        inputs = inputs_with(random, lambda count, *kind: random.integers(0, NODES, count, *kind))
+        offsets = wild(random, NODES + 1, ROWS)
+        inputs["dst.offsets"] = np.sort(offsets) if trial == 3 else offsets
+        if trial != 2:
+            inputs["dst.order"] = wild(random, ROWS, ROWS)
+        assert run(backend, FORMULAS[name], inputs, edge=trial % 2)["y"].shape[1] == 3
 
 
 def test_ids_into_nothing(backend):

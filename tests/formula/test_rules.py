@@ -49,6 +49,47 @@ VALUES = {
             "h": [INF, 7],
         },
     ),
+    "an id outside a reducer stands for its segment": (
+        "y[k[i]] = b[k[i]] + sum(x[i]) / maximum(sum(1), 1)",
+        {"x": [1.0, 3, 8], "k": [2, 2, -1], "b": [10.0, 20, 30]},
+        {},
+        {"y": [10, 20, 32]},
+    ),
+    "a reducer inside another": (
+        "y[i] = min(sum((a[i, f] - b[j, f]) ** 2, along=f)); z = max(w[i] * norm(a[i, f]))\n"
+        "return y, z",
+        {"a": [[0.0, 0], [3, 4]], "b": [[1.0, 0], [3, 2]], "w": [9.0, 2]},
+        {},
+        {"y": [1, 4], "z": 10},
+    ),
+    "functions over a group pass over what is absent": (
+        "a[i] = cumsum(x[j[i]], within=k[i]); b[i] = fill(rank(-x[j[i]], within=k[i]), -1)\n"
+        "c[i] = softmax(0 * x[j[i]], within=k[i]); d[i] = cumprod(x[j[i]], along=i, exclusive=True)\n"
+        "return a, b, c, d",
+        {"x": [2.0, 5], "j": [0, -1, 1, 1, 0], "k": [1, 1, -1, 1, 0]},
+        {"k": 2},
+        {"a": [2, 0, 0, 7, 2], "b": [1, -1, -1, 0, 0], "c": [0.5, 0, 0, 0.5, 1], "d": [1, 0, 2, 10, 50]},
+    ),
+    "arithmetic in a subscript": (
+        "a[i] = mean(x[inside(i + k - 1)]); b[i] = x[i] - x[i - 1]; c[i // 2] = sum(x[i])\n"
+        "c[n]; axis(k); return a, b, c",
+        {"x": [1.0, 2, 6]},
+        {"k": 3, "n": 2},
+        {"a": [1.5, 3, 4], "b": [0, 1, 4], "c": [3, 6]},
+    ),
+    "whole numbers divide as in Python": (
+        "q[i] = fill(a[i] // b[i], 99); r[i] = a[i] % b[i]; s[i] = (a[i] << 2 ^ 1) >> 1\n"
+        "t[i] = big[i] // 3 - 2 ** 60; return q, r, s, t",
+        {"a": [7, -7, 7, 5], "b": [-2, 2, 2, 0], "big": [3 * 2**60 + k for k in (0, 2, 3, -1)]},
+        {},
+        {"q": [-4, -4, 3, 99], "r": [-1, 1, 1, 0], "s": [14, -14, 14, 10], "t": [0, 0, 1, -1]},
+    ),
+    "a quantile of nothing, or of any NaN": (
+        "a[k[i]] = median(x[i]); b[k[i]] = quantile(x[i], 0.25, skip_nan=True); return a, b",
+        {"x": [4, 1, 3, NAN, 7, INF], "k": [0, 0, 1, 1, 1, 3]},
+        {"k": 4},
+        {"a": [2.5, NAN, NAN, INF], "b": [1.75, 4, NAN, INF]},
+    ),
     "NaN": (
         "a[k[i]] = min(x[i]); b[k[i]] = mean(x[i], skip_nan=True); c[k[i]] = argmin(x[i])\n"
         "d[k[i]] = any(x[i], skip_nan=True); e[k[i]] = any(x[i]); return a, b, c, d, e",

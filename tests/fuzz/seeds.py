@@ -39,6 +39,10 @@ def write_formula_seeds(folder: Path) -> None:
         "x[kind[src[e]], f]; y[f, ids[b, p]] = var(float16(x[p, p]) / 0x1f, ddof=1, skip_nan=True)",
         "y[ids[i]] = prod(where(~m[i] | isnan(x[i]), inf(), softplus(x[i]) ** z))",
         "y[i, f] = prod_others(scale(x[i, f], i), ids[i], f); z = own(y[0, f]); t = any(y[i, i])",
+        "y[k[e], f] = b[k[e], f] + sum(softmax(s[e], within=k[e]) * x[e, f]) / norm(x[e, f])",
+        "y[i] = min(sum(abs(a[i, f] - b[j, f]), along=f), where=rank(w[j], along=j) < 3)",
+        "y[i] = logcumsumexp(cumsum(x[i], within=(k[i], i % 2), decay=a[i]), along=i, reverse=True)",
+        "axis(k); y[i // 2, c] = quantile(choose(c, x[inside(i + k - 1)], pi() % (i >> 1 ^ 3)), q)",
     ]
     for index, text in enumerate(texts):
         (folder / f"seed{index}").write_bytes(text.encode())

@@ -118,6 +118,9 @@ def only_in_the_library(x, ids, weights, like, **_):
     return {
         "distinct": distinct,
         "numbers": numbers,
+        "quantile": segfold.unsorted_segment_quantile(x, ids, like.size(0), q=0.3, skip_nan=True),
+        "cumsum": segfold.unsorted_segment_cumsum(whole, ids, like.size(0), reverse=True),
+        "rank": segfold.unsorted_segment_rank(x, ids, like.size(0)),
         "padded": segfold.unique(ids, size=3)[0],
         "brain": segfold.unsorted_segment_mean(whole.bfloat16(), ids, like.size(0)).float(),
         "unsigned": segfold.unsorted_segment_max(

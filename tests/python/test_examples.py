@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -10,7 +11,9 @@ from pathlib import Path
 
 import flights
 import numpy as np
+import pandas as pd
 import pytest
+import segfold
 from numpy.testing import assert_allclose, assert_array_equal
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "python"
@@ -107,3 +110,14 @@ def test_edges_split_over_devices_or_processes_train_as_on_one_device(monkeypatc
 
 def test_flights(framework):
     flights.check(Path(os.environ["SEGFOLD_FLIGHTS"]), framework.array, framework.numpy)
+
+
+def test_each_destinations_delays_agree_with_pandas():
+    folder = Path(os.environ["SEGFOLD_FLIGHTS"])
+    dest, delay = (pd.Series(np.load(folder / f"{name}.npy")) for name in ("dest", "arr_delay"))
+    manual = (Path(__file__).parents[2] / "docs/formulas.md").read_text()
+    formula = segfold.Formula(re.search(r"^usual\[.*?(?=```)", manual, re.M | re.S)[0])
+    groups = delay.groupby(dest)
+    wanted = groups.median(), groups.quantile(0.9), groups.agg(lambda x: x.nlargest(3).mean())
+    assert (len(delay), len(wanted[0])) == (336_776, 105)
+    np.testing.assert_allclose(formula(dest=dest, delay=delay), wanted, rtol=1e-6)

@@ -12,6 +12,7 @@ from pathlib import Path
 import layers
 import ml_dtypes
 import numpy as np
+import pandas as pd
 import pytest
 import segfold
 from layers import CONV, DST, NODES, SRC, W, X
@@ -127,6 +128,50 @@ def test_extents_reach_the_gradient_and_a_pickle():
     assert_allclose(gradient(**INPUTS, d_out=seed), layers.conv(seed[:4], src=DST, dst=SRC))
     with pytest.raises(FormulaError, match="dst is 6 in the extents but 4 in d_out"):
         gradient(**INPUTS, d_out=X)
+
+
+def test_extents_for_one_call_compile_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEGFOLD_CACHE_DIR", str(tmp_path))
+    counts = Formula("y[k[i], f] = sum(3 * x[i, f])", extents={"f": None})
+    for segments, width in [(4, 2), (6, 5), (2, 70)]:
+        found = counts.with_extents(k=segments)(x=np.ones((3, width)), k=[1, 1, 0])
+        assert found.shape == (segments, width)
+        assert found[:2, -1].tolist() == [3, 6]
+    assert len([path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size]) == 1
+    assert counts(x=np.ones((1, 1)), k=[2]).shape == (3, 1)
+
+
+def test_a_name_among_the_extents_is_an_axis():
+    text, x = "blur[i] = mean(x[inside(i + k - 1)])", np.array([1.0, 2, 6])
+    for blur in (Formula(text, extents={"i": 3, "k": 3}), Formula(text).with_extents(i=3, k=3)):
+        for each in (blur, pickle.loads(pickle.dumps(blur)), Formula(str(blur)).with_extents(i=3, k=3)):
+            assert each(x=x).tolist() == [1.5, 3, 4]
+        assert_allclose(blur.gradient("x")(x=x, d_blur=np.full(3, 6.0)), [5, 8, 5])
+
+
+def test_the_range_of_a_computed_subscript():
+    x = np.array([1.0, 2, 6])
+    assert Formula("y[i // 2] = sum(x[i])")(x=x).tolist() == [3, 6]
+    assert Formula("y[2 * i + 1] = sum(x[i])")(x=x).tolist() == [0, 1, 0, 2, 0, 6]
+    assert Formula("y[inside(k[i])] = sum(x[i])", extents={"k": 2})(x=x, k=[1, 7, 1]).tolist() == [0, 7]
+    with pytest.raises(ValueError, match=r"i \+ 1 must be below 3, but reaches 3; write inside"):
+        Formula("y[i] = x[i + 1] - x[i]")(x=x)
+    with pytest.raises(ValueError, match="must be below 3, but position 1 holds 4"):
+        Formula("y[i] = x[2 * k[i]]")(x=x, k=[1, 2])
+
+
+def test_columns_and_lists_are_inputs(framework):
+    frame = pd.DataFrame({"x": [1.0, 2, 6], "k": [1, 0, 1]})
+    middle = Formula("y[k[i]] = median(x[i])")
+    assert middle(x=frame.x, k=frame.k).tolist() == [2, 3.5]
+    assert framework.numpy(middle(x=framework.array(np.array(frame.x)), k=[1, 0, 1])).tolist() == [2, 3.5]
+    with pytest.raises(ValueError, match="index"):
+        middle(x=frame.x[::-1], k=frame.k)
+
+
+def test_a_slip_in_a_name_gets_a_hint():
+    with pytest.raises(TypeError, match=r"scroe is missing \(score is defined and never read"):
+        Formula("score[i] = 2 * x[i]; y = sum(scroe[i])")(x=W)
 
 
 def test_a_saved_file_reads_as_a_clean_one():

@@ -44,7 +44,8 @@ add_library(segfold_ptx_formula_driver MODULE)
 target_link_libraries(segfold_ptx_formula_driver
   PRIVATE segfold_interpreted segfold_formula_driver_objects segfold_testing)
 segfold_add_formula_test(ptx.formulas ptx-run segfold_ptx_formula_driver --backend cuda
-  test_random.py test_hostile.py test_rules.py -k "not test_rules or subnormal or found_again")
+  test_random.py test_hostile.py test_ordered.py test_rules.py
+  -k "not test_rules or subnormal or found_again")
 set_tests_properties(ptx.formulas PROPERTIES FAIL_REGULAR_EXPRESSION "skipped")
 
 # The Python package's extension once more, for PyTorch to drive the interpreter.
