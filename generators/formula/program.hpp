@@ -77,6 +77,7 @@ enum class Function : uint8_t {
   softplus,
   logaddexp,
   stop_gradient,
+  scale_gradient,  // is gone once the derivatives have been taken
   scale,
   fill,     // the graph has a where in its place
   inside,   // in a graph: an id that is not stored, and so not checked, for the range `index`

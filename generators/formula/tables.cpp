@@ -80,6 +80,7 @@ constexpr auto kFunctions = std::to_array<FunctionInfo>({
     {F::logaddexp,  "logaddexp",  L::atom, 2, T::floating, 70,
      {{{"d * sigmoid(x - y)", "x != -inf()"}, {"d * sigmoid(y - x)", "y != -inf()"}}}},
     {F::stop_gradient, "stop_gradient", L::atom, 1, T::same, 0},
+    {F::scale_gradient, "scale_gradient", L::atom, 2, T::floating, 0, {{{"d * y"}}}},
     {F::scale,      "scale",      L::atom, 2, T::arithmetic, 2,
      {{{"d * y"}, {"scale(x, d)", "(d != 0) | (abs(x) < inf())"}}}},
     {F::fill,       "fill",       L::atom, 2, T::same, 0},

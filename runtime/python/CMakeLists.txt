@@ -34,6 +34,12 @@ foreach(source IN LISTS sources)
   file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)
 endforeach()
 
+# What a wheel's metadata tells torch.compile.
+set(metadata "${package}-${PROJECT_VERSION}.dist-info")
+file(WRITE "${metadata}/METADATA" "Metadata-Version: 2.1\nName: segfold\nVersion: ${PROJECT_VERSION}\n")
+file(WRITE "${metadata}/entry_points.txt"
+  "[torch_dynamo_backends]\nsegfold = segfold._backend:backend\n")
+
 set(worker segfold-kernels)
 file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${worker}" "${package}/${worker}" SYMBOLIC)
 

@@ -64,10 +64,10 @@ TEST_P(ConcurrentCalls, OfOnePreparedOperator) {
 TEST(Threads, EachHasItsOwnLastError) {
   std::latch failed(4);
   on_threads(4, [&](int thread) {
-    const segfold_call call = {.size = sizeof call, .op = 100 + thread};
+    const segfold_call call = {.size = sizeof call, .op = 1000 + thread};
     const segfold_status status = segfold_run(&call, nullptr);
     failed.arrive_and_wait();
-    expect_refusal(status, SEGFOLD_INVALID_ARGUMENT, {std::to_string(100 + thread)});
+    expect_refusal(status, SEGFOLD_INVALID_ARGUMENT, {std::to_string(1000 + thread)});
   });
 }
 

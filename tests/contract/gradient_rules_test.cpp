@@ -20,6 +20,7 @@ TEST_P(Gradients, AgreeWithDifferencesOfTheForwardCall) {
     Problem forward = any_call(operator_of(reference::form_of(op), reference::reducer_of(op)), kF64,
                                Sizes{24, 3, 3});
     forward.options.ddof = 0;
+    if (is_quantile(reference::reducer_of(op))) forward.options.empty_value = 0;
     forward.inputs[0] = random.normal(kF64, forward.inputs[0].shape(), 0, 1);
     if (forward.weights) forward.weights = random.normal(kF64, forward.weights->shape(), 3, 0.5);
     const HostTensor upstream = random.normal(kF64, forward.blank_outputs()[0].shape(), 0, 1);

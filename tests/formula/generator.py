@@ -287,6 +287,8 @@ class Generator:
                 return first()
             others = [second() for _ in range(self.lengths[LENGTH[short[0]]] - 1)]
             return f"choose({short[0]}, {first()}, {', '.join(others)})"
+        if name == "scale_gradient":
+            return first() if self.smooth else f"scale_gradient({first()}, {second()})"
         if name == "clamp":
             return f"clamp({first()}, {second()}, {second()})"
         if name == "acos" and (self.smooth or self.chance(0.8)):

@@ -233,11 +233,12 @@ REAL = {
     "sigmoid": sigmoid,
     "leaky_relu": lambda x, slope: x if x > 0 else x * slope,
     "silu": lambda x: -0.0 if x == -INF else x * sigmoid(x),
+    "scale_gradient": lambda x, _: x,
     "logaddexp": lambda a, b: float(np.logaddexp(a, b)),
     "softplus": lambda x: max(x, 0) + math.log1p(math.exp(-abs(x))),
 }
 FUNCTIONS = COMPARISONS | BITWISE | CHOICES | ARITHMETIC | REAL
-EXACT = (*CHOICES, "negate", "abs", "floor", "ceil", "round", "sign", "relu")
+EXACT = (*CHOICES, "negate", "abs", "floor", "ceil", "round", "sign", "relu", "scale_gradient")
 # The operand that must stay clear of 0 for its error to bound the result's.
 POLES = {"/": 1, "//": 1, "%": 1, "atan2": 0, "rsqrt": 0, "log": 0, "**": 0, "scale": 0}
 

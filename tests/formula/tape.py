@@ -73,6 +73,8 @@ def slope(name, kind, pairs, k):
     """Along operand `k`, or None."""
     if name in LINEAR:
         return LINEAR[name][k], 0
+    if name == "scale_gradient":
+        return None if k else pairs[1] if is_tame(pairs[1:]) else UNKNOWN
     if name in SELECTING:
         found = spread(SELECTING[name][k], pairs)
         return UNKNOWN if any(x != x for x, _ in pairs) else None if found == (0, 0) else found

@@ -70,14 +70,16 @@ def scratch_of(count, kinds=("stored", "forced", "kept")):
 
 def exempt_sizes(formula, extents):
     """What is filled through an id, in the formula or a gradient; a product's scan; a sum over a
-    third axis that is no larger than an input beside it; a result's like; and the ids on the left,
+    third axis that is no larger than an input beside it; a result's like; and a tensor's ids,
     joined. LEAN below has no such exceptions."""
     yield from (math.prod(formula.shape(name, extents)) for name in formula.results)
     for statement in formula.defined.values():
-        ids = [node for node in subscripts_of(statement.left) if node in statement.ids]
-        yield math.prod(extents[axis] for axis in formula.axes_in(walk(ids)))
-        has_third = statement.reducer and len(formula.axes_in(statement.names)) > 2
+        axes = formula.axes_in(statement.names)
+        keys = [node for node in subscripts_of(statement.left) if node in statement.ids]
+        has_third = statement.reducer and (len(axes) > 2 or len(keys) > 1)
         for node in statement.names:
+            ids = [part for part in subscripts_of(node) if part in statement.ids]
+            yield math.prod(extents[axis] for axis in formula.axes_in(walk(ids)))
             is_input = name_of(node) in formula.inputs
             if any(part in statement.ids for part in subscripts_of(node)) or (
                 has_third and is_input

@@ -17,6 +17,7 @@ LAYERS = [
     "__init__",
     "torch _jax_tracing",
     "pyg _edges _products onnx _onnx_nodes _onnx_portable torch_scatter",
+    "_backend _regions _steps _aten _drafts _reused_ids",
 ]
 FRAMEWORKS = {"torch", "jax", "cupy", "torch_geometric", "onnx", "onnxscript"}
 

@@ -402,6 +402,7 @@ void simplify(Graph& graph, std::set<Id>& done) {
 
 void expand(Graph& graph) {
   rewrite(graph, {}, [&](Id id) {
+    if (graph[id].is(Function::scale_gradient)) return graph[id].operands[0];
     if (graph[id].is(Function::power)) return multiplied_out(graph, id);
     return graph[id].reducer == Reducer::prod_others ? others(graph, graph[id]) : id;
   });

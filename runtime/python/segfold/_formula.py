@@ -56,7 +56,7 @@ class Formula:
         if not isinstance(tuning, Tuning | None):
             raise TypeError(f"Formula: tuning must be a Tuning, but is {type(tuning).__name__}")
         extents = {str(name): size for name, size in (extents or {}).items()}
-        text = _with_axes(text, extents)
+        text = with_axes(text, extents)
         parsed = _native.Program(text.encode(errors="surrogatepass"), True)
         if tuning is None and os.environ.get("SEGFOLD_TUNING"):
             tuning = Tuning(os.environ["SEGFOLD_TUNING"])
@@ -78,7 +78,7 @@ class Formula:
         formula._program, formula._sizes = self._program, list(self._sizes)
         program = self._program
         if any(name not in program.named for name in extents):
-            text = _with_axes(program.text, extents)
+            text = with_axes(program.text, extents)
             formula._program = program_of(text, program.options, program.tuned, *program.steps)
             formula._sizes = list(formula._program.sizes)
             sizes = {name: self._sizes[extent] for name, extent in program.named.items()}
@@ -246,7 +246,7 @@ class Formula:
         return with_steps(program, *steps)
 
 
-def _with_axes(text: str, extents: Mapping[str, Any]) -> str:
+def with_axes(text: str, extents: Mapping[str, Any]) -> str:
     """A name that the extents give is an axis."""
     if not extents:
         return text

@@ -29,6 +29,9 @@ OPEN = -1  # a size that is left to the arrays
 _DTYPE = operator.attrgetter("dtype")
 _WORKER = Path(_native.__file__).with_name("segfold-kernels")
 
+# For a program with the option bad_ids, the backend's way to check and group its arrays of ids.
+GROUPERS: list[Callable[["Program", Arrays, Sizes], Arrays]] = []
+
 
 class Tensor(NamedTuple):
     name: str
@@ -84,7 +87,7 @@ class Program(Operation):
         self.leading = [k for k in numbers if self.inputs[k].range < 0] or list(numbers)
         import_path = [os.fsencode(Path(folder).absolute()) for folder in sys.path]
         self.runner = _native.FormulaRunner(
-            self.parsed, options, tuned, os.fsencode(_WORKER), import_path
+            self.parsed, {k: v for k, v in options.items() if k != "bad_ids"}, tuned, os.fsencode(_WORKER), import_path
         )
         self._known: dict[object, Any] = {}
         self._caller = _native.FormulaCaller(self.parsed, self.runner)
@@ -107,6 +110,8 @@ class Program(Operation):
         return Layout(list(zip(shapes, types, strict=True)), sizes)
 
     def run(self, arrays: Arrays, sizes: Sizes) -> Sequence[Array]:
+        if "bad_ids" in self.options:
+            arrays = GROUPERS[0](self, arrays, sizes)
         return self._caller.run(self, arrays, sizes)
 
     def explain(self, arrays: Arrays, sizes: Sizes) -> str:

@@ -113,3 +113,36 @@ def has_hooks(torch: Any, module: Any) -> bool:
         or every._global_backward_pre_hooks
         or every._global_backward_hooks
     )
+
+
+def observing(torch: Any, see: Callable[[Any, Any, Any], Any]) -> AbstractContextManager[Any]:
+    """Within it each of ATen's operators goes to `see`, with its two kinds of arguments."""
+
+    def dispatch(_self: Any, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return see(function, args, kwargs or {})
+
+    mode = torch.utils._python_dispatch.TorchDispatchMode
+    context: AbstractContextManager[Any] = type("Mode", (mode,), {"__torch_dispatch__": dispatch})()
+    return context
+
+
+def call_of(function: Any, positional: Any, named: Any) -> tuple[str, dict[str, Any], list[str]]:
+    """An operator's name, all its arguments by theirs, and the names of those that it writes."""
+    schema = function._schema
+    arguments = {each.name: each.default_value for each in schema.arguments}
+    arguments |= dict(zip(arguments, positional, strict=False)) | named
+    written = [each.name for each in schema.arguments if each.alias_info and each.alias_info.is_write]
+    return schema.name.removeprefix("aten::").replace("::", "."), arguments, written
+
+
+def find_backend(torch: Any, name: str) -> Any:
+    return torch._dynamo.lookup_backend(name)
+
+
+def inductor(torch: Any, module: Any, examples: Any, options: Any, mode: str | None) -> Any:
+    return torch._TorchCompileInductorWrapper(mode, options, None)(module, examples)
+
+
+def check_later(torch: Any, holds: Any, message: str) -> None:
+    """On the device, with no wait."""
+    torch._assert_async(holds, message)

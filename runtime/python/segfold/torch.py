@@ -1,6 +1,7 @@
 """Registers the PyTorch operator segfold::run, which stands for Segfold's calls in a graph.
 
-Segfold imports this when it first needs to. Import it yourself only before loading a saved graph.
+Segfold imports this when it first needs to. Import it yourself for explain(), and before loading a
+saved graph.
 """
 
 import inspect
@@ -30,6 +31,15 @@ _run = torch.ops.segfold.run.default
 private.never_compile(torch, _calls.call)
 private.run_while_compiling(_programs.stretches_of)
 private.run_while_compiling(_programs.with_steps)
+
+
+def explain(model: Callable[..., Any], /, *inputs: Any, **named: Any) -> str:
+    """Calls the model once, as torch.compile(model, backend="segfold") would run it. Prints and
+    returns each formula that is found, and what keeps each array of edges x features that remains."""
+    backend = private.find_backend(torch, "segfold")
+    text: str = sys.modules[backend.__module__].explained(model, inputs, named)
+    print(text)
+    return text
 
 
 def _stock(name: str, options: Given, arrays: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:

@@ -56,10 +56,9 @@ def graph(nodes: int, edges: int) -> tuple[Tensor, Tensor, dict[str, Segments]]:
 GEOMETRY = f"""
 image[e, c] = sum(shift[e, a] * cell[a, c])
 vec[e, c] = pos[j[e], c] - pos[i[e], c] + image[e, c]
-r2[e] = sum(vec[e, c] ** 2)
-r[e] = sqrt(r2[e])
+r[e] = norm(vec[e, c])
 rbf[e, k] = exp(-4 * (r[e] - centres[k]) ** 2)
-cut[e] = 0.5 * (cos(r[e] * {math.pi / CUTOFF}) + 1)
+cut[e] = 0.5 * (cos(r[e] * (pi() / {CUTOFF})) + 1)
 """
 CFCONV = f"""{GEOMETRY}
 filt[e, f] = sum(rbf[e, k] * w[k, f])
@@ -296,18 +295,15 @@ def splat(scale: float) -> Job:
         return image.view(side, side, 16)
 
     ours = Formula(
-        f"""y[p, k] = int32(floor(pos[p, 0])) + dy[k]
-        x[p, k] = int32(floor(pos[p, 1])) + dx[k]
-        row[p, k] = where(y[p, k] < {side}, y[p, k], -1)
-        col[p, k] = where(x[p, k] < {side}, x[p, k], -1)
+        """pixel[p, k, c] = int32(floor(pos[p, c])) + choose(c, choose(k, 0, 0, 1, 1), k % 2)
         frac[p, c] = pos[p, c] - floor(pos[p, c])
-        share[p, k] = (where(dy[k] > 0, frac[p, 0], 1 - frac[p, 0])
-                       * where(dx[k] > 0, frac[p, 1], 1 - frac[p, 1]))
-        image[row[p, k], col[p, k], f] = sum(share[p, k] * value[p, f])""",
+        share[p, k] = (where(k > 1, frac[p, 0], 1 - frac[p, 0])
+                       * where(k % 2 > 0, frac[p, 1], 1 - frac[p, 1]))
+        image[inside(pixel[p, k, 0]), inside(pixel[p, k, 1]), f] = sum(share[p, k] * value[p, f])
+        image[row, col, f]""",
         extents={"row": side, "col": side},
     )
-    dy, dx = torch.tensor([[0, 0, 1, 1], [0, 1, 0, 1]], dtype=torch.int32)
-    return Job([pos, value], partial(ours, pos=pos, value=value, dy=dy, dx=dx), plain)
+    return Job([pos, value], partial(ours, pos=pos, value=value), plain)
 
 
 def mesh(side: int) -> tuple[Tensor, Tensor]:
@@ -357,8 +353,9 @@ ROWS = {
 SETS = {"jobs": list(ROWS)}
 
 
-def steps(name: str, scale: float = 1) -> list[Contestant]:
-    """Segfold's, and then PyTorch's. Each gives the results, and the leaves' gradients."""
+def steps(name: str, scale: float = 1, by_backend: bool = False) -> list[Contestant]:
+    """Segfold's, and then PyTorch's. Each gives the results, and the leaves' gradients.
+    `by_backend`, Segfold's is the plain form too, compiled."""
     torch.manual_seed(0)
     job = ROWS[name](scale)
 
@@ -373,6 +370,10 @@ def steps(name: str, scale: float = 1) -> list[Contestant]:
         return [*found, *(torch.autograd.grad(found, job.leaves, seeds) if job.leaves else ())]
 
     forms = {"Segfold": job.ours, "PyTorch": job.plain, "PyTorch index_add": job.other_plain}
+    if by_backend:
+        options: Any = {"rest": "eager"} if name in ("force-loss", "one-molecule") else None
+        compiled = torch.compile(job.plain, backend="segfold", options=options)
+        forms = {"Segfold": compiled, "PyTorch": job.plain}
     return [Contestant(label, partial(step, form)) for label, form in forms.items() if form]
 
 

@@ -19,13 +19,14 @@ import ordered
 import overheads
 import report
 import training
+import unchanged
 from forms import Array, Case, Framework, Jax, NumPy, TensorFlow, Torch
 from race import race_operator
 from report import Result
 
 PEERS = ("numpy", "torch", "jax", "tensorflow_cpu", "pandas", "polars")
 THREADS = len(os.sched_getaffinity(0))
-MODULES = (by_hand, jobs, ordered, overheads, measure_steps, training, models)
+MODULES = (by_hand, jobs, ordered, overheads, measure_steps, training, models, unchanged)
 SETS: dict[str, list[str]] = {name: rows for each in MODULES for name, rows in each.SETS.items()}
 
 

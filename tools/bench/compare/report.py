@@ -160,6 +160,8 @@ TABLES: dict[str, Callable[[list[Result]], list[str]]] = {
     "loops": partial(duel_table, "The loop"),
     "expert": expert_table,
     "jobs": partial(duel_table, "PyTorch"),
+    "plain": partial(duel_table, "Eager"),
+    "resampled": partial(duel_table, "Eager"),
     "ordered": ordered_table,
     "options": option_table,
     "small": partial(duel_table, "PyTorch"),
