@@ -116,7 +116,9 @@ def test_types_and_autocast(rest):
         with torch.autocast("cpu", torch.bfloat16):
             rows = (x[src] @ weight).relu() * half[dst] + torch.tensor(0.1, dtype=torch.float64)
             total = rows.new_zeros(len(x), 5).index_add(0, dst, rows)
-        return total, torch.zeros_like(x).index_add_(0, dst, half[src] * x[dst] / (src[:, None] + 1))
+        return total, torch.zeros_like(x).index_add_(
+            0, dst, half[src] * x[dst] / (src[:, None] + 1)
+        )
 
     x, src, dst = graph()
     inputs = x, x.detach().bfloat16(), torch.randn(5, 5), src, dst

@@ -76,7 +76,8 @@ TEST_P(Operators, TheWorkspaceNeverShrinksAsAnExtentGrows) {
       call.num_segments = sizes[2];
       size_t bytes = 0;
       const segfold_status status = segfold_workspace_size(prepared.get(), &call, &bytes);
-      const bool has_limit = problem.options.skip_nan || problem.op >= SEGFOLD_UNSORTED_SEGMENT_MEDIAN;
+      const bool has_limit =
+          problem.options.skip_nan || problem.op >= SEGFOLD_UNSORTED_SEGMENT_MEDIAN;
       if (status == SEGFOLD_LIMIT_EXCEEDED && has_limit) return SIZE_MAX;
       EXPECT_EQ(status, SEGFOLD_OK) << problem.describe() << segfold_last_error();
       return bytes;

@@ -73,7 +73,9 @@ def test_ranks_and_quantiles(backend, width, kind):
     return a, b, c"""
     for inputs in tables(backend, width, kind):
         found = run(backend, text, inputs)
-        assert_array_equal(found["a"], in_groups(inputs, lambda x: x.argsort(0, stable=True).argsort(0)))
+        assert_array_equal(
+            found["a"], in_groups(inputs, lambda x: x.argsort(0, stable=True).argsort(0))
+        )
         groups = pd.DataFrame(inputs["x"]).groupby(inputs["k"])
         assert_array_equal(found["b"], groups.median().reindex(range(GROUPS)))
         assert_allclose(found["c"], groups.quantile(0.9).reindex(range(GROUPS)) + 1, 1e-6, 1e-6)
@@ -83,11 +85,23 @@ def test_ranks_and_quantiles(backend, width, kind):
 def test_a_rank_orders_every_value(backend, kind):
     if "float" in kind:
         info = np.finfo(kind)
-        ends = [np.nan, -np.nan, np.inf, -np.inf, 0, -0.0, info.smallest_subnormal, info.max, info.min]
+        ends = [
+            np.nan,
+            -np.nan,
+            np.inf,
+            -np.inf,
+            0,
+            -0.0,
+            info.smallest_subnormal,
+            info.max,
+            info.min,
+        ]
     else:
         ends = [np.iinfo(kind).min, np.iinfo(kind).max, np.iinfo(kind).max - 1, 0, 1]
     random = np.random.default_rng(0)
-    x = random.permutation(np.append(np.array(ends * 40, kind), random.integers(99, size=500).astype(kind)))
+    x = random.permutation(
+        np.append(np.array(ends * 40, kind), random.integers(99, size=500).astype(kind))
+    )
     found = driver.run(backend, "y[i] = rank(x[i], along=i)", {"x": x})["y"]
     assert_array_equal(found, x.argsort(stable=True).argsort())
 

@@ -137,14 +137,20 @@ def test_extents_for_one_call_compile_nothing(tmp_path, monkeypatch):
         found = counts.with_extents(k=segments)(x=np.ones((3, width)), k=[1, 1, 0])
         assert found.shape == (segments, width)
         assert found[:2, -1].tolist() == [3, 6]
-    assert len([path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size]) == 1
+    assert (
+        len([path for path in tmp_path.rglob("*") if path.is_file() and path.stat().st_size]) == 1
+    )
     assert counts(x=np.ones((1, 1)), k=[2]).shape == (3, 1)
 
 
 def test_a_name_among_the_extents_is_an_axis():
     text, x = "blur[i] = mean(x[inside(i + k - 1)])", np.array([1.0, 2, 6])
     for blur in (Formula(text, extents={"i": 3, "k": 3}), Formula(text).with_extents(i=3, k=3)):
-        for each in (blur, pickle.loads(pickle.dumps(blur)), Formula(str(blur)).with_extents(i=3, k=3)):
+        for each in (
+            blur,
+            pickle.loads(pickle.dumps(blur)),
+            Formula(str(blur)).with_extents(i=3, k=3),
+        ):
             assert each(x=x).tolist() == [1.5, 3, 4]
         assert_allclose(blur.gradient("x")(x=x, d_blur=np.full(3, 6.0)), [5, 8, 5])
 
@@ -153,7 +159,10 @@ def test_the_range_of_a_computed_subscript():
     x = np.array([1.0, 2, 6])
     assert Formula("y[i // 2] = sum(x[i])")(x=x).tolist() == [3, 6]
     assert Formula("y[2 * i + 1] = sum(x[i])")(x=x).tolist() == [0, 1, 0, 2, 0, 6]
-    assert Formula("y[inside(k[i])] = sum(x[i])", extents={"k": 2})(x=x, k=[1, 7, 1]).tolist() == [0, 7]
+    assert Formula("y[inside(k[i])] = sum(x[i])", extents={"k": 2})(x=x, k=[1, 7, 1]).tolist() == [
+        0,
+        7,
+    ]
     with pytest.raises(ValueError, match=r"i \+ 1 must be below 3, but reaches 3; write inside"):
         Formula("y[i] = x[i + 1] - x[i]")(x=x)
     with pytest.raises(ValueError, match="must be below 3, but position 1 holds 4"):
@@ -164,7 +173,10 @@ def test_columns_and_lists_are_inputs(framework):
     frame = pd.DataFrame({"x": [1.0, 2, 6], "k": [1, 0, 1]})
     middle = Formula("y[k[i]] = median(x[i])")
     assert middle(x=frame.x, k=frame.k).tolist() == [2, 3.5]
-    assert framework.numpy(middle(x=framework.array(np.array(frame.x)), k=[1, 0, 1])).tolist() == [2, 3.5]
+    assert framework.numpy(middle(x=framework.array(np.array(frame.x)), k=[1, 0, 1])).tolist() == [
+        2,
+        3.5,
+    ]
     with pytest.raises(ValueError, match="index"):
         middle(x=frame.x[::-1], k=frame.k)
 

@@ -32,7 +32,9 @@ _LEAST_FEATURES = 16  # fewer may be coordinates, whose differences must be take
 
 
 class Rule(NamedTuple):
-    kind: str  # "view", "slice", "constant", "gather", "scatter", "product", "sum", "cat" or "other"
+    kind: (
+        str  # "view", "slice", "constant", "gather", "scatter", "product", "sum", "cat" or "other"
+    )
     write: Callable[..., Any]
 
 
@@ -71,7 +73,9 @@ def _reshaped(draft: Draft, x: Value, shape: Sequence[Any]) -> Value:
     if x.number is not None:
         return _moved(x, axes, [None] * len(axes))
     match(x.axes, axes)
-    if len(own) == len(long) and all(map(is_same, (a.size for a in own), map(x.shape.__getitem__, long))):
+    if len(own) == len(long) and all(
+        map(is_same, (a.size for a in own), map(x.shape.__getitem__, long))
+    ):
         return _moved(x, axes, [long[own.index(axis)] if axis in own else None for axis in axes])
     return draft.named(draft.stored(x).name, axes, x.dtype)
 
@@ -79,7 +83,9 @@ def _reshaped(draft: Draft, x: Value, shape: Sequence[Any]) -> Value:
 @_rule("view", "view _unsafe_view _reshape_alias squeeze unsqueeze")
 def _view(draft: Draft, out: Tensor, self: Value, **_: Any) -> Value:
     require(out.dtype == self.dtype)
-    return _reshaped(draft, self, out.shape)
+    viewed = _reshaped(draft, self, out.shape)
+    require(viewed.source or out.dtype.is_floating_point)  # PyTorch's view can serve as ids
+    return viewed
 
 
 @_rule("view", "alias clone")
@@ -95,7 +101,9 @@ def detached(draft: Draft, out: Any, self: Value) -> Value:
 
 
 @_rule("view", "permute t transpose")
-def _permute(draft: Draft, out: Any, self: Value, dims: Any = None, dim0: int = 0, dim1: int = -1) -> Value:
+def _permute(
+    draft: Draft, out: Any, self: Value, dims: Any = None, dim0: int = 0, dim1: int = -1
+) -> Value:
     order = [k % len(self.axes) for k in dims or range(len(self.axes))]
     if order and not dims:
         order[dim0], order[dim1] = order[dim1], order[dim0]
@@ -103,7 +111,10 @@ def _permute(draft: Draft, out: Any, self: Value, dims: Any = None, dim0: int = 
 
 
 def _broadcast(x: Value, axes: list[Axis]) -> Value:
-    places = [k if k >= 0 and x.axes[k].atoms() else None for k in range(len(x.axes) - len(axes), len(x.axes))]
+    places = [
+        k if k >= 0 and x.axes[k].atoms() else None
+        for k in range(len(x.axes) - len(axes), len(x.axes))
+    ]
     for axis, k in zip(axes, places, strict=True):
         if k is not None and x.number is None:
             match([x.axes[k]], [axis])
@@ -142,7 +153,9 @@ def _narrowed(draft: Draft, x: Value, dim: int, start: Any, length: Any) -> Valu
 
 
 @_rule("slice", "slice")
-def _slice(draft: Draft, out: Tensor, self: Value, dim: int, start: Any, end: Any, step: int) -> Value:
+def _slice(
+    draft: Draft, out: Tensor, self: Value, dim: int, start: Any, end: Any, step: int
+) -> Value:
     require(step == 1)
     return _narrowed(draft, self, dim, start or 0, out.shape[dim])
 
@@ -202,8 +215,13 @@ _rule("constant", "scalar_tensor")(lambda _, out, s, **__: _constant(out, s))
 # Elementwise work. Each field is an argument's name, and `test` is the one that is a bool.
 
 _ELEMENTWISE = {
-    **{name: f"{name}({{self}})" for name in "abs ceil floor sqrt rsqrt exp expm1 log log1p".split()},
-    **{name: f"{name}({{self}})" for name in "sin cos acos tanh erf erfc sigmoid relu silu".split()},
+    **{
+        name: f"{name}({{self}})"
+        for name in "abs ceil floor sqrt rsqrt exp expm1 log log1p".split()
+    },
+    **{
+        name: f"{name}({{self}})" for name in "sin cos acos tanh erf erfc sigmoid relu silu".split()
+    },
     **{name: f"{name}({{self}}, {{other}})" for name in ("minimum", "maximum", "atan2")},
     "mul": "{self} * {other}",
     "rsub": "{other} - {alpha} * {self}",
@@ -258,7 +276,13 @@ def _computed(draft: Draft, out: Tensor, rule: str, **given: Any) -> Value:
             given[name] = _as(x, dtype)
         elif isinstance(x, int | float) and x == 1 and name != "self":
             rule = rule.replace(f"{{{name}}} * ", "").replace(f" * {{{name}}}", "")
-        elif isinstance(x, int | float) and x and not 1e-37 < abs(x) < 1e38 and math.isfinite(x) and dtype != torch.float64:
+        elif (
+            isinstance(x, int | float)
+            and x
+            and not 1e-37 < abs(x) < 1e38
+            and math.isfinite(x)
+            and dtype != torch.float64
+        ):
             given[name] = Value([], dtype, lambda _, x=x: cast(literal(x), torch.float32))
     return _mapped(draft, out.shape, out.dtype, rounded(rule, out.dtype, dtype), **given)
 
@@ -309,8 +333,14 @@ def _compared(draft: Draft, out: Tensor, symbol: str, self: Value, other: Any) -
     require(out.dtype == torch.bool and self.dtype.is_floating_point and self.axes)
     dtype, is_tensor = self.dtype, isinstance(other, Value)
     dtype = torch.promote_types(dtype, other.dtype) if is_tensor and other.axes else dtype
-    other = _as(other, dtype) if is_tensor else Value([], dtype, lambda _, x=other: cast(literal(x), dtype))
-    return _mapped(draft, out.shape, out.dtype, f"({{a}} {symbol} {{b}})", a=_as(self, dtype), b=other)
+    other = (
+        _as(other, dtype)
+        if is_tensor
+        else Value([], dtype, lambda _, x=other: cast(literal(x), dtype))
+    )
+    return _mapped(
+        draft, out.shape, out.dtype, f"({{a}} {symbol} {{b}})", a=_as(self, dtype), b=other
+    )
 
 
 def _of_bools(draft: Draft, out: Tensor, rule: str, **given: Any) -> Value:
@@ -327,10 +357,14 @@ for _name, _text in _LOGIC.items():
 # Reductions over features.
 
 
-def _along(draft: Draft, x: Value, dims: Any, rule: str, dtype: Any = None, keeps: bool = False) -> Value:
+def _along(
+    draft: Draft, x: Value, dims: Any, rule: str, dtype: Any = None, keeps: bool = False
+) -> Value:
     """The rule has {x}, and may have {along}. Reduced axes get size 1, unless it `keeps` them."""
     require(x.axes)
-    dims = [k % len(x.axes) for k in ([dims] if isinstance(dims, int) else dims or range(len(x.axes)))]
+    dims = [
+        k % len(x.axes) for k in ([dims] if isinstance(dims, int) else dims or range(len(x.axes)))
+    ]
     subscripts = draft.subscripts(x.axes)
     text, along = x.at(subscripts), [subscripts[k] for k in dims if x.axes[k].atoms()]
     require(along and all(subscript in text for subscript in along))
@@ -404,7 +438,9 @@ def _layer_norm(draft: Draft, out: Any, input: Value, normalized_shape: Any, **m
 def _batch_norm(draft: Draft, out: Any, input: Value, training: bool, eps: Any, **more: Any) -> Any:
     require(not training and len(input.axes) == 2)
     centre, spread = (detached(draft, None, more[f"running_{name}"]) for name in ("mean", "var"))
-    return _normalized(draft, out[0], more["weight"], more["bias"], x=input, centre=centre, spread=spread, eps=eps)
+    return _normalized(
+        draft, out[0], more["weight"], more["bias"], x=input, centre=centre, spread=spread, eps=eps
+    )
 
 
 # Small products.
@@ -418,7 +454,9 @@ def _contracted(draft: Draft, a: Value, b: Value) -> Value:
     (*batch, row, column), (inner,) = draft.subscripts(axes), draft.subscripts(a.axes[-1:])
     text = f"{a.at([*batch, row, inner])} * {b.at([*batch, inner, column])}"
     require(inner in text or not a.axes[-1].atoms())
-    return draft.define(axes, a.dtype, [*batch, row, column], f"sum({text})" if inner in text else text)
+    return draft.define(
+        axes, a.dtype, [*batch, row, column], f"sum({text})" if inner in text else text
+    )
 
 
 def _rows_of(draft: Draft, weight: Value, start: int, length: int) -> Value:
@@ -450,11 +488,15 @@ def _product(draft: Draft, out: Tensor, self: Value, mat2: Value) -> Value:
         for sign, x in piece.summands if is_sum else [("+", piece)]:
             terms[sign, f"p{len(terms)}"] = _contracted(draft, x, weight)
     rule = "".join(f" {sign} {{{name}}}" for sign, name in terms)
-    return _mapped(draft, out.shape, out.dtype, f"({rule})", **{n: x for (_, n), x in terms.items()})
+    return _mapped(
+        draft, out.shape, out.dtype, f"({rule})", **{n: x for (_, n), x in terms.items()}
+    )
 
 
 @_rule("product", "addmm")
-def _addmm(draft: Draft, out: Tensor, self: Value, mat1: Value, mat2: Value, **scales: Any) -> Value:
+def _addmm(
+    draft: Draft, out: Tensor, self: Value, mat1: Value, mat2: Value, **scales: Any
+) -> Value:
     require(scales["beta"] != 0)  # which hides a NaN
     product = _product(draft, out, mat1, mat2)
     return _computed(draft, out, "{alpha} * {x} + {beta} * {self}", x=product, self=self, **scales)
@@ -513,18 +555,26 @@ def _along_dim(index: Value, x: Value, dim: int) -> Value:
     return _moved(index, [index.axes[dim]], [dim])
 
 
-_rule("gather", "index_select")(lambda draft, _, self, dim, index: _gathered(draft, self, dim, index))
-_rule("gather", "index")(lambda draft, _, self, indices: _gathered(draft, self, *_only(indices), "wrap"))
+_rule("gather", "index_select")(
+    lambda draft, _, self, dim, index: _gathered(draft, self, dim, index)
+)
+_rule("gather", "index")(
+    lambda draft, _, self, indices: _gathered(draft, self, *_only(indices), "wrap")
+)
 
 
 @_rule("gather", "gather")
-def _gather(draft: Draft, out: Tensor, self: Value, dim: int, index: Value, sparse_grad: bool) -> Value:
+def _gather(
+    draft: Draft, out: Tensor, self: Value, dim: int, index: Value, sparse_grad: bool
+) -> Value:
     require(not sparse_grad)
     return _gathered(draft, self, dim, _along_dim(index, self, dim))
 
 
 @_rule("gather", "embedding")
-def _embedding(draft: Draft, out: Tensor, weight: Value, indices: Value, padding_idx: int, **more: Any) -> Value:
+def _embedding(
+    draft: Draft, out: Tensor, weight: Value, indices: Value, padding_idx: int, **more: Any
+) -> Value:
     require(not any(more.values()))
     rows = _gathered(draft, weight, 0, indices)
     if padding_idx < 0:
@@ -534,7 +584,9 @@ def _embedding(draft: Draft, out: Tensor, weight: Value, indices: Value, padding
     return _mapped(draft, out.shape, out.dtype, rule, ids=ids, padding=padding_idx, x=rows)
 
 
-def _grouped(draft: Draft, x: Value, dim: int, index: Value, count: Any, bad_ids: str) -> Callable[..., Value]:
+def _grouped(
+    draft: Draft, x: Value, dim: int, index: Value, count: Any, bad_ids: str
+) -> Callable[..., Value]:
     """Gives a function of a rule, which has {x} and may read each row's own result of others."""
     require(x.dtype.is_floating_point)
     end = dim + len(index.axes)
@@ -546,7 +598,9 @@ def _grouped(draft: Draft, x: Value, dim: int, index: Value, count: Any, bad_ids
     def reduce(rule: str, keeps: bool = False, **others: Value) -> Value:
         subscripts = draft.subscripts(x.axes)
         key = ids.at(subscripts[dim:end])
-        require(all(s in key for s, a in zip(subscripts[dim:end], ids.axes, strict=True) if a.atoms()))
+        require(
+            all(s in key for s, a in zip(subscripts[dim:end], ids.axes, strict=True) if a.atoms())
+        )
         left = [*subscripts[:dim], key, *subscripts[end:]]
         reads = {name: other.at(left) for name, other in others.items()}
         right = rule.format(x=x.at(subscripts), key=key, **reads)
@@ -557,7 +611,17 @@ def _grouped(draft: Draft, x: Value, dim: int, index: Value, count: Any, bad_ids
     return reduce
 
 
-def _scattered(draft: Draft, out: Tensor, self: Value, dim: int, index: Value, src: Value, reduce: str = "sum", include_self: bool = True, bad_ids: str = "raise") -> Value:
+def _scattered(
+    draft: Draft,
+    out: Tensor,
+    self: Value,
+    dim: int,
+    index: Value,
+    src: Value,
+    reduce: str = "sum",
+    include_self: bool = True,
+    bad_ids: str = "raise",
+) -> Value:
     require(reduce in ("sum", "mean", "amin", "amax") and self.axes)
     src = draft.stored(src) if reduce.startswith("a") else src
     dim %= out.dim()
@@ -579,7 +643,13 @@ def _scattered(draft: Draft, out: Tensor, self: Value, dim: int, index: Value, s
     name = reduce[1:]
     empty = 0 if is_zero and not include_self else math.inf if name == "min" else -math.inf
     best = by(f"{name}({{x}}, empty={empty})")
-    ties = by(cast("sum(1, where=({x} == {best}) | isnan({x}))", out.dtype if out.itemsize > 2 else torch.float32), best=best)
+    ties = by(
+        cast(
+            "sum(1, where=({x} == {best}) | isnan({x}))",
+            out.dtype if out.itemsize > 2 else torch.float32,
+        ),
+        best=best,
+    )
     share = "scale_gradient({x}, where({x} == {self}, 2 * {ties} / ({ties} + 1), 1))"
     if include_self:
         own = "scale_gradient({self}, where({x} == {self}, 2 / ({ties} + 1), 1))"
@@ -590,14 +660,18 @@ def _scattered(draft: Draft, out: Tensor, self: Value, dim: int, index: Value, s
 
 
 @_rule("scatter", "scatter_add scatter_reduce")
-def _scatter(draft: Draft, out: Tensor, self: Value, dim: int, index: Value, src: Value, **how: Any) -> Value:
+def _scatter(
+    draft: Draft, out: Tensor, self: Value, dim: int, index: Value, src: Value, **how: Any
+) -> Value:
     ids = _along_dim(index, self, dim)
     require(len(src.axes) == len(index.axes) and all(map(is_same, src.shape, index.shape)))
     return _scattered(draft, out, self, dim, ids, src, **how)
 
 
 @_rule("scatter", "index_add")
-def _index_add(draft: Draft, out: Tensor, self: Value, dim: int, index: Value, source: Value, alpha: Any) -> Value:
+def _index_add(
+    draft: Draft, out: Tensor, self: Value, dim: int, index: Value, source: Value, alpha: Any
+) -> Value:
     require(len(source.axes) == out.dim() and len(index.axes) == 1)
     if alpha != 1:
         alpha = _as(alpha, out.dtype) if isinstance(alpha, Value) else alpha
@@ -606,7 +680,9 @@ def _index_add(draft: Draft, out: Tensor, self: Value, dim: int, index: Value, s
 
 
 @_rule("scatter", "index_put")
-def _index_put(draft: Draft, out: Tensor, self: Value, indices: Any, values: Value, accumulate: bool) -> Value:
+def _index_put(
+    draft: Draft, out: Tensor, self: Value, indices: Any, values: Value, accumulate: bool
+) -> Value:
     dim, index = _only(indices)
     shape = _replaced(self.shape, dim, *index.shape)
     require(accumulate and values.dtype == out.dtype and len(values.axes) <= len(shape))
@@ -615,7 +691,9 @@ def _index_put(draft: Draft, out: Tensor, self: Value, indices: Any, values: Val
 
 
 @_rule("scatter", "segfold.run")
-def _stock(draft: Draft, out: list[Tensor], key: str, arrays: list[Any], sizes: list[Any]) -> list[Value]:
+def _stock(
+    draft: Draft, out: list[Tensor], key: str, arrays: list[Any], sizes: list[Any]
+) -> list[Value]:
     """Segfold's own sums, means and softmax, which the torch_scatter drop-in calls."""
     kind, name, options, *_ = json.loads(key)
     require(kind == "stock" and len(sizes) == 1 and not any(arrays[2:]))

@@ -24,7 +24,16 @@ from segfold._steps import Step, example_of, is_plain, steps_of, storages_of, te
 
 _tree = private.pytree(torch)
 _SYMBOLS = (torch.SymInt, torch.SymFloat)
-_OF_SIZES = ("size", "sizes", "start", "end", "index", "split_size", "split_sizes", "normalized_shape")
+_OF_SIZES = (
+    "size",
+    "sizes",
+    "start",
+    "end",
+    "index",
+    "split_size",
+    "split_sizes",
+    "normalized_shape",
+)
 _REPORTS: contextvars.ContextVar[list[str]] = contextvars.ContextVar("reports")
 
 
@@ -37,7 +46,11 @@ class _Found(NamedTuple):
 
 def _stem(node: fx.Node) -> str:
     """Without what the tracer adds to a name."""
-    stem = re.sub(r"^l_|(self|modules|parameters|buffers|args|kwargs)_|(_\d+)*_*$", "", node.name)
+    stem = re.sub(
+        r"^l_|.*closure_\d+_cell_|(self|modules|parameters|buffers|args|kwargs)_|(_\d+)*_*$",
+        "",
+        node.name,
+    )
     return stem if re.fullmatch(r"[A-Za-z]\w*", stem, re.ASCII) else "x"
 
 
@@ -51,9 +64,13 @@ class _Writer:
         self.step = region.results[-1]  # that is being written
 
     def write(self) -> _Found:
-        steps = [step for step in self.regions.steps.values() if self.region in self.regions.of[step]]
+        steps = [
+            step for step in self.regions.steps.values() if self.region in self.regions.of[step]
+        ]
         for step in reversed(steps):
-            is_reached = step in self.region.results or not self.moved.isdisjoint(self.regions.users_of(step))
+            is_reached = step in self.region.results or not self.moved.isdisjoint(
+                self.regions.users_of(step)
+            )
             if is_reached and any(x.requires_grad for x in tensors_of(step.example)):
                 self.moved.add(step)
         for self.step in steps:  # noqa: B020
@@ -69,15 +86,24 @@ class _Writer:
         except FormulaError:
             raise UnfitError from None
         self.step = self.region.results[-1]
-        require({tensor.name for tensor in program.ids} == {*rules} and any(rules))
+        require({tensor.name for tensor in program.ids} == {*rules} and rules)
         shown = {extent for tensor in program.inputs for extent in tensor.shape}
         known = {program.named[name]: size for name, size in sizes.items() if name in program.named}
-        by_name, names = {given.name: given for given in inputs}, [result.name for result in distinct]
+        by_name, names = (
+            {given.name: given for given in inputs},
+            [result.name for result in distinct],
+        )
         return _Found(
             program,
             [by_name[tensor.name] for tensor in program.inputs],
-            [OPEN if extent in shown else known.get(extent, size) for extent, size in enumerate(program.sizes)],
-            [(step, names.index(result.name)) for step, result in zip(self.region.results, results, strict=True)],
+            [
+                OPEN if extent in shown else known.get(extent, size)
+                for extent, size in enumerate(program.sizes)
+            ],
+            [
+                (step, names.index(result.name))
+                for step, result in zip(self.region.results, results, strict=True)
+            ],
         )
 
     def _input(self, source: Step, reader: Step) -> Value:
@@ -85,9 +111,15 @@ class _Writer:
         x = source.example
         require(is_plain(x))
         (storage,) = storages_of(x)
-        edits = [step.time for step in self.regions.kept if any(each is storage for each in step.edits)]
+        edits = [
+            step.time for step in self.regions.kept if any(each is storage for each in step.edits)
+        ]
         is_stale = any(time > reader.time for time in edits)
-        key = source if x.is_floating_point() else (storage, str((x.dtype, x.shape, x.stride(), x.storage_offset())))
+        key = (
+            source
+            if x.is_floating_point()
+            else (storage, str((x.dtype, x.shape, x.stride(), x.storage_offset())))
+        )
         is_moved = not self.moved.isdisjoint(self.regions.users_of(source))
         origin = source.node, reader.node if is_stale else None, x.requires_grad and not is_moved
         given = Input(origin, _stem(source.node), x.dtype, [Axis(size) for size in x.shape])
@@ -97,7 +129,11 @@ class _Writer:
         known: dict[int, Any] = {}
 
         def note(examples: Any, values: Any) -> None:
-            pairs = zip(examples, values, strict=True) if isinstance(examples, tuple | list) else [(examples, values)]
+            pairs = (
+                zip(examples, values, strict=True)
+                if isinstance(examples, tuple | list)
+                else [(examples, values)]
+            )
             known.update({id(example): value for example, value in pairs})
 
         def value_of(name: str, x: Any) -> Any:
@@ -112,7 +148,10 @@ class _Writer:
         for source in self.regions.inputs_of(step):
             if storages_of(source.example):
                 is_inside = source in self.values
-                note(step.given[source.node], self.values[source] if is_inside else self._input(source, step))
+                note(
+                    step.given[source.node],
+                    self.values[source] if is_inside else self._input(source, step),
+                )
         self.draft.stem = _stem(step.node)
         for name, arguments, result in step.calls:
             values = {
@@ -128,7 +167,12 @@ class _Writer:
                 return value
             if step.calls and not step.has_gradients and self.region.results[-1].has_gradients:
                 value = detached(self.draft, None, value)
-            is_shared = len(self.regions.users_of(step)) > 1 and step.kinds - {"view", "slice", "gather", "cat"}
+            is_shared = len(self.regions.users_of(step)) > 1 and step.kinds - {
+                "view",
+                "slice",
+                "gather",
+                "cat",
+            }
             return self.draft.stored(value) if is_shared else value
 
         if isinstance(step.result, Tensor):
@@ -146,7 +190,6 @@ def _find(steps: list[Step]) -> tuple[Regions, list[_Found]]:
             try:
                 found.append(writer.write())
             except UnfitError:
-                if __import__("os").environ.get("DBG"): print("BAN", writer.step.node.format_node(), __import__("traceback").format_exc().splitlines()[-9:-3])  # DBG
                 writer.step.is_known = False
         if len(found) == len(regions.all):
             return regions, sorted(found, key=lambda each: each.results[-1][0].time)
@@ -172,18 +215,43 @@ class _Editor:
             return float(expression) if isinstance(size, torch.SymFloat) else int(expression)
         for node, step in self.regions.steps.items():
             example = step.example
-            if step in self.regions.kept and isinstance(example, _SYMBOLS) and example.node.expr == expression and (node.op == "placeholder" or not expression.is_Symbol or node.meta.get("unbacked_bindings") or isinstance(example, torch.SymFloat)):
+            if (
+                step in self.regions.kept
+                and isinstance(example, _SYMBOLS)
+                and example.node.expr == expression
+                and (
+                    node.op == "placeholder"
+                    or not expression.is_Symbol
+                    or node.meta.get("unbacked_bindings")
+                    or isinstance(example, torch.SymFloat)
+                )
+            ):
                 if isinstance(example, torch.SymFloat) or expression.is_Symbol:
                     return node
-            for dim, own in enumerate(example.shape if isinstance(example, Tensor) and step in self.regions.kept else ()):
-                if isinstance(own, torch.SymInt) and own.node.expr == expression and step.time < self.time:
+            for dim, own in enumerate(
+                example.shape if isinstance(example, Tensor) and step in self.regions.kept else ()
+            ):
+                if (
+                    isinstance(own, torch.SymInt)
+                    and own.node.expr == expression
+                    and step.time < self.time
+                ):
                     return self.add(torch.ops.aten.sym_size.int, node, dim)
-        join = {"Add": operator.add, "Mul": operator.mul, "FloorDiv": operator.floordiv, "Pow": operator.pow, "Max": torch.sym_max, "Min": torch.sym_min}[type(expression).__name__]
+        join = {
+            "Add": operator.add,
+            "Mul": operator.mul,
+            "FloorDiv": operator.floordiv,
+            "Pow": operator.pow,
+            "Max": torch.sym_max,
+            "Min": torch.sym_min,
+        }[type(expression).__name__]
         return functools.reduce(lambda a, b: self.add(join, a, b), map(self.size, expression.args))
 
     def array(self, given: Input, device: torch.device) -> fx.Node:
         if isinstance(given.origin, _SYMBOLS):
-            return self.add(torch.full, (), self.size(given.origin), dtype=given.dtype, device=device)
+            return self.add(
+                torch.full, (), self.size(given.origin), dtype=given.dtype, device=device
+            )
         node, reader, is_cut_off = given.origin
         node = self.current.get(node, node)
         if reader:
@@ -206,7 +274,10 @@ class _Editor:
         self.time = last.time
         with self.graph.inserting_before(last.node):
             arrays: list[Any] = [self.array(given, last.example.device) for given in found.inputs]
-            arguments = arrays + [None] * 2 * len(program.ids), [self.size(size) for size in found.sizes]
+            arguments = (
+                arrays + [None] * 2 * len(program.ids),
+                [self.size(size) for size in found.sizes],
+            )
             node = self.add(torch.ops.segfold.run.default, program.key, *arguments)
             if is_eager:  # with fewer questions in each call
                 node.target, node.args = _caller(program), arguments
@@ -216,7 +287,9 @@ class _Editor:
                     result = self.add(torch.detach, result)
                 (storage,) = storages_of(step.example)
                 # The formula may have saved it for its gradient.
-                if any(each.time > step.time and storage in each.edits for each in self.regions.kept):
+                if any(
+                    each.time > step.time and storage in each.edits for each in self.regions.kept
+                ):
                     result = self.add(torch.clone, result)
                 self.current[step.node] = result
 
@@ -247,10 +320,18 @@ def _report(regions: Regions, found: list[_Found]) -> str:
     parts = []
     for each in found:
         named = {extent: name for name, extent in each.program.named.items()}
-        sizes = [f"{named[k]}={size}" for k, size in enumerate(each.sizes) if size is not OPEN and k in named]
-        parts.append(f"# A formula{', with the extents ' * bool(sizes)}{', '.join(sizes)}\n{each.program.text.strip()}\n")
+        sizes = [
+            f"{named[k]}={size}"
+            for k, size in enumerate(each.sizes)
+            if size is not OPEN and k in named
+        ]
+        parts.append(
+            f"# A formula{', with the extents ' * bool(sizes)}{', '.join(sizes)}\n{each.program.text.strip()}\n"
+        )
     for node, keeper in regions.remaining():
-        shapes = [list(x.shape) for x in _tree.tree_leaves(example_of(node)) if isinstance(x, Tensor)]
+        shapes = [
+            list(x.shape) for x in _tree.tree_leaves(example_of(node)) if isinstance(x, Tensor)
+        ]
         parts.append(f"# {node.name}, {shapes[0]}, remains: kept by {keeper}\n")
     return "\n".join(parts)
 
@@ -270,7 +351,13 @@ def _rewrite(module: fx.GraphModule, is_eager: bool) -> str:
     return report
 
 
-def backend(module: fx.GraphModule, examples: Sequence[Any], *, options: Mapping[str, Any] | None = None, mode: str | None = None) -> Any:
+def backend(
+    module: fx.GraphModule,
+    examples: Sequence[Any],
+    *,
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
+) -> Any:
     """docs/torch-compile.md has the options."""
     others = dict(options or {})
     rest = others.pop("rest", "inductor")
@@ -279,7 +366,11 @@ def backend(module: fx.GraphModule, examples: Sequence[Any], *, options: Mapping
     if rest == "eager" and (others or mode):
         raise ValueError(f"segfold: with rest='eager', nothing takes {[*others] or 'a mode'}")
     _rewrite(module, rest == "eager")
-    return module.forward if rest == "eager" else private.inductor(torch, module, examples, others, mode)
+    return (
+        module.forward
+        if rest == "eager"
+        else private.inductor(torch, module, examples, others, mode)
+    )
 
 
 def _explaining(module: fx.GraphModule, _: Sequence[Any]) -> Any:

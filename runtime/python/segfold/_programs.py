@@ -87,7 +87,11 @@ class Program(Operation):
         self.leading = [k for k in numbers if self.inputs[k].range < 0] or list(numbers)
         import_path = [os.fsencode(Path(folder).absolute()) for folder in sys.path]
         self.runner = _native.FormulaRunner(
-            self.parsed, {k: v for k, v in options.items() if k != "bad_ids"}, tuned, os.fsencode(_WORKER), import_path
+            self.parsed,
+            {k: v for k, v in options.items() if k != "bad_ids"},
+            tuned,
+            os.fsencode(_WORKER),
+            import_path,
         )
         self._known: dict[object, Any] = {}
         self._caller = _native.FormulaCaller(self.parsed, self.runner)

@@ -56,20 +56,35 @@ class Regions:
         if "gather" in step.kinds:
             return _Flow(step.rows(), step.kinds <= _FREE, is_computed=True)
         flows = {each: self._flows[each] for each in self.inputs_of(step)}
-        is_computed = bool(step.kinds - {"view", "slice"}) or any(f.is_computed for f in flows.values())
+        is_computed = bool(step.kinds - {"view", "slice"}) or any(
+            f.is_computed for f in flows.values()
+        )
         # PyTorch's own slice of a tensor that there is anyway costs nothing.
         step.is_known = is_computed or "slice" not in step.kinds
-        gathered = [f for each, f in flows.items() if f.rows is not None and (has_rows(each.example, f.rows) or not step.calls)]
+        gathered = [
+            f
+            for each, f in flows.items()
+            if f.rows is not None and (has_rows(each.example, f.rows) or not step.calls)
+        ]
         if not gathered or "scatter" in step.kinds:
             return _Flow(is_computed=is_computed)
         is_linear = all(flow.is_linear for flow in gathered)
         is_heavy = any(f.is_heavy for f in gathered) or ("product" in step.kinds and not is_linear)
-        return _Flow(gathered[0].rows, is_linear and step.kinds <= {"sum", "cat", "view", "slice"}, is_heavy, True)
+        return _Flow(
+            gathered[0].rows,
+            is_linear and step.kinds <= {"sum", "cat", "view", "slice"},
+            is_heavy,
+            True,
+        )
 
     def _is_free(self, step: Step) -> bool:
         """Computing it again in each region is no dearer than reading it."""
         is_item = step.name == "getitem" and not step.calls
-        return step.kinds <= _FREE and not step.is_edited and not (is_item and not all(map(self._is_free, self.inputs_of(step))))
+        return (
+            step.kinds <= _FREE
+            and not step.is_edited
+            and not (is_item and not all(map(self._is_free, self.inputs_of(step))))
+        )
 
     def _shares_rows(self, step: Step, region: Region) -> bool:
         """Whether it comes from a scatter of rows that the region computes too, as in a softmax."""
@@ -85,24 +100,38 @@ class Regions:
             for source in self.inputs_of(each):
                 while source.is_known and source.kinds <= {"view"} and self.inputs_of(source):
                     source = self.inputs_of(source)[0]
-                is_dear = source.is_known and self._flows[source].is_computed and source.kinds != {"constant"}
-                if is_dear and any(region in self.of.get(user, ()) for user in self.users_of(source)):
+                is_dear = (
+                    source.is_known
+                    and self._flows[source].is_computed
+                    and source.kinds != {"constant"}
+                )
+                if is_dear and any(
+                    region in self.of.get(user, ()) for user in self.users_of(source)
+                ):
                     return True
         return False
 
     def _is_wanted(self, step: Step, user: Step, region: Region) -> bool:
         role = user.role_of(step.node)
-        if role == "rows" and (self._is_free(step) or not user.calls or any(has_rows(step.example, rows) for rows in region.rows)):
+        if role == "rows" and (
+            self._is_free(step)
+            or not user.calls
+            or any(has_rows(step.example, rows) for rows in region.rows)
+        ):
             return True
         is_constant = step.kinds == {"constant"} and not step.is_edited
         return (role == "base" and is_constant) or self._shares_rows(step, region)
 
     def _merged(self, regions: list[Region]) -> Region | None:
         """As one, if nothing needs a result of theirs before the last."""
-        results = sorted((step for region in regions for step in region.results), key=lambda s: s.time)
+        results = sorted(
+            (step for region in regions for step in region.results), key=lambda s: s.time
+        )
         last, (first, *others) = results[-1], regions
         for step in results[:-1] if others else ():
-            if step.has_gradients != last.has_gradients or any(self.steps[user].time <= last.time for user in step.node.users):
+            if step.has_gradients != last.has_gradients or any(
+                self.steps[user].time <= last.time for user in step.node.users
+            ):
                 return None
         first.results, first.rows = results, [rows for region in regions for rows in region.rows]
         self.all = [region for region in self.all if region not in others]
@@ -113,14 +142,21 @@ class Regions:
     def _gains(self, step: Step) -> bool:
         """As a formula's result. A product for each row pays only if its rows are never stored."""
         example, flow = step.example, self._flows[step]
-        if not (isinstance(example, Tensor) and example.is_floating_point() and example.is_contiguous()):
+        if not (
+            isinstance(example, Tensor) and example.is_floating_point() and example.is_contiguous()
+        ):
             return False
         if not step.calls:
-            return any("scatter" in each.kinds for each in self.inputs_of(step)) or flow.rows is not None
-        return "scatter" in step.kinds or (flow.rows is not None and not (flow.is_heavy and has_rows(example, flow.rows)))
+            return (
+                any("scatter" in each.kinds for each in self.inputs_of(step))
+                or flow.rows is not None
+            )
+        return "scatter" in step.kinds or (
+            flow.rows is not None and not (flow.is_heavy and has_rows(example, flow.rows))
+        )
 
     def _decide(self, step: Step) -> None:
-        users = self.users_of(step)
+        users = [user for user in self.users_of(step) if user in self.kept or self.of[user]]
         pairs = [(user, region) for user in users for region in self.of[user]]
         wanting = [pair[1] for pair in pairs if step.is_known and self._is_wanted(step, *pair)]
         is_needed = len(wanting) < len(pairs) or any(user in self.kept for user in users)
@@ -131,11 +167,16 @@ class Regions:
             # An unused gather still checks its ids.
             if not is_needed and (regions or "gather" not in step.kinds):
                 return
-        elif step.is_known and regions and not (is_needed or step.is_edited) and (one := self._merged(regions)):
+        elif (
+            step.is_known
+            and regions
+            and not (is_needed or step.is_edited)
+            and (one := self._merged(regions))
+        ):
             self.of[step] = [one]
             one.rows += [step.rows()] * ("scatter" in step.kinds)
             return
-        elif step.is_known and not (users or step.calls):
+        elif step.is_known and not (users or step.kinds & {"gather", "scatter"}):
             return
         elif step.is_known and users and self._gains(step):
             counts = step.rows(), self._flows[step].rows
@@ -156,7 +197,9 @@ class Regions:
             return keeper(users[0]) if users else "sharing among formulas"
 
         def is_wide(x: Tensor) -> bool:
-            return x.is_floating_point() and any(has_rows(x, n) and not is_same(x.numel(), n) for n in counts)
+            return x.is_floating_point() and any(
+                has_rows(x, n) and not is_same(x.numel(), n) for n in counts
+            )
 
         return [
             (step.node, keeper(step))

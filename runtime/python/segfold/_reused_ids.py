@@ -33,7 +33,9 @@ _lock = threading.RLock()
 
 def _forget(_: object = None) -> None:
     with _lock:
-        for key in [key for key, known in [*_known.items()] if known.storage() is None][:-_MOST_ORPHANS]:
+        for key in [key for key, known in [*_known.items()] if known.storage() is None][
+            :-_MOST_ORPHANS
+        ]:
             _known.pop(key, None)
 
 
@@ -56,13 +58,17 @@ def _grouped(ids: Tensor, count: int, rule: str) -> list[Tensor | None]:
             if not least <= end < count:
                 raise BadIdError(f"index {end} is out of bounds for a dimension with size {count}")
         wraps = rule == "wrap" and min(ends, default=0) < 0
-        segments = segfold.Segments(torch.where(copy < 0, copy + count, copy) if wraps else copy, count)
+        segments = segfold.Segments(
+            torch.where(copy < 0, copy + count, copy) if wraps else copy, count
+        )
         arrays = [segments._ids, segments._order, segments._offsets]
     with _lock:
         for other in [] if known else [*_known]:  # what this memory held before an edit
             if other[0] == kind and getattr(_known.get(other), "address", 0) == ids.data_ptr():  # type: ignore[index]
                 _known.pop(other, None)
-        _known[key] = _Grouped(copy, arrays, weakref.ref(ids.untyped_storage(), _forget), ids.data_ptr())
+        _known[key] = _Grouped(
+            copy, arrays, weakref.ref(ids.untyped_storage(), _forget), ids.data_ptr()
+        )
     return arrays
 
 
@@ -71,7 +77,9 @@ def _with_groups(program: _programs.Program, arrays: Arrays, sizes: Sizes) -> Ar
     sizes = program.measured(arrays, sizes)
     for k, tensor in enumerate(program.ids):
         place, rule = program.inputs.index(tensor), program.options["bad_ids"][tensor.name]
-        found[place], *found[inputs + 2 * k : inputs + 2 * k + 2] = _grouped(found[place], sizes[tensor.range], rule)
+        found[place], *found[inputs + 2 * k : inputs + 2 * k + 2] = _grouped(
+            found[place], sizes[tensor.range], rule
+        )
     return found
 
 

@@ -17,11 +17,27 @@ from segfold import _torch_private as private
 from segfold._aten import RULES
 from segfold._drafts import is_same
 
-_TYPES = (torch.bool, torch.int32, torch.int64, torch.float16, torch.bfloat16, torch.float32, torch.float64)
+_TYPES = (
+    torch.bool,
+    torch.int32,
+    torch.int64,
+    torch.float16,
+    torch.bfloat16,
+    torch.float32,
+    torch.float64,
+)
 # After these a tensor's example no longer shows what it was, or a transform sees each operator.
 _HOPELESS = (
     *("squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "swapdims_", "as_strided_"),
-    *("resize_", "resize_as_", "set_", "detach_", "_increment_nesting", "dual_level", "_inference_mode"),
+    *(
+        "resize_",
+        "resize_as_",
+        "set_",
+        "detach_",
+        "_increment_nesting",
+        "dual_level",
+        "_inference_mode",
+    ),
 )
 _OF_SHAPES = ("expand_as", "view_as", "reshape_as", "type_as", "to")
 _tree = private.pytree(torch)
@@ -39,7 +55,9 @@ class Step:
     time: int
     has_gradients: bool  # they are enabled where it stands
     calls: list[Call] = dataclasses.field(default_factory=list)
-    given: dict[fx.Node, Any] = dataclasses.field(default_factory=dict)  # as the calls saw each input
+    given: dict[fx.Node, Any] = dataclasses.field(
+        default_factory=dict
+    )  # as the calls saw each input
     result: Any = None  # likewise
     edits: list[Any] = dataclasses.field(default_factory=list)  # storages
     is_known: bool = False  # every call has a rule
@@ -60,7 +78,9 @@ class Step:
     def role_of(self, node: fx.Node) -> str:
         """It takes an input as "rows", as a "table" to gather from, as the "base" that it scatters
         into, or only for its "shape"."""
-        if self.name in ("size", "numel") or (self.node.target is getattr and not tensors_of(self.example)):
+        if self.name in ("size", "numel") or (
+            self.node.target is getattr and not tensors_of(self.example)
+        ):
             return "shape"
         own, roles = storages_of(self.given.get(node)), set()
         for call in self.calls:
@@ -70,7 +90,11 @@ class Step:
                     special = {"gather": "table", "scatter": "base"}.get(kind, "rows")
                     roles.add(special if name in ("self", "weight") else "rows")
         is_returned = any(each in own for each in storages_of(self.result))
-        if own and not (roles or is_returned) and (self.name in _OF_SHAPES or self.kinds == {"constant"}):
+        if (
+            own
+            and not (roles or is_returned)
+            and (self.name in _OF_SHAPES or self.kinds == {"constant"})
+        ):
             return "shape"
         return max(roles, default="rows", key=["rows", "base", "table"].index)
 
@@ -145,7 +169,9 @@ def _can_be_run(step: Step) -> bool:
         node.op in ("call_function", "call_method")
         and bool(found or (given and (node.op == "call_method" or node.target is operator.setitem)))
         and all(map(is_plain, found + given))
-        and all(each.op != "get_attr" or example_of(each) is not None for each in node.all_input_nodes)
+        and all(
+            each.op != "get_attr" or example_of(each) is not None for each in node.all_input_nodes
+        )
         and not node.meta.get("unbacked_bindings")
         and step.name not in ("backward", "grad", "register_hook", "retain_grad", "item", "tolist")
     )
@@ -153,7 +179,16 @@ def _can_be_run(step: Step) -> bool:
 
 def _is_expressible(step: Step) -> bool:
     tensors = tensors_of([step.result, [call.arguments for call in step.calls]])
-    is_passed_on = step.name in ("getitem", "dropout", "to", "contiguous", "float", "type_as", "flatten", "reshape")
+    is_passed_on = step.name in (
+        "getitem",
+        "dropout",
+        "to",
+        "contiguous",
+        "float",
+        "type_as",
+        "flatten",
+        "reshape",
+    )
     return (
         bool(tensors_of(step.result) and (step.calls or is_passed_on))
         and all(call.name in RULES for call in step.calls)
@@ -163,7 +198,11 @@ def _is_expressible(step: Step) -> bool:
         and len({x.device for x in tensors}) == 1
         and tensors[0].device.type in ("cpu", "cuda")
         # Such an edit leaves the tensor's old gradient in place.
-        and not (step.edits and not step.has_gradients and any(x.requires_grad for x in tensors_of(step.example)))
+        and not (
+            step.edits
+            and not step.has_gradients
+            and any(x.requires_grad for x in tensors_of(step.example))
+        )
         and all(any(each is own for own in storages_of(step.result)) for each in step.edits)
     )
 
@@ -184,7 +223,9 @@ def _each_step(graph: fx.Graph) -> Iterator[Step]:
             elif _can_be_run(step):
                 _observe(step)
                 step.is_known &= _is_expressible(step)
-            elif node.op == "call_module" or any(each.op == "get_attr" and example_of(each) is None for each in node.all_input_nodes):
+            elif node.op == "call_module" or any(
+                each.op == "get_attr" and example_of(each) is None for each in node.all_input_nodes
+            ):
                 step.edits = storages_of([example_of(each) for each in node.all_input_nodes])
             yield step
 
@@ -194,7 +235,11 @@ def steps_of(graph: fx.Graph) -> list[Step]:
     tensor shows is made to read the node that edits."""
     examples = tensors_of([example_of(node) for node in graph.nodes])
     names = [Step(node, 0, False).name for node in graph.nodes if node.op.startswith("call")]
-    if not any(map(is_plain, examples)) or private.transforms(torch) or any(n in _HOPELESS[:10] or n.endswith(_HOPELESS[10:]) for n in names):
+    if (
+        not any(map(is_plain, examples))
+        or private.transforms(torch)
+        or any(n in _HOPELESS[:10] or n.endswith(_HOPELESS[10:]) for n in names)
+    ):
         return []
     with next(filter(is_plain, examples)).fake_mode:
         steps = list(_each_step(graph))
@@ -205,7 +250,10 @@ def steps_of(graph: fx.Graph) -> list[Step]:
             earlier = holders.get(storage, [])
             step.is_known &= all(
                 each.node.op.startswith("call")
-                and (each.example is step.example or all(times[user] < step.time for user in each.node.users))
+                and (
+                    each.example is step.example
+                    or all(times[user] < step.time for user in each.node.users)
+                )
                 for each in earlier
             )
             for each in earlier:

@@ -131,7 +131,9 @@ def call_of(function: Any, positional: Any, named: Any) -> tuple[str, dict[str, 
     schema = function._schema
     arguments = {each.name: each.default_value for each in schema.arguments}
     arguments |= dict(zip(arguments, positional, strict=False)) | named
-    written = [each.name for each in schema.arguments if each.alias_info and each.alias_info.is_write]
+    written = [
+        each.name for each in schema.arguments if each.alias_info and each.alias_info.is_write
+    ]
     return schema.name.removeprefix("aten::").replace("::", "."), arguments, written
 
 

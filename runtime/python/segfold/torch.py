@@ -211,6 +211,7 @@ class _EagerCall(torch.autograd.Function):
     backward = staticmethod(_Call.backward)
 
 
+private.never_compile(torch, _Call.backward)  # which a compiled function's grad() may start
 # Function.apply asks for it in every call.
 _Call.forward.__signature__ = inspect.signature(_Call.forward)  # type: ignore[attr-defined]
 

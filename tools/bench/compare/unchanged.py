@@ -21,7 +21,9 @@ LAYERS: dict[str, tuple[Callable[[Any], Any], list[int] | None]] = {
     "ResGatedGraphConv": (lambda nn: nn.ResGatedGraphConv(WIDTH, WIDTH), None),
     "CGConv": (lambda nn: nn.CGConv(WIDTH, 16), [16]),
     "EdgeConv": (
-        lambda nn: nn.EdgeConv(torch.nn.Sequential(torch.nn.Linear(2 * WIDTH, WIDTH), torch.nn.ReLU())),
+        lambda nn: nn.EdgeConv(
+            torch.nn.Sequential(torch.nn.Linear(2 * WIDTH, WIDTH), torch.nn.ReLU())
+        ),
         None,
     ),
     "GENConv": (lambda nn: nn.GENConv(WIDTH, WIDTH), None),
@@ -62,7 +64,11 @@ def contestants(name: str, is_sampled: bool) -> list[Contestant]:
     if is_sampled:
         pairs = [(graph.x, graph.edge_index) for graph in models.sampled()]
     graphs = [
-        [x.clone().requires_grad_(), edges, *([] if per_edge is None else [torch.rand(edges.size(1), *per_edge)])]
+        [
+            x.clone().requires_grad_(),
+            edges,
+            *([] if per_edge is None else [torch.rand(edges.size(1), *per_edge)]),
+        ]
         for x, edges in pairs
     ]
     runs = {"Segfold": torch.compile(layer, backend="segfold"), "eager": layer}
@@ -79,4 +85,6 @@ def measure(name: str) -> list[Result]:
     layer, _, is_sampled = rest.partition("-")
     ours, *peers = contestants(layer, bool(is_sampled))
     ours.call()
-    return [{"row": layer, "set": "resampled" if is_sampled else "unchanged"} | race(ours, peers, agree)]
+    return [
+        {"row": layer, "set": "resampled" if is_sampled else "unchanged"} | race(ours, peers, agree)
+    ]
