@@ -4,6 +4,7 @@
 #   make demo        answer five questions about New York's flights, and run attention on WordNet
 #   make test        install what the tests need, PyTorch included, and run them
 #   make test-large  run the tests past 2^31 elements, which need many GB of memory
+#   make test-layers run all of PyG's layers, and many random programs, under the backend
 #   make arm64       cross-build the library into build/arm64/, and test it under qemu
 #   make sanitize    run the runtime's tests under AddressSanitizer and UBSan
 #   make fuzz        run each fuzz target for FUZZ_SECONDS
@@ -42,8 +43,8 @@ NEEDS_KERNELS := ':!tests/gpu/ptx/named_test.cpp' ':!examples/named' ':!examples
 UNITS = $(shell sed -n '/nanobind-static/d; s/.*"file": "\(.*_cxx[.]cxx\)".*/\1/p' build/compile_commands.json)
 IN_UNITS = $(patsubst $(CURDIR)/%,%,$(abspath $(shell sed -n 's/.include "\(.*\)"/\1/p' $(UNITS))))
 
-.PHONY: all demo test test-large arm64 sanitize fuzz gpu-check bench bench-sweep wheel package \
-        format lint tune configure kernels packages test-packages
+.PHONY: all demo test test-large test-layers arm64 sanitize fuzz gpu-check bench bench-sweep wheel \
+        package format lint tune configure kernels packages test-packages
 # The targets share build folders, and Ninja does the work in parallel.
 .NOTPARALLEL:
 
@@ -63,6 +64,9 @@ test: configure
 test-large: configure
 	$(BUILD)
 	$(CTEST) --test-dir build --label-regex large --parallel 1
+
+test-layers: all test-packages
+	PYTEST_ADDOPTS=--all $(CTEST) --test-dir build --tests-regex python.backend --timeout 0
 
 arm64: configure
 	@cmake/install-packages.sh $(TEST_PACKAGES)

@@ -76,29 +76,34 @@ def read_graph(folder: Path, parts: Sequence[str] = tuple(PARTS)) -> tuple[Tenso
     return src, dst, torch.tensor(files)
 
 
-def train(attend: Attend, files: Tensor, steps: int = 40) -> tuple[float, float]:
+def network(first: nn.Module, second: nn.Module) -> nn.Module:
+    width = HEADS * WIDTH
+    return nn.Sequential(
+        nn.Embedding(FILES + 1, width), first, nn.ELU(), second, nn.Linear(width, FILES)
+    )
+
+
+def attending(attend: Attend) -> nn.Module:
+    torch.manual_seed(0)
+    return network(Layer(attend), Layer(attend))
+
+
+def train(model: nn.Module, files: Tensor, steps: int = 40) -> tuple[float, float]:
     """The accuracy on a fifth of the synsets, which it never saw, and a step's median seconds."""
     torch.manual_seed(0)
-    network = nn.Sequential(
-        nn.Embedding(FILES + 1, HEADS * WIDTH),
-        Layer(attend),
-        nn.ELU(),
-        Layer(attend),
-        nn.Linear(HEADS * WIDTH, FILES),
-    )
-    optimizer = torch.optim.Adam(network.parameters(), lr=0.02)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.02)
     held_out = torch.rand(len(files)) < 0.2
     seconds = []
     for _ in range(steps):
         start = time.perf_counter()
         asked = ~held_out & (torch.rand(len(files)) < 0.25)
-        guesses = network(files.masked_fill(held_out | asked, FILES))
+        guesses = model(files.masked_fill(held_out | asked, FILES))
         optimizer.zero_grad()
         nn.functional.cross_entropy(guesses[asked], files[asked]).backward()
         optimizer.step()
         seconds.append(time.perf_counter() - start)
     with torch.no_grad():
-        right = network(files.masked_fill(held_out, FILES)).argmax(1) == files
+        right = model(files.masked_fill(held_out, FILES)).argmax(1) == files
     return right[held_out].float().mean().item(), sorted(seconds)[steps // 2]
 
 
@@ -106,7 +111,7 @@ def main() -> None:
     src, dst, files = read_graph(Path(sys.argv[1] if len(sys.argv) > 1 else "/usr/share/wordnet"))
     print(f"{len(files):,} synsets, {len(src):,} pointers")
     for name, make in (("Segfold", with_segfold), ("PyTorch", with_pytorch)):
-        accuracy, seconds = train(make(src, dst, len(files)), files)
+        accuracy, seconds = train(attending(make(src, dst, len(files))), files)
         print(f"{name}: held-out accuracy {accuracy:.2%}, {1000 * seconds:.0f} ms a step")
 
 

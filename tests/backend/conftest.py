@@ -5,6 +5,7 @@ import torch
 
 # PyG cannot be imported without this function, which PyTorch has made private.
 torch.jit.script = torch.jit._script.script
+torch.set_num_threads(1)  # OpenMP's threads spin, which is slow beside other tests
 
 
 def pytest_addoption(parser):

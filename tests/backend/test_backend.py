@@ -1,6 +1,7 @@
 """What the backend finds, what it leaves alone, and what it keeps between calls."""
 
 import gc
+import importlib
 import os
 import re
 import subprocess
@@ -181,6 +182,17 @@ def test_a_printed_formula_is_a_named_kernel(tmp_path):
     command = [program, "build", "./found.fold", "--name", "found", "--type", "float32", "-o", "."]
     subprocess.run(command, cwd=tmp_path, check=True, env=os.environ)
     assert (tmp_path / "libfound.a").exists()
+
+
+def test_pygs_layers_learn_wordnets_verbs_as_without_it(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples/python")
+    example = importlib.import_module("wordnet_layers")
+    *ends, files = example.read_graph(Path("/usr/share/wordnet"), "v")
+    ours, theirs = (example.of_pygs_layers(torch.stack(ends)) for _ in range(2))
+    assert explained(ours, files).count("# A formula") >= 2
+    accuracy = example.train(compiled(ours), files, 25)[0]
+    assert accuracy == pytest.approx(example.train(theirs, files, 25)[0], abs=0.005)
+    assert accuracy > 0.8  # the commonest file has 0.17
 
 
 def test_a_wrong_option_is_refused():

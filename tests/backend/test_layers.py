@@ -4,7 +4,6 @@ import random
 import re
 from pathlib import Path
 
-import pytest
 import torch
 from comparing import assert_same, explained
 from torch.nn import Linear, ReLU, Sequential

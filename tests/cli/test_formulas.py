@@ -38,7 +38,7 @@ def test_a_range_is_the_largest_id_plus_one_unless_it_is_given(segfold):
 
 def test_a_number_is_an_input_and_a_name_among_the_extents_an_axis(segfold):
     Path("blur.fold").write_text("y[e] = alpha * w[e] + max(w[inside(e + k)])")
-    command = ["run", "blur.fold", "w=w.npy", "alpha=0.5", "--extents", "k=2"]
+    command = ["blur.fold", "w=w.npy", "alpha=0.5", "--extents", "k=2"]
     w = np.load("w.npy")
     assert_array_equal(
         segfold.result(*command), w / 2 + np.maximum(w, [*w[1:], 0]).astype(w.dtype), strict=True

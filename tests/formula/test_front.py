@@ -208,7 +208,18 @@ def test_the_seeds_that_run_on_a_cpu_use_every_construct():
                     call_of(node)[0],
                     *(f"{word.arg}=" for word in getattr(node, "keywords", [])),
                 }
-    keywords = "where= skip_nan= empty= ddof= q= along= within= decay= exclusive= reverse=".split()
+    keywords = [
+        "where=",
+        "skip_nan=",
+        "empty=",
+        "ddof=",
+        "q=",
+        "along=",
+        "within=",
+        "decay=",
+        "exclusive=",
+        "reverse=",
+    ]
     assert {*scalars.FUNCTIONS, *REDUCERS, *OVER_A_GROUP, *keywords} - used == set()
     known = re.findall(r"(\w+)(?=, |\),)", mistake(driver.printed, "y = unknown(x)").split(": ")[1])
     assert set(known) - used == set()

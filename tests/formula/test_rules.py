@@ -64,7 +64,8 @@ VALUES = {
     ),
     "functions over a group pass over what is absent": (
         "a[i] = cumsum(x[j[i]], within=k[i]); b[i] = fill(rank(-x[j[i]], within=k[i]), -1)\n"
-        "c[i] = softmax(0 * x[j[i]], within=k[i]); d[i] = cumprod(x[j[i]], along=i, exclusive=True)\n"
+        "c[i] = softmax(0 * x[j[i]], within=k[i])\n"
+        "d[i] = cumprod(x[j[i]], along=i, exclusive=True)\n"
         "return a, b, c, d",
         {"x": [2.0, 5], "j": [0, -1, 1, 1, 0], "k": [1, 1, -1, 1, 0]},
         {"k": 2},

@@ -41,7 +41,7 @@ def write_formula_seeds(folder: Path) -> None:
         "y[i, f] = prod_others(scale(x[i, f], i), ids[i], f); z = own(y[0, f]); t = any(y[i, i])",
         "y[k[e], f] = b[k[e], f] + sum(softmax(s[e], within=k[e]) * x[e, f]) / norm(x[e, f])",
         "y[i] = min(sum(abs(a[i, f] - b[j, f]), along=f), where=rank(w[j], along=j) < 3)",
-        "y[i] = logcumsumexp(cumsum(x[i], within=(k[i], i % 2), decay=a[i]), along=i, reverse=True)",
+        "y[i] = logcumsumexp(cumsum(x[i], within=(k[i], i % 2), decay=a[i]), along=i)",
         "axis(k); y[i // 2, c] = quantile(choose(c, x[inside(i + k - 1)], pi() % (i >> 1 ^ 3)), q)",
     ]
     for index, text in enumerate(texts):

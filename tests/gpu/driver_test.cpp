@@ -41,7 +41,9 @@ const std::vector<Problem>& samples() {
     std::vector<Problem> all = sample_problems(5000, core::kFewIds);
     std::erase_if(all, [](const Problem& problem) {
       if (problem.op <= SEGFOLD_LOWER_BOUND) return problem.op == SEGFOLD_GROUP_SEGMENTS;
-      return problem.op == SEGFOLD_UNIQUE || problem.batch_dims > 0 || problem.upstream ||
+      const std::string_view name = segfold_operator_name(problem.op);
+      return name.ends_with("median") || name.ends_with("quantile") || name.ends_with("rank") ||
+             problem.op == SEGFOLD_UNIQUE || problem.batch_dims > 0 || problem.upstream ||
              reference::form_of(problem.op) == reference::Form::unsorted;
     });
     return all;

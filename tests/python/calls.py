@@ -63,6 +63,8 @@ def call_of(name, rich=False):
         **({"indices": INDICES} if rich else {}),
     }
     options = {"num_segments": 4, "drop_large_ids": rich, "q": 0.3}
+    if name.endswith(("median", "quantile")):
+        options["empty_value"] = 0.0  # in place of NaN
     if rich:
         options |= {"axis": -2, "batch_dims": 1, "keepdims": True, "skip_nan": True}
         options |= {"empty_value": -3.0}

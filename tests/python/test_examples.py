@@ -90,7 +90,7 @@ def test_attention_learns_wordnets_verbs_as_plain_pytorch_does(request):
     src, dst, files = example["read_graph"](Path("/usr/share/wordnet"), "v")
     assert len(files) == 13_767
     ours, theirs = (
-        example["train"](example[name](src, dst, len(files)), files, 25)[0]
+        example["train"](example["attending"](example[name](src, dst, len(files))), files, 25)[0]
         for name in ("with_segfold", "with_pytorch")
     )
     assert ours == pytest.approx(theirs, abs=0.005)

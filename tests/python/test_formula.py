@@ -228,7 +228,7 @@ def test_a_mistake_is_found_at_once(text, options, error, message):
         ({"src": Segments(SRC, 5)}, FormulaError, "is 4 in x but 5 in src"),
         ({"src": W}, FormulaError, "src is used as an id, so expected an integer"),
         ({"src": SRC + 1}, ValueError, "src must be below 4, but position 1 holds 4"),
-        ({"w": list(W)}, TypeError, "w must be a NumPy.* but is list"),
+        ({"w": {1.0}}, TypeError, "w must be an array, a list or a number, but is set"),
         ({"w": W + 0j}, TypeError, "w has an unsupported type: complex128"),
         ({"w": np.ma.array(W)}, TypeError, "w is a masked array"),
         ({"w": Segments(SRC)}, TypeError, "w is no id"),

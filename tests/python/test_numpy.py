@@ -308,7 +308,8 @@ def test_every_argument_is_documented_and_declared(name):
 def test_the_defaults_in_a_signature_are_the_real_ones():
     for name in OPERATORS:
         function, call = getattr(segfold, name), call_of(name)
-        bound = inspect.signature(function).bind(**call.floats, **call.others)
-        wanted = function(*bound.args)
+        needed = {"q": 0.3} if "q" in call.options else {}
+        bound = inspect.signature(function).bind(**call.floats, **call.others, **needed)
+        wanted = function(*bound.args, **bound.kwargs)
         bound.apply_defaults()
         np.testing.assert_equal(function(*bound.args, **bound.kwargs), wanted)

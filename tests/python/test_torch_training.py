@@ -1,5 +1,6 @@
 """The operators under PyTorch's autograd, transforms and tracers."""
 
+import functools
 import itertools
 import json
 import math
@@ -24,6 +25,10 @@ REDUCERS = [name.removeprefix("csr_segment_") for name in SMOOTH if name.startsw
 def tensors(call):
     floats = [torch.tensor(array, requires_grad=True) for array in call.floats.values()]
     return [*floats, *map(torch.tensor, call.others.values())]
+
+
+def operator_of(name):
+    return functools.partial(getattr(segfold, name), **({"q": 0.3} if "quantile" in name else {}))
 
 
 def leaf(values, dtype=torch.float64):
@@ -75,8 +80,8 @@ def test_third_derivatives(reducer):
 def test_dropped_and_skipped_rows_and_empty_segments_pass_nothing_on(reducer):
     def derivatives(values, ids, **options):
         x = leaf(values)
-        y = getattr(segfold, f"unsorted_segment_{reducer}")(x, torch.tensor(ids), 3, **options)
-        if "softmax" in reducer:
+        y = operator_of(f"unsorted_segment_{reducer}")(x, torch.tensor(ids), 3, **options)
+        if y.shape == x.shape:
             upstream = torch.where(x.isnan(), INF, x).detach()
         else:
             upstream = torch.tensor([2, INF, 3.0]).double()
@@ -184,7 +189,7 @@ def test_vmap_makes_one_call_where_it_can():
 @pytest.mark.parametrize("reducer", REDUCERS)
 def test_every_way_to_a_hessian_agrees(reducer):
     x, weights = torch.tensor([0.5, 2, -1.5]).double(), reducer in ("sum", "mean")
-    operator = getattr(segfold, f"segment_{reducer}")
+    operator = operator_of(f"segment_{reducer}")
 
     def loss(x):
         return operator(x.sin(), IDS, 2, **({"weights": x.exp()} if weights else {})).exp().sum()

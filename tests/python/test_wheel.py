@@ -40,6 +40,8 @@ def test_it_holds_only_the_package_and_serves_every_python(wheel):
     assert "-cp311-abi3-" in wheel.name
     with zipfile.ZipFile(wheel) as archive:
         files = {name for name in archive.namelist() if ".dist-info/" not in name}
+        (points,) = [archive.read(name) for name in archive.namelist() if "entry_points" in name]
+    assert b"[torch_dynamo_backends]\nsegfold = segfold._backend:backend" in points
     others = {name for name in files if not name.endswith((".py", "/"))}
     names = {"_native.abi3.so", "_native.pyi", "py.typed", "segfold-kernels"}
     assert others == {f"segfold/{name}" for name in [*names, "libsegfold_onnx.so"]}
@@ -74,7 +76,8 @@ class Environment:
         return [self.packages / top for top in tops]
 
     def install(self, wheel):
-        subprocess.run([*PIP, "--python", self.python, "install", "--no-index", wheel], check=True)
+        command = [*PIP, "--python", self.python, "install", "--no-index", wheel]
+        subprocess.run(command, env=os.environ | {"PYTHONPATH": ""}, check=True)
 
     def run(self, *arguments):
         """With no compiler or linker in reach."""

@@ -197,31 +197,29 @@ def _cat(draft: Draft, out: Tensor, tensors: list[Value], dim: int) -> Value:
     return Value(axes, out.dtype, at, pieces=pieces if dim == out.dim() - 1 else [])
 
 
+def _number(number: Any, dtype: torch.dtype) -> Value:
+    text = cast(literal(number), dtype)
+    return Value([], dtype, lambda _: text, number=number)
+
+
 def _constant(out: Tensor, number: Any) -> Value:
-    if isinstance(number, Value):
-        number = _as(number, out.dtype)
-        return _broadcast(number, [Axis(size) for size in out.shape])
-    text = cast(literal(number), out.dtype)
-    return Value([Axis(size) for size in out.shape], out.dtype, lambda _: text, number=number)
+    x = _as(number, out.dtype) if isinstance(number, Value) else _number(number, out.dtype)
+    return _broadcast(x, [Axis(size) for size in out.shape])
 
 
-for _stem, _number in [("zeros", 0), ("ones", 1), ("full", None)]:
+for _stem, _fill in [("zeros", 0), ("ones", 1), ("full", None)]:
     _rule("constant", f"{_stem} new_{_stem} {_stem}_like")(
-        lambda _, out, fill_value=_number, **__: _constant(out, fill_value)
+        lambda _, out, fill_value=_fill, **__: _constant(out, fill_value)
     )
 _rule("constant", "scalar_tensor")(lambda _, out, s, **__: _constant(out, s))
 
 
-# Elementwise work. Each field is an argument's name, and `test` is the one that is a bool.
+# Elementwise work. Each field is an argument's name.
 
+_ALIKE = "abs ceil floor sqrt rsqrt exp expm1 log log1p sin cos acos tanh erf erfc"
+_ALIKE += " sigmoid relu silu"
 _ELEMENTWISE = {
-    **{
-        name: f"{name}({{self}})"
-        for name in "abs ceil floor sqrt rsqrt exp expm1 log log1p".split()
-    },
-    **{
-        name: f"{name}({{self}})" for name in "sin cos acos tanh erf erfc sigmoid relu silu".split()
-    },
+    **{name: f"{name}({{self}})" for name in _ALIKE.split()},
     **{name: f"{name}({{self}}, {{other}})" for name in ("minimum", "maximum", "atan2")},
     "mul": "{self} * {other}",
     "rsub": "{other} - {alpha} * {self}",
@@ -234,7 +232,8 @@ _ELEMENTWISE = {
     "elu": "{scale} * where({self} > 0, {self}, {alpha} * expm1({self} * {input_scale}))",
     "softplus": "where({self} * {beta} > {threshold}, {self}, softplus({self} * {beta}) / {beta})",
     "mish": "{self} * tanh(softplus({self}))",
-    "hardtanh": "where({self} <= {min_val}, {min_val}, where({self} >= {max_val}, {max_val}, {self}))",
+    "hardtanh": "where({self} <= {min_val}, {min_val}, "
+    "where({self} >= {max_val}, {max_val}, {self}))",
     "clamp_min": "clamp({self}, {min}, inf())",
     "clamp_max": "clamp({self}, -inf(), {max})",
     "where": "where({condition}, {self}, {other})",
@@ -248,10 +247,13 @@ def _as(x: Value, dtype: torch.dtype) -> Value:
     return x if x.dtype == dtype else Value(x.axes, dtype, lambda at: cast(x.at(at), dtype))
 
 
-def _mapped(draft: Draft, shape: Sequence[Any], dtype: torch.dtype, rule: str, **given: Any) -> Any:
+def _mapped(
+    draft: Draft, shape: Sequence[Any], dtype: torch.dtype, rule: str, **given: Any
+) -> Value:
     """Of Values and numbers, which broadcast."""
     if rule == "({x})":
-        return given["x"]
+        same: Value = given["x"]
+        return same
     axes, parts = [Axis(size) for size in shape], {}
     for name, x in given.items():
         if f"{{{name}}}" in rule and isinstance(x, Value):
@@ -283,7 +285,7 @@ def _computed(draft: Draft, out: Tensor, rule: str, **given: Any) -> Value:
             and math.isfinite(x)
             and dtype != torch.float64
         ):
-            given[name] = Value([], dtype, lambda _, x=x: cast(literal(x), torch.float32))
+            given[name] = dataclasses.replace(_number(x, torch.float32), dtype=dtype)
     return _mapped(draft, out.shape, out.dtype, rounded(rule, out.dtype, dtype), **given)
 
 
@@ -333,11 +335,7 @@ def _compared(draft: Draft, out: Tensor, symbol: str, self: Value, other: Any) -
     require(out.dtype == torch.bool and self.dtype.is_floating_point and self.axes)
     dtype, is_tensor = self.dtype, isinstance(other, Value)
     dtype = torch.promote_types(dtype, other.dtype) if is_tensor and other.axes else dtype
-    other = (
-        _as(other, dtype)
-        if is_tensor
-        else Value([], dtype, lambda _, x=other: cast(literal(x), dtype))
-    )
+    other = _as(other, dtype) if is_tensor else _number(other, dtype)
     return _mapped(
         draft, out.shape, out.dtype, f"({{a}} {symbol} {{b}})", a=_as(self, dtype), b=other
     )
@@ -478,7 +476,8 @@ def _product(draft: Draft, out: Tensor, self: Value, mat2: Value) -> Value:
     require(out.dtype in (torch.float32, torch.float64))
     require(all(type(size) is int for size in mat2.shape[-2:]) or out.dim() == 3)
     require(math.prod(map(int, mat2.shape[-2:])) <= _MOST_WEIGHTS)
-    terms, start = {}, 0
+    terms: dict[tuple[str, str], Value] = {}
+    start = 0
     is_apart = self.pieces and mat2.source and out.dim() == 2
     for piece in self.pieces if is_apart else [self]:
         length = int(piece.shape[-1])

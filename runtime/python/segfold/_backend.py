@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, fx
 
 import segfold._reused_ids
-import segfold.torch
+import segfold.torch  # noqa: F401 (both register what the formulas need)
 from segfold import _torch_private as private
 from segfold._aten import RULES, detached
 from segfold._drafts import Axis, Draft, Input, UnfitError, Value, atoms_of, is_same, require
@@ -34,6 +34,14 @@ _OF_SIZES = (
     "split_sizes",
     "normalized_shape",
 )
+_JOINS: dict[str, Any] = {
+    "Add": operator.add,
+    "Mul": operator.mul,
+    "FloorDiv": operator.floordiv,
+    "Pow": operator.pow,
+    "Max": torch.sym_max,
+    "Min": torch.sym_min,
+}
 _REPORTS: contextvars.ContextVar[list[str]] = contextvars.ContextVar("reports")
 
 
@@ -73,7 +81,7 @@ class _Writer:
             )
             if is_reached and any(x.requires_grad for x in tensors_of(step.example)):
                 self.moved.add(step)
-        for self.step in steps:  # noqa: B020
+        for self.step in steps:
             self.values[self.step] = self._value(self.step)
         results = [self.draft.stored(self.values[step], True) for step in self.region.results]
         distinct = list({result.name: result for result in results}.values())
@@ -199,6 +207,7 @@ class _Editor:
     def __init__(self, graph: fx.Graph, regions: Regions) -> None:
         self.graph, self.regions = graph, regions
         self.current: dict[fx.Node, fx.Node] = {}  # what stands for a region's result
+        self.time = 0  # of the step before which it adds
 
     def add(self, target: Any, *arguments: Any, example: Any = None, **named: Any) -> fx.Node:
         node = self.graph.call_function(target, arguments, named)
@@ -214,37 +223,17 @@ class _Editor:
         if isinstance(expression, int) or expression.is_number:
             return float(expression) if isinstance(size, torch.SymFloat) else int(expression)
         for node, step in self.regions.steps.items():
+            if step not in self.regions.kept or step.time >= self.time:
+                continue
             example = step.example
-            if (
-                step in self.regions.kept
-                and isinstance(example, _SYMBOLS)
-                and example.node.expr == expression
-                and (
-                    node.op == "placeholder"
-                    or not expression.is_Symbol
-                    or node.meta.get("unbacked_bindings")
-                    or isinstance(example, torch.SymFloat)
-                )
-            ):
-                if isinstance(example, torch.SymFloat) or expression.is_Symbol:
-                    return node
-            for dim, own in enumerate(
-                example.shape if isinstance(example, Tensor) and step in self.regions.kept else ()
-            ):
-                if (
-                    isinstance(own, torch.SymInt)
-                    and own.node.expr == expression
-                    and step.time < self.time
-                ):
+            is_origin = node.op == "placeholder" or node.meta.get("unbacked_bindings")
+            is_given = isinstance(example, torch.SymFloat) or (is_origin and expression.is_Symbol)
+            if isinstance(example, _SYMBOLS) and is_given and example.node.expr == expression:
+                return node
+            for dim, own in enumerate(example.shape if isinstance(example, Tensor) else ()):
+                if isinstance(own, torch.SymInt) and own.node.expr == expression:
                     return self.add(torch.ops.aten.sym_size.int, node, dim)
-        join = {
-            "Add": operator.add,
-            "Mul": operator.mul,
-            "FloorDiv": operator.floordiv,
-            "Pow": operator.pow,
-            "Max": torch.sym_max,
-            "Min": torch.sym_min,
-        }[type(expression).__name__]
+        join = _JOINS[type(expression).__name__]
         return functools.reduce(lambda a, b: self.add(join, a, b), map(self.size, expression.args))
 
     def array(self, given: Input, device: torch.device) -> fx.Node:
@@ -325,9 +314,8 @@ def _report(regions: Regions, found: list[_Found]) -> str:
             for k, size in enumerate(each.sizes)
             if size is not OPEN and k in named
         ]
-        parts.append(
-            f"# A formula{', with the extents ' * bool(sizes)}{', '.join(sizes)}\n{each.program.text.strip()}\n"
-        )
+        extents = f", with the extents {', '.join(sizes)}" if sizes else ""
+        parts.append(f"# A formula{extents}\n{each.program.text.strip()}\n")
     for node, keeper in regions.remaining():
         shapes = [
             list(x.shape) for x in _tree.tree_leaves(example_of(node)) if isinstance(x, Tensor)
@@ -348,6 +336,7 @@ def _rewrite(module: fx.GraphModule, is_eager: bool) -> str:
             editor.clear()
         module.graph.lint()
     module.recompile()
+    _ = module.code  # or each call would ask whether that has happened yet
     return report
 
 
@@ -385,7 +374,8 @@ def _explaining(module: fx.GraphModule, _: Sequence[Any]) -> Any:
 
 
 def explained(model: Callable[..., Any], inputs: Sequence[Any], named: Mapping[str, Any]) -> str:
-    token = _REPORTS.set(reports := [])
+    reports: list[str] = []
+    token = _REPORTS.set(reports)
     try:
         torch.compile(model, backend=_explaining)(*inputs, **named)
     finally:

@@ -1,5 +1,6 @@
 """The ids of formulas that the backend found: checked as PyTorch would, and grouped once."""
 
+import ctypes
 import threading
 import weakref
 from typing import Any, NamedTuple
@@ -12,7 +13,10 @@ from segfold import _programs
 from segfold import _torch_private as private
 from segfold._operations import Arrays, Sizes
 
-_SAMPLES = 16
+_SAMPLE_BYTES = 256
+_memcmp = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
+    ("memcmp", ctypes.CDLL(None))
+)
 _MOST_ORPHANS = 8  # whose tensors have died. A layer that adds loops makes equal ones in each step
 
 
@@ -27,15 +31,14 @@ class _Grouped(NamedTuple):
     address: int
 
 
-_known: dict[object, _Grouped] = {}  # from the least lately used
+_known: dict[tuple[object, bytes], _Grouped] = {}  # from the least lately used
 _lock = threading.RLock()
 
 
 def _forget(_: object = None) -> None:
     with _lock:
-        for key in [key for key, known in [*_known.items()] if known.storage() is None][
-            :-_MOST_ORPHANS
-        ]:
+        orphans = [key for key, known in [*_known.items()] if known.storage() is None]
+        for key in orphans[:-_MOST_ORPHANS]:
             _known.pop(key, None)
 
 
@@ -45,11 +48,11 @@ def _grouped(ids: Tensor, count: int, rule: str) -> list[Tensor | None]:
         private.check_later(torch, ((ids >= least) & (ids < count)).all(), "index out of bounds")
         return [torch.where(ids < 0, ids + count, ids) if rule == "wrap" else ids, None, None]
     ids = ids.contiguous()
-    sample = ids.view(-1)[:: ids.numel() // _SAMPLES + 1].tolist()
-    kind = ids.shape, ids.dtype, count, rule
+    kind, address, length = (ids.shape, ids.dtype, count, rule), ids.data_ptr(), ids.nbytes
+    key = kind, ctypes.string_at(address + length // 2, min(length // 2, _SAMPLE_BYTES))
     with _lock:
-        known = _known.pop(key := (kind, *sample), None)
-    if known and int(segfold.equal_count(known.copy, ids)) == ids.numel():
+        known = _known.pop(key, None)
+    if known and not _memcmp(known.copy.data_ptr(), address, length):
         copy, arrays = known.copy, known.arrays
     else:
         copy = ids.clone()
@@ -63,17 +66,16 @@ def _grouped(ids: Tensor, count: int, rule: str) -> list[Tensor | None]:
         )
         arrays = [segments._ids, segments._order, segments._offsets]
     with _lock:
-        for other in [] if known else [*_known]:  # what this memory held before an edit
-            if other[0] == kind and getattr(_known.get(other), "address", 0) == ids.data_ptr():  # type: ignore[index]
+        for other, old in [] if known else [*_known.items()]:
+            if other[0] == kind and old.address == address:  # what this memory held before an edit
                 _known.pop(other, None)
-        _known[key] = _Grouped(
-            copy, arrays, weakref.ref(ids.untyped_storage(), _forget), ids.data_ptr()
-        )
+        _known[key] = _Grouped(copy, arrays, weakref.ref(ids.untyped_storage(), _forget), address)
     return arrays
 
 
 def _with_groups(program: _programs.Program, arrays: Arrays, sizes: Sizes) -> Arrays:
-    found, inputs = list(arrays), len(program.inputs)
+    found: list[Any] = list(arrays)
+    inputs = len(program.inputs)
     sizes = program.measured(arrays, sizes)
     for k, tensor in enumerate(program.ids):
         place, rule = program.inputs.index(tensor), program.options["bad_ids"][tensor.name]

@@ -1,4 +1,4 @@
-"""A graph from torch.compile as steps: what each node does in ATen's operators, and to which tensors.
+"""torch.compile's graph as steps: what each node does in ATen's operators, and to which tensors.
 
 The graph is not traced again, so a node that no formula takes keeps all its meaning.
 """
@@ -7,6 +7,7 @@ import contextlib
 import dataclasses
 import math
 import operator
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -27,17 +28,9 @@ _TYPES = (
     torch.float64,
 )
 # After these a tensor's example no longer shows what it was, or a transform sees each operator.
-_HOPELESS = (
-    *("squeeze_", "unsqueeze_", "t_", "transpose_", "swapaxes_", "swapdims_", "as_strided_"),
-    *(
-        "resize_",
-        "resize_as_",
-        "set_",
-        "detach_",
-        "_increment_nesting",
-        "dual_level",
-        "_inference_mode",
-    ),
+_HOPELESS = re.compile(
+    "((un)?squeeze|t|transpose|swapaxes|swapdims|as_strided|resize|resize_as|set|detach)_"
+    "|.*(_increment_nesting|dual_level|_inference_mode)"
 )
 _OF_SHAPES = ("expand_as", "view_as", "reshape_as", "type_as", "to")
 _tree = private.pytree(torch)
@@ -233,12 +226,12 @@ def _each_step(graph: fx.Graph) -> Iterator[Step]:
 def steps_of(graph: fx.Graph) -> list[Step]:
     """None of a graph that is better left alone. Whatever follows an edit in place that no other
     tensor shows is made to read the node that edits."""
-    examples = tensors_of([example_of(node) for node in graph.nodes])
+    examples: list[Any] = tensors_of([example_of(node) for node in graph.nodes])
     names = [Step(node, 0, False).name for node in graph.nodes if node.op.startswith("call")]
     if (
         not any(map(is_plain, examples))
         or private.transforms(torch)
-        or any(n in _HOPELESS[:10] or n.endswith(_HOPELESS[10:]) for n in names)
+        or any(map(_HOPELESS.fullmatch, names))
     ):
         return []
     with next(filter(is_plain, examples)).fake_mode:

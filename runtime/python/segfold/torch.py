@@ -35,7 +35,7 @@ private.run_while_compiling(_programs.with_steps)
 
 def explain(model: Callable[..., Any], /, *inputs: Any, **named: Any) -> str:
     """Calls the model once, as torch.compile(model, backend="segfold") would run it. Prints and
-    returns each formula that is found, and what keeps each array of edges x features that remains."""
+    returns each formula that is found, and what keeps each remaining array of edges x features."""
     backend = private.find_backend(torch, "segfold")
     text: str = sys.modules[backend.__module__].explained(model, inputs, named)
     print(text)

@@ -135,9 +135,10 @@ def main() -> None:
     print(f"\n{text}\nThe results are in {out}")
     if args.manual:
         report.replace_tables(args.manual, tables)
-    if charted := [row for row in rows if row["set"] == "main"]:
-        chart = args.manual.with_suffix(".svg") if args.manual else out / "chart.svg"
-        report.draw(charted, machine, chart)
+    for name in {"main", "unchanged"} & {*tables}:  # each stands on a page of its own
+        is_shown = args.manual and f"<!-- {name} -->" in args.manual.read_text()
+        chart = args.manual.with_suffix(".svg") if is_shown else out / f"{name}.svg"
+        report.draw([row for row in rows if row["set"] == name], machine, chart)
 
 
 if __name__ == "__main__":
