@@ -207,18 +207,17 @@ def potential(atoms: Atoms, layers: int, trains: bool) -> Job:
     filters = [weight(20, 64) for _ in range(layers)]
     mixes = [leaf(64, 64, gain=0.02) for _ in range(layers)]
 
-    def forces(layer: Callable[..., Tensor]) -> Tensor:
+    def forces(is_plain: bool) -> Tensor:
         x = start
+        if is_plain:
+            _, rbf, cut = atoms.radial()
+            basis = rbf * cut
         for w, mix in zip(filters, mixes, strict=True):
-            x = x + functional.silu(layer(w=w, x=x) @ mix)
+            message = atoms.add(basis @ w * take(x, atoms.j)) if is_plain else convolve(w=w, x=x)
+            x = x + functional.silu(message @ mix)
         return -torch.autograd.grad(x.square().mean(1).sum(), atoms.pos, create_graph=trains)[0]
 
-    def plain() -> Tensor:
-        _, rbf, cut = atoms.radial()
-        basis = rbf * cut
-        return forces(lambda w, x: atoms.add(basis @ w * take(x, atoms.j)))
-
-    return Job(filters + mixes if trains else [], partial(forces, convolve), plain)
+    return Job(filters + mixes if trains else [], partial(forces, False), partial(forces, True))
 
 
 def force_loss(scale: float) -> Job:
