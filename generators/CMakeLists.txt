@@ -26,8 +26,9 @@ add_library(segfold_compiler STATIC
   compiler/compiler.cpp compiler/store.cpp
   lowering/code.cpp lowering/distinct.cpp lowering/lower.cpp lowering/tuples.cpp
   ../schedules/cpu/gathers.cpp
-  ../schedules/cpu/prefetch.cpp ../schedules/cpu/schedule.cpp ../schedules/cuda/products.cpp ../schedules/cuda/rewrite.cpp
-  ../schedules/cuda/schedule.cpp)
+  ../schedules/cpu/prefetch.cpp ../schedules/cpu/schedule.cpp ../schedules/cuda/accesses.cpp
+  ../schedules/cuda/products.cpp ../schedules/cuda/rewrite.cpp ../schedules/cuda/schedule.cpp
+  ../schedules/cuda/scalars.cpp ../schedules/cuda/threads.cpp)
 target_include_directories(segfold_compiler PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
 target_link_libraries(segfold_compiler PUBLIC segfold_table Halide::Halide)
 set_target_properties(segfold_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 10)

@@ -6,6 +6,7 @@
 #include "runtime/exec/borrowing.hpp"
 #include "runtime/exec/cores.hpp"
 #include "runtime/exec/openmp.hpp"
+#include "runtime/exec/scratch.hpp"
 #include "runtime/exec/threads.hpp"
 #include "runtime/formula/extents.hpp"
 #include "runtime/formula/prepared.hpp"

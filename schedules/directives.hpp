@@ -3,6 +3,7 @@
 
 #include <Halide.h>
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -36,9 +37,14 @@ struct Directives {
   std::vector<Unroll> unrolls;
   // Under strict floats, an atomic addition is a compare-and-swap loop and is never vectorised.
   bool strict_floats = true;
+  int threads = 1;  // of a GPU, that share each element of the output
+  // Buffers of a GPU, each with the bytes of which its address and its rows are a multiple.
+  std::map<std::string, int> aligned;
   int atomic_minima = 0;         // how many of a GPU kernel's atomic updates are minima
   int shared_atomic_bytes = 0;   // if it updates shared memory atomically: the size of an element
   bool rounds_products = false;  // on CUDA, none is fused into a sum
+  bool fuses_terms = false;      // but for the term of an accumulator
+  bool splits_vectors = false;   // see schedules/cuda/scalars.hpp
   bool splits_gathers = false;   // see schedules/cpu/gathers.hpp
   bool in_place = false;         // an input may be the output too
 };

@@ -27,6 +27,7 @@ struct Layout {
   // A map's items are a few of many, and a multiple of its lanes. The next launch has those that
   // follow.
   bool is_window = false;
+  bool is_formula = false;  // a GPU's vectors then run across a row, whatever the lanes
 };
 
 struct Pack {
@@ -65,6 +66,7 @@ class Schedule {
 
 std::unique_ptr<Schedule> cpu_schedule(const Knobs& knobs, const Layout& layout,
                                        const Halide::Target& target);
-std::unique_ptr<Schedule> gpu_schedule(const Knobs& knobs, const Layout& layout);
+std::unique_ptr<Schedule> gpu_schedule(const Knobs& knobs, const Layout& layout,
+                                       const Halide::Target& target);
 
 }  // namespace segfold::gen

@@ -183,6 +183,7 @@ Expr Scope::read(const Value& source, const formula::Places& places) const {
   Scope own(*sources_, *stage_, lanes_, *nested_);
   own.is_within_vector_ = is_within_vector_;
   own.copies_ = copies_;
+  own.share(threads_, own_thread_);
   std::map<int, int> renamed;
   for (size_t k = 0; k < subscripts.size(); ++k) {
     own.axes_[source.axes[k]] = subscripts[k].index;

@@ -16,8 +16,8 @@ struct Sources {
   const formula::Staged& staged;
   const UserReducers& users;
   bool native_half;
-  // Threads run side by side. So they share no vector and take no branch, and a dense reduction's
-  // chunks take rows in turn.
+  // Threads run side by side. So they take no branch, and a dense reduction's chunks take rows in
+  // turn.
   bool in_step;
   std::map<int, Halide::Func> tensors;  // by their number in the recipe: (column, row), dense
   std::vector<Halide::Expr> extents;
@@ -41,6 +41,11 @@ class Scope {
   void bind(const formula::Axes& axes, const Halide::Expr& index);
   // Takes each id of a grouped reduction to be its axis, so that it is not read.
   void assume(const formula::Value& grouped);
+  // Lets so many threads, of which this is one, share the reductions that have a lane for each.
+  void share(int threads, const Halide::Expr& own) {
+    threads_ = threads;
+    own_thread_ = own;
+  }
   // Gives a value, until an axis is bound.
   void give(formula::Id id, const Halide::Expr& value) { known_[id] = value; }
   [[nodiscard]] Halide::Expr position(int axis) const;
@@ -80,7 +85,7 @@ class Scope {
   [[nodiscard]] Halide::Expr compute(const formula::Value& value) const;
 
   [[nodiscard]] State lifted(const formula::Value& reduction, const FormulaReducer& reducer) const;
-  [[nodiscard]] int lanes_along(int axis) const;
+  [[nodiscard]] int lanes_along(int axis, bool is_shared) const;
   [[nodiscard]] bool lies_along(const formula::Value& reduction, int axis) const;
   [[nodiscard]] State loop(const formula::Value& reduction, const FormulaReducer& reducer,
                            Loops loops) const;
@@ -89,6 +94,8 @@ class Scope {
   const formula::Stage* stage_;
   int lanes_;
   std::vector<Nested>* nested_;
+  int threads_ = 1;
+  Halide::Expr own_thread_ = 0;
   bool is_within_vector_ = false;
   int64_t copies_ = 1;  // of this place, by unrolling
   std::map<int, Halide::Expr> axes_;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "generators/algorithms/elements.hpp"
+#include "generators/algorithms/threads.hpp"
 
 namespace segfold::gen {
 
@@ -27,6 +28,11 @@ Expr inside(const Expr& index, const Expr& count) {
   const Expr last = max(count, 1) - 1;
   return unsafe_promise_clamped(Halide::cast<int32_t>(min(cast(wide, index), cast(wide, last))), 0,
                                 last);
+}
+
+Expr branch(const Expr& condition, const Expr& yes, const Expr& no) {
+  using Halide::Internal::Call;
+  return Call::make(yes.type(), Call::if_then_else, {condition, yes, no}, Call::PureIntrinsic);
 }
 
 namespace {
@@ -73,7 +79,11 @@ void accumulate_lanes(const FoldProblem& problem, const Lanes& lanes, Fold& fold
 
   // An RDom's bounds cannot be loaded, but Halide trims the loop to a `where` that bounds it.
   const Range range = range_of(problem, lanes, fold);
-  const Expr steps = range.count / lanes.count;
+  const Expr own = own_thread(fold.item, lanes.threads);
+  // Halide would move a division to the other side of the `where`. It leaves an xor alone.
+  const Expr steps = lanes.threads == 1
+                         ? range.count / lanes.count
+                         : ((range.count + (lanes.threads - 1) - own) / lanes.threads) ^ 0;
   const Expr each =
       lanes.parts == 1 ? steps : select(steps < kLongRange, steps, pieces(steps, lanes.parts));
   const bool fixed = lanes.fixed_length > 0;
@@ -85,9 +95,13 @@ void accumulate_lanes(const FoldProblem& problem, const Lanes& lanes, Fold& fold
   if (!fixed) domain.where(fold.step < each);
   if (lanes.parts > 1) domain.where(step < steps);
   if (problem.counts) domain.where(problem.counts(range.first + step, fold.item));
-  const Expr position = range.first + step * lanes.count + fold.lane;
+  const Expr position = range.first + own + step * (lanes.count * lanes.threads) + fold.lane;
   define(partial(),
          problem.reducer.combine(values(partial()), problem.read(fold.x, position, fold.item)));
+  for (int bit = lanes.threads / 2; bit > 0; bit /= 2) {
+    const State held = values(partial());
+    define(partial(), problem.reducer.combine(held, of_other_thread(held, bit)));
+  }
 }
 
 void join_lanes(const Reducer& reducer, Fold& fold) {

@@ -24,6 +24,9 @@ Range clamped_range(const Halide::Expr& begin, const Halide::Expr& end, const Ha
 // `index`, if it is from 0 to count - 1. Else the last of those, or 0 if there are none.
 Halide::Expr inside(const Halide::Expr& index, const Halide::Expr& count);
 
+// A select that computes only the side that it takes.
+Halide::Expr branch(const Halide::Expr& condition, const Halide::Expr& yes, const Halide::Expr& no);
+
 // The lifted element.
 using Read = std::function<State(const Halide::Expr& x, const Halide::Expr& position,
                                  const Halide::Expr& item)>;
@@ -35,6 +38,7 @@ struct Nested {
   std::optional<int64_t> step_count;   // ...and the extent of that, if it is a constant
   bool is_along_memory = false;        // its lanes read neighbours, and none around it do
   std::optional<Halide::Var> lane;     // defined if it has several
+  std::optional<Halide::RVar> pack;    // within `step`: the neighbours that a lane takes in turn
   std::vector<Halide::RVar> halvings;  // the domains of its last updates, which join the lanes
 };
 
@@ -66,17 +70,23 @@ struct Lanes {
   bool has_room = false;
   // The schedule works the ranges out ahead, and stores them.
   bool stores_ranges = false;
+  // A GPU's threads that each take a share of the range, and then join as lanes do.
+  int threads = 1;
 };
 
 struct Fold {
   Halide::Var x{"x"}, lane{"lane"}, item{"item"};
   Halide::RVar part, step;
   Halide::Func ranges{"ranges"};    // (item): first and count
-  Halide::Func partial{"partial"};  // (x, lane, item), with one update over `part` and `step`
+  Halide::Func partial{"partial"};  // (x, lane, item), first updated over `part` and `step`
   std::vector<Halide::Func> tree;   // level k has lanes >> k; none with one lane
   Halide::Func output{"output"};    // (x, item)
   int lanes = 1;
   Halide::Expr indirect;
+  // Only if it is completed, and also of (x, item): the emitted state, which takes in more over
+  // `merging`, and the result.
+  Halide::Func merged, result;
+  Halide::RVar merging;
 };
 
 Fold fold(const FoldProblem& problem, const Lanes& lanes);

@@ -4,11 +4,13 @@
 
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <stdexcept>
 
 #include "generators/algorithms/elementary.hpp"
 #include "generators/algorithms/elements.hpp"
 #include "generators/algorithms/functions.hpp"
+#include "generators/algorithms/threads.hpp"
 
 namespace segfold::gen {
 namespace {
@@ -213,8 +215,35 @@ Draft logsumexp_of(core::Type type) {
   return draft;
 }
 
-// The same in float64, with a top that is a multiple of 128. Then only the lift takes a power, and
-// a scan, which combines each element several times, takes no more. The sums fit in float32.
+// A sum of values, each times e^(x - top), before the state of the scores' logsumexp. A score of
+// -inf weighs nothing, and one of inf gives NaN.
+Draft softmax_sum_of(core::Type type) {
+  const Expr zero = constant(0.0, type), one = constant(1.0, type);
+  const Expr least = constant(-std::numeric_limits<double>::infinity(), type);
+  Draft draft;
+  draft.identity = {zero, zero, least};
+  draft.lift = [=](const Expr& value, const Expr& x) {
+    const Expr weight = select(x == least, zero, x - x + one);
+    return State{value, weight, x};
+  };
+  draft.combine = [=](const State& a, const State& b) {
+    const Expr rises = a[2] < b[2];
+    const Expr fall = select(a[2] == b[2], zero, -elementary::magnitude(a[2] - b[2]));
+    // A GPU's own power errs by no more than the rounding of that difference does.
+    const Expr lower = fall.type().bits() == 32
+                           ? mark(kPowerOfTwo, {fall * std::numbers::log2e_v<float>})
+                           : elementary::exponential(fall);
+    const Expr of_a = select(rises, lower, one), of_b = select(rises, one, lower);
+    return State{a[0] * of_a + b[0] * of_b, a[1] * of_a + b[1] * of_b, select(rises, b[2], a[2])};
+  };
+  draft.finish = [=](const State& state) {
+    return state[0] * select(state[1] == 0, zero, one / state[1]);
+  };
+  return draft;
+}
+
+// A logsumexp in float64, with a top that is a multiple of 128. Then only the lift takes a power,
+// and a scan, which combines each element several times, takes no more. The sums fit in float32.
 Draft coarse_logsumexp(core::Type type) {
   const auto real = [](double value) { return constant(value, core::Type::f64); };
   const Halide::Type own = value_type(type);
@@ -308,6 +337,7 @@ Draft draft_of(const formula::Reduction& reduction, core::Type value, core::Type
     case Kind::all: return truth_of(false);
     case Kind::prod_exponent: return split_product(0, value);
     case Kind::prod_mantissa: return split_product(1, value);
+    case Kind::softmax_sum: return softmax_sum_of(value);
     case Kind::bits: return bits_of();
     case Kind::user: {
       const Halide::Type type = value_type(value);

@@ -4,6 +4,7 @@
 
 #include "generators/algorithms/elements.hpp"
 #include "generators/algorithms/search.hpp"
+#include "generators/algorithms/threads.hpp"
 
 namespace segfold::gen {
 
@@ -49,19 +50,23 @@ IdMap offsets(const Func& ids, const Expr& count, const Expr& first) {
   return map;
 }
 
-FewGroups group_few(const Func& ids, const Expr& count, const Expr& segments) {
+FewGroups group_few(const Func& ids, const Expr& count, const Expr& segments, int threads) {
   FewGroups groups;
   const Halide::Var& x = groups.x;
-  const RDom other(0, count, "other");
+  const RDom step(0, pieces(count, threads), "step");
+  const Expr other = step * threads + own_thread(x, threads);
   const auto key = [&](const Expr& row) { return narrowed(ids(row), segments); };
 
   // Row x follows the rows of smaller ids, and earlier ones of its own. Segment x - count follows
   // just the former.
   const Expr is_row = x < count;
   const Expr mine = select(is_row, key(min(x, count - 1)), x - count);
-  const Func ahead("ahead");
+  const Func& ahead = groups.ahead;
+  const Expr theirs = key(min(other, count - 1));
   ahead(x) = 0;
-  ahead(x) += select(key(other) < mine || (is_row && key(other) == mine && other < x), 1, 0);
+  ahead(x) +=
+      select(other < count && (theirs < mine || (is_row && theirs == mine && other < x)), 1, 0);
+  for (int bit = threads / 2; bit > 0; bit /= 2) ahead(x) += of_other_thread({ahead(x)}, bit)[0];
 
   const RDom& place = groups.place = RDom(0, count + segments + 1, "place");
   const Expr target = select(place < count, ahead(place), place);
@@ -69,6 +74,29 @@ FewGroups group_few(const Func& ids, const Expr& count, const Expr& segments) {
   groups.output(unsafe_promise_clamped(target, 0, count + segments)) =
       select(place < count, place, ahead(place));
   return groups;
+}
+
+InPlace check(const CheckInput& in) {
+  constexpr int kEach = 4;
+  const Halide::Type type = in.ids.type();
+  const auto id = [&](const Expr& position) {
+    const Expr own = in.ids(clamp(position, 0, in.count - 1));
+    const Expr as_unsigned = min(cast<uint64_t>(reinterpret(Halide::UInt(type.bits()), own)),
+                                 cast<uint64_t>(Halide::Int(64).max()));
+    return select(in.is_unsigned != 0, cast<int64_t>(as_unsigned), cast<int64_t>(own));
+  };
+  const Expr share = (in.count - 1) / kEach + 1;
+  RDom step(0, kEach, 0, share, "step");
+  const Expr turn = step.x * share;
+  const Expr position = turn + min(step.y, in.count - 1 - turn);
+  const Expr decreases =
+      branch(in.sorted > 0, id(position) < id(position - 1) && position % in.sorted != 0,
+             Halide::Internal::const_false());
+  step.where(id(position) < in.least || id(position) > in.most || decreases);
+  InPlace kernel{.steps = {step}};
+  kernel.output(kernel.x) = Halide::undef<int64_t>();
+  kernel.output(0) = (cast<int64_t>(in.tag) << 32) | cast<int64_t>(position);
+  return kernel;
 }
 
 IdMap tail_ranges(const Chunks& chunks) {

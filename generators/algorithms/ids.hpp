@@ -19,12 +19,20 @@ IdMap iota(const Halide::Expr& first);
 IdMap offsets(const Halide::Func& ids, const Halide::Expr& count, const Halide::Expr& first);
 
 // The order of `count` ids, followed by the offsets of their segments, by comparing all pairs. The
-// work is in the one update, over `place`.
+// work is in the one update, over `place`, each of which some threads share.
 struct FewGroups : IdMap {
   Halide::RDom place;
+  Halide::Func ahead{"ahead"};
 };
 FewGroups group_few(const Halide::Func& ids, const Halide::Expr& count,
-                    const Halide::Expr& segments);
+                    const Halide::Expr& segments, int threads);
+
+// core::parameters::Check says what these are.
+struct CheckInput {
+  Halide::Func ids;
+  Halide::Expr count, least, most, sorted, is_unsigned, tag;
+};
+InPlace check(const CheckInput& input);
 
 struct Chunks {
   Bounds bounds;

@@ -51,12 +51,16 @@ State state_at(const Planes& planes, const Expr& x, const Expr& row) {
   return state;
 }
 
-// Without indices this reads index(0), which is cheaper than a branch or a second kernel.
+// On a CPU, reading index(0) is cheaper than a branch or a second kernel. Halide believes that its
+// bounds of each read fit the buffer, and drops code where they cannot. So the promises are needed.
 Expr Rows::at(const Expr& position) const {
-  const Expr row =
-      Halide::Internal::is_const_zero(indexed)
-          ? position
-          : select(indexed != 0, inside(index(select(indexed != 0, position, 0)), count), position);
+  const auto listed = [&](const Expr& place) {
+    return inside(index(unsafe_promise_clamped(place, 0, max(positions, 1) - 1)), count);
+  };
+  const Expr row = Halide::Internal::is_const_zero(indexed) ? position
+                   : branches
+                       ? branch(indexed != 0, listed(position), position)
+                       : select(indexed != 0, listed(select(indexed != 0, position, 0)), position);
   return unsafe_promise_clamped(row, 0, max(count, 1) - 1);
 }
 
@@ -103,7 +107,8 @@ FoldProblem restate(FoldProblem problem, const Reducer& reducer) {
 }
 
 Update merge(const Reducer& reducer, const Planes& source, const Expr& source_rows,
-             const Bounds& bounds, const Expr& chunk, const Expr& stride) {
+             const Bounds& bounds, const Expr& chunk, const Expr& stride,
+             const Halide::Func& heads) {
   Update merge;
   const auto output = [&] { return merge.output(merge.x, merge.item); };
   const Range rows = range_of(bounds, select(chunk > 0, merge.item, 0), Halide::Int(32).max());
@@ -111,9 +116,10 @@ Update merge(const Reducer& reducer, const Planes& source, const Expr& source_ro
       select(chunk > 0, first_tail(rows.first, chunk), 0),
       select(chunk > 0, pieces(rows.first + rows.count, chunk), source_rows), source_rows);
   merge.step = RDom(0, source_rows, "step");
-  merge.step.where(merge.step < pieces(range.count, stride));
+  const Expr steps = pieces(range.count, stride);
+  merge.step.where(merge.step < (heads.defined() ? branch(rows.count > chunk, steps, 0) : steps));
   const Expr row = unsafe_promise_clamped(range.first + merge.step * stride, 0, source_rows - 1);
-  define(output(), untouched(reducer));
+  define(output(), heads.defined() ? values(heads(merge.x, merge.item)) : untouched(reducer));
   define(output(), reducer.combine(values(output()), state_at(source, merge.x, row)));
   return merge;
 }
@@ -127,6 +133,17 @@ Map finish(const Reducer& reducer, const Planes& state, const Bounds& bounds, co
   finish.output(finish.x, finish.item) =
       select(empty && filled, fill, reducer.finish(reduced, count));
   return finish;
+}
+
+void complete(Fold& heads, const Update& merged, const std::function<Map(const Planes&)>& finish) {
+  Planes planes;
+  for (const Expr& value : values(merged.output(merged.x, merged.item)))
+    planes.emplace_back()(merged.x, merged.item) = value;
+  heads.merged = merged.output;
+  heads.merging = merged.step;
+  heads.result = finish(planes).output;
+  heads.output = Halide::Func("output");
+  heads.output(heads.x, heads.item) = heads.result(heads.x, heads.item);
 }
 
 Scatter scatter(const Reducer& reducer, const ScatterInput& input, const ScatterForm& form) {

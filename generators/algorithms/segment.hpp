@@ -19,6 +19,7 @@ struct Rows {
   Halide::Func index;
   Halide::Expr indexed;  // 0 or 1
   Halide::Expr positions;
+  bool branches = false;  // round the read of the index, which otherwise needs one value
 
   [[nodiscard]] Halide::Expr at(const Halide::Expr& position) const;
 };
@@ -64,9 +65,10 @@ struct InPlace : Map {
 };
 
 // Combines every `stride`-th of the item's tails into output(x, item), in place. They are rows of
-// `source`, and with a `chunk` of 0 all of those.
+// `source`, and with a `chunk` of 0 all of those. With `heads` it starts from them instead.
 Update merge(const Reducer& reducer, const Planes& source, const Halide::Expr& source_rows,
-             const Bounds& bounds, const Halide::Expr& chunk, const Halide::Expr& stride);
+             const Bounds& bounds, const Halide::Expr& chunk, const Halide::Expr& stride,
+             const Halide::Func& heads = {});
 
 // The state that planes hold at (x, row).
 State state_at(const Planes& planes, const Halide::Expr& x, const Halide::Expr& row);
@@ -74,6 +76,9 @@ State state_at(const Planes& planes, const Halide::Expr& x, const Halide::Expr& 
 // output(x, item): the result, or `fill` for an empty segment where `filled`.
 Map finish(const Reducer& reducer, const Planes& state, const Bounds& bounds,
            const Halide::Expr& positions, const Halide::Expr& fill, const Halide::Expr& filled);
+
+// Makes one kernel of a fold, the merge into its heads, and finish(the planes of that).
+void complete(Fold& heads, const Update& merged, const std::function<Map(const Planes&)>& finish);
 
 struct Scatter {
   Halide::Var x{"x"}, item{"item"};

@@ -3,6 +3,7 @@
 #include "generators/algorithms/elements.hpp"
 #include "generators/algorithms/functions.hpp"
 #include "generators/algorithms/ordered.hpp"
+#include "generators/algorithms/threads.hpp"
 
 namespace segfold::gen {
 namespace {
@@ -10,8 +11,6 @@ namespace {
 using formula::Along;
 using Halide::Expr;
 using Kind = core::Recipe::Kind;
-
-constexpr int kInnerLanes = 8;
 
 void append(State& state, const State& more) {
   state.insert(state.end(), more.begin(), more.end());
@@ -40,7 +39,24 @@ StageAlgorithm::StageAlgorithm(const Sources& sources, size_t number, StageInput
   if (launched_.key >= 0 && !stage_.rows.empty()) count = sources.as_bound(count);
   // A CPU scans the rows where they lie.
   const bool is_direct = launched_.kind == Kind::scan && !sources.in_step;
-  rows_ = {count, input_.index, is_direct ? 0 : input_.indexed, count};
+  rows_ = {count, input_.index, is_direct ? 0 : input_.indexed, count, sources.in_step};
+}
+
+// A GPU's thread needs lanes only to add in the order that several threads would.
+int StageAlgorithm::nested_lanes() const {
+  return sources_.in_step && !sources_.staged.compares_reductions ? 1 : formula::kNestedLanes;
+}
+
+// A softmax's part of a state is often the same for all of a thread's columns.
+Reducer StageAlgorithm::in_vectors(Reducer reducer) const {
+  if (value_.reducer != formula::Reducer::softmax_sum || stage_.columns.empty() ||
+      formula::contains(sources_.graph()[value_.operands.back()].axes, stage_.columns.back()))
+    return reducer;
+  reducer.combine = [combine = reducer.combine](State a, const State& b) {
+    for (const int plane : {1, 2}) a[plane] = same_in_vector(a[plane]);
+    return combine(a, b);
+  };
+  return reducer;
 }
 
 // Counts along further axes may pass 2^31.
@@ -92,7 +108,7 @@ Expr StageAlgorithm::stored(const Expr& value) const {
 }
 
 Scope StageAlgorithm::scope(StageKernel& kernel, const Expr& x, const Expr& item) const {
-  Scope scope(sources_, stage_, sources_.in_step ? 1 : kInnerLanes, kernel.nested);
+  Scope scope(sources_, stage_, nested_lanes(), kernel.nested);
   scope.bind(stage_.columns, x);
   scope.bind(stage_.items, item);
   return scope;
@@ -107,13 +123,24 @@ void StageAlgorithm::take_position(Scope& here, const Expr& position) const {
 }
 
 StageKernel StageAlgorithm::main(const StageForm& form) const {
-  if (launched_.kind == Kind::map) return map();
-  return launched_.kind == Kind::segments ? over_segments(form) : over_rows(form);
+  if (launched_.kind == Kind::map) return map(form.lanes.threads);
+  return launched_.kind == Kind::segments ? over_segments(form, true) : over_rows(form);
 }
 
-StageKernel StageAlgorithm::map() const {
+StageKernel StageAlgorithm::complete(const StageForm& form, const Planes& tails,
+                                     const Expr& count) const {
+  StageKernel kernel = over_segments(form, false);
+  const Update merged = merge(reducer(), tails, count, {input_.begin, input_.end}, form.chunk,
+                              input_.first, kernel.output);
+  gen::complete(*kernel.fold, merged, [&](const Planes& states) -> Map { return finish(states); });
+  kernel.output = kernel.fold->output;
+  return kernel;
+}
+
+StageKernel StageAlgorithm::map(int threads) const {
   StageKernel kernel;
   Scope here = scope(kernel, kernel.x, kernel.item);
+  here.share(threads, own_thread(kernel.item, threads));
   if (formula::contains(stage_.items, stage_.block)) {
     const Expr position = sources_.first_row + here.position(stage_.block);
     here.bind(stage_.nest_rows, stage_.is_in_order ? rows_.at(position) : position);
@@ -131,10 +158,10 @@ StageKernel StageAlgorithm::map() const {
 }
 
 // An item is a segment, or a tail.
-StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
+StageKernel StageAlgorithm::over_segments(const StageForm& form, bool may_be_tail) const {
   StageKernel kernel;
   const auto at = [&](const Expr& x, const Expr& position, const Expr& item) {
-    const Expr segment = select(input_.count != 0, input_.ids(item), item);
+    const Expr segment = may_be_tail ? select(input_.count != 0, input_.ids(item), item) : item;
     Scope here = scope(kernel, x, unsafe_promise_clamped(segment, 0, segments() - 1));
     take_position(here, position);
     here.assume(value_);
@@ -154,7 +181,8 @@ StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
   const auto read = [&](const Expr& x, const Expr& position, const Expr& item) {
     return once_for_each(position, lifted(at(x, position, item), skipped));
   };
-  FoldProblem problem = accumulate(reducer(), rows_, read, {input_.begin, input_.end}, form.chunk);
+  FoldProblem problem =
+      accumulate(in_vectors(reducer()), rows_, read, {input_.begin, input_.end}, form.chunk);
   if (!skipped.empty()) {
     problem.counts = [&](const Expr& position, const Expr& item) {
       return at(0, position, item).holds(skipped);
@@ -167,7 +195,7 @@ StageKernel StageAlgorithm::over_segments(const StageForm& form) const {
 // It knows no segment, so it reads the keys that it needs.
 StageKernel StageAlgorithm::lift() const {
   StageKernel kernel;
-  Scope here(sources_, stage_, kInnerLanes, kernel.nested);
+  Scope here(sources_, stage_, nested_lanes(), kernel.nested);
   here.bind(stage_.columns, kernel.x);
   take_position(here, kernel.item);
   define(kernel.output(kernel.x, kernel.item), lifted(here));
@@ -184,7 +212,7 @@ Expr StageAlgorithm::label_of(const Expr& row) const {
 
 StageKernel StageAlgorithm::scan_lift() const {
   StageKernel kernel;
-  Scope here(sources_, stage_, sources_.in_step ? 1 : kInnerLanes, kernel.nested);
+  Scope here(sources_, stage_, nested_lanes(), kernel.nested);
   here.bind(stage_.columns, kernel.x);
   take_position(here, kernel.item);
   State state = lifted(here);

@@ -12,7 +12,7 @@ namespace segfold::gen {
 // What a schedule asks of the algorithms.
 struct StageForm {
   int chunk;
-  Lanes lanes;          // of a fold
+  Lanes lanes;          // of a fold, but its threads are a map's too
   ScatterForm scatter;  // of a scatter
 };
 
@@ -35,6 +35,9 @@ class StageAlgorithm {
 
   // A map's elements, or the states of heads, tails or chunks.
   [[nodiscard]] StageKernel main(const StageForm& form) const;
+  // The results of segments, whose tails have these states.
+  [[nodiscard]] StageKernel complete(const StageForm& form, const Planes& tails,
+                                     const Halide::Expr& count) const;
   [[nodiscard]] StageKernel scatter(const StageForm& form) const;
   // The state of each position, as an item.
   [[nodiscard]] StageKernel lift() const;
@@ -67,8 +70,10 @@ class StageAlgorithm {
   }
   [[nodiscard]] Halide::Expr label_of(const Halide::Expr& row) const;
   void take_position(Scope& here, const Halide::Expr& position) const;
-  [[nodiscard]] StageKernel map() const;
-  [[nodiscard]] StageKernel over_segments(const StageForm& form) const;
+  [[nodiscard]] StageKernel map(int threads) const;
+  [[nodiscard]] StageKernel over_segments(const StageForm& form, bool may_be_tail) const;
+  [[nodiscard]] Reducer in_vectors(Reducer reducer) const;
+  [[nodiscard]] int nested_lanes() const;
   [[nodiscard]] StageKernel over_rows(const StageForm& form) const;
 
   const Sources& sources_;

@@ -100,6 +100,8 @@ class StageCompiler {
       const bool is_twin = last != nullptr && last->knobs == row.knobs;
       launched_.variants.push_back({to_string(row.knobs), row.strategy, row.when, plan_knobs(row),
                                     is_twin ? launched_.variants.back().main : add_main(row)});
+      if (on_gpu() && launched_.kind == Recipe::Kind::segments)
+        launched_.variants.back().complete = add_complete(row);
       last = &row;
     }
     if (!reduces) return;
@@ -123,6 +125,7 @@ class StageCompiler {
       ImageParam rows = arguments_.buffer(Halide::Int(core::info(tensor.type).bits()), 2);
       rows.dim(1).set_stride(sources_.product(std::span(tensor.shape).subspan(tensor.row_axes)));
       sources_.tensors[number] = rows;
+      aligned_[rows.name()] = alignment_of(recipe_, number);
     }
     auto in = arguments_.declare<parameters::Stage>();
     for (ImageParam ints : {in.begin, in.end, in.ids}) ints.dim(0).set_min(Expr());
@@ -133,7 +136,8 @@ class StageCompiler {
 
   [[nodiscard]] std::unique_ptr<Schedule> schedule(Knobs knobs, const Layout& layout) const {
     knobs.block = job_.knobs.block;
-    return on_gpu() ? gpu_schedule(knobs, layout) : cpu_schedule(knobs, layout, job_.target);
+    return on_gpu() ? gpu_schedule(knobs, layout, job_.target)
+                    : cpu_schedule(knobs, layout, job_.target);
   }
 
   int add_product() {
@@ -154,7 +158,8 @@ class StageCompiler {
             .state_bytes = sizes_.value,
             .width = width(),
             .loaded_ranges = launched_.kind == Recipe::Kind::segments,
-            .inputs = {""}};
+            .inputs = {""},
+            .is_formula = true};
   }
 
   // The planes after the first have its bounds.
@@ -182,7 +187,30 @@ class StageCompiler {
         row.strategy == Strategy::scatter ? algorithm_.scatter(form) : algorithm_.main(form);
     if (width_ || kernel.scatter) in_whole_rows(kernel.output.output_buffers());
     if (kernel.scatter) kernel.output.output_buffers()[0].dim(1).set_min(0);
-    return add(kernel, arguments_, *how);
+    return add_row(row, kernel, arguments_, *how);
+  }
+
+  int add_complete(const VariantSpec& row) {
+    Arguments own = arguments_;
+    std::vector<ImageParam> tails = own.planes(algorithm_.reducer().identity);
+    for (ImageParam& plane : tails) plane.dim(0).set_min(Expr());
+    const auto how = schedule(row.knobs, layout());
+    const StageKernel kernel = algorithm_.complete(
+        {row.knobs.chunk, how->lanes()}, {tails.begin(), tails.end()}, tails[0].dim(1).extent());
+    if (width_) in_whole_rows(kernel.output.output_buffers());
+    return add_row(row, kernel, own, *how);
+  }
+
+  // A GPU's row that has vectors needs aligned tensors.
+  int add_row(const VariantSpec& row, const StageKernel& kernel, const Arguments& arguments,
+              Schedule& how) {
+    if (on_gpu() && row.knobs.vector > 0) {
+      how.directives.aligned = aligned_;
+      for (const Halide::OutputImageParam& plane : kernel.output.output_buffers())
+        how.directives.aligned[plane.name()] =
+            std::gcd(row.knobs.vector / sizes_.value * plane.type().bytes(), 16);
+    }
+    return add(kernel, arguments, how);
   }
 
   int add_lift() {
@@ -239,7 +267,7 @@ class StageCompiler {
     for (ImageParam& plane : states) plane.dim(0).set_min(Expr()).dim(1).set_min(Expr());
     const StageKernel kernel = algorithm_.finish({states.begin(), states.end()});
     Layout rows = layout();
-    Knobs knobs{.vector = sizes_.vector};
+    Knobs knobs{.vector = on_gpu() ? 0 : sizes_.vector};
     if (launched_.finishes_flat) {
       rows.width = states[0].dim(0).extent();
     } else if (width_ && !on_gpu()) {
@@ -328,7 +356,8 @@ class StageCompiler {
   }
 
   int add(const Halide::Func& output, const Arguments& arguments, Schedule& how) {
-    how.directives.rounds_products = on_gpu();
+    how.directives.rounds_products = how.directives.splits_vectors = on_gpu();
+    how.directives.fuses_terms = !sources_.staged.compares;
     Lowered lowered = lower_kernel(output, arguments.all, job_.symbol, job_.target, how.directives);
     recipe_.kernels.push_back({kernels_.add(std::move(lowered)), ""});
     return static_cast<int>(recipe_.kernels.size()) - 1;
@@ -344,6 +373,7 @@ class StageCompiler {
   std::optional<int64_t> width_;
   StageSizes sizes_{};
   Arguments arguments_;
+  std::map<std::string, int> aligned_;  // as in Directives
   StageInput input_;
   StageAlgorithm algorithm_;
 };

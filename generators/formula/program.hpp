@@ -125,7 +125,8 @@ enum class Reducer : uint8_t {
   // mantissa() and exponent() of a product, which cannot underflow.
   prod_mantissa,
   prod_exponent,
-  bits,  // of kWordBits bools, each at its position
+  softmax_sum,  // a sum, weighed by the softmax of its second value
+  bits,         // of kWordBits bools, each at its position
 };
 
 using Number = std::variant<bool, int64_t, double>;

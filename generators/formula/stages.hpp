@@ -48,7 +48,9 @@ struct Stage {
 struct Staged {
   Graph graph;
   std::vector<Stage> stages;
-  core::Recipe recipe;  // with the same stages, but nothing yet about their kernels
+  bool compares = false;             // some value must have the same bits in every kernel
+  bool compares_reductions = false;  // so must a reduction inside an expression
+  core::Recipe recipe;               // with the same stages, but nothing yet about their kernels
 };
 
 // Only a CPU has a kernel for matrix products.
@@ -56,6 +58,16 @@ Staged cut_into_stages(const Program& typed, bool on_cpu = true);
 
 // An axis of these that is last in something that the value reads, and that fills a vector.
 std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, const Axes& axes);
+
+// A GPU's accumulators for a reduction along an axis, inside an expression. Each takes `pack`
+// neighbours at a time. They depend on the extent alone.
+struct GpuLanes {
+  int count, pack;
+};
+GpuLanes gpu_lanes(const Graph& graph, int axis);
+
+// How many threads could share such a reduction, with a lane each. 1 unless it runs along memory.
+int threads_for(const Graph& graph, const Value& reduction);
 
 // How a map makes these values, as items of these columns.
 Along direction(const Graph& graph, const std::vector<Id>& values, const Axes& columns);

@@ -143,6 +143,7 @@ constexpr auto kReducers = std::to_array<ReducerInfo>({
     {R::kth,           "kth",           T::same,     {"d", "rank == y"}, {}, {}, false, true},
     {R::prod_mantissa, "prod_mantissa", T::floating, {}, {}, {}, false, true},
     {R::prod_exponent, "prod_exponent", T::floating, {}, {}, {}, false, true},
+    {R::softmax_sum,   "softmax_sum",   T::floating, {}, {}, {}, false, true},
     {R::bits,          "bits",          T::same,     {}, {}, {}, false, true},
 });
 // clang-format on

@@ -83,7 +83,7 @@ Schedule& Joint::schedule_for(const Expr& width, int state_bytes) {
   const Layout layout{core::info(subject.variant.type).bytes, state_bytes, width,
                       subject.variant.strategy == core::Strategy::fold && !subject.stage.is_cut,
                       is(core::Stage::accumulate)};
-  schedule_ = on_gpu() ? gpu_schedule(knobs(), layout)
+  schedule_ = on_gpu() ? gpu_schedule(knobs(), layout, subject.context.target)
                        : cpu_schedule(knobs(), layout, subject.context.target);
   return *schedule_;
 }

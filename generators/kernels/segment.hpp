@@ -23,25 +23,40 @@ class RowGenerator : public KernelGenerator<Self, Parameters> {
   }
 };
 
-struct AccumulateGenerator : RowGenerator<AccumulateGenerator, parameters::Accumulate> {
-  Func join(Inputs& in) {
-    Expr indexed = fixed().indexed ? Expr(*fixed().indexed ? 1 : 0) : in.indexed;
-    if (is_one_column()) indexed = 0;
+// With parameters::Complete, it goes on to the results.
+template <template <template <class> class> class Parameters>
+struct HeadGenerator : RowGenerator<HeadGenerator<Parameters>, Parameters> {
+  Halide::Func join(Parameters<Declared>& in) {
+    using Halide::Expr;
+    const Subject& subject = this->subject;
+    const std::optional<bool> known = this->is_one_column() ? false : this->fixed().indexed;
+    const Expr indexed = known ? Expr(*known ? 1 : 0) : in.indexed;
     const Expr count = in.data.dim(1).extent();
-    const Rows rows{count, in.index, indexed,
-                    select(indexed != 0, in.index.dim(0).extent(), count)};
+    const Rows rows{count, in.index, indexed, select(indexed != 0, in.index.dim(0).extent(), count),
+                    this->on_gpu()};
     const Reducer reducer = subject.reducer();
-    Schedule& how = schedule_for(rows_of(in.data, true), bytes_of(reducer));
+    Schedule& how = this->schedule_for(this->rows_of(in.data, true), bytes_of(reducer));
+    const Elements elements = subject.elements();
     const bool restated = how.lifts_widely() && subject.variant.family == core::Family::extreme &&
-                          subject.elements().info().is_float();
-    const Reducer own = restated ? extreme_of_some(subject.elements()) : reducer;
+                          elements.info().is_float();
+    const Reducer own = restated ? extreme_of_some(elements) : reducer;
     const auto read = [&](const Expr& x, const Expr& position, const Expr&) {
       return own.lift(in.data(x, rows.at(position)));
     };
-    const FoldProblem problem = accumulate(own, rows, read, {in.begin, in.end}, in.chunk);
+    const Bounds bounds{in.begin, in.end};
+    const FoldProblem problem = accumulate(own, rows, read, bounds, in.chunk);
     Fold heads = fold(restated ? restate(problem, reducer) : problem, how.lanes());
-    rows_of(heads.output.output_buffers()[0]);
-    for (const auto& plane : heads.output.output_buffers()) align(plane, 1);
+    if constexpr (requires { in.tails; }) {
+      const Update merged =
+          merge(reducer, {in.tails.begin(), in.tails.end()}, in.tails[0].dim(1).extent(), bounds,
+                in.chunk, in.stride, heads.output);
+      complete(heads, merged, [&](const Planes& states) {
+        return finish(reducer, states, bounds, rows.positions, cast(elements.bits_type(), in.fill),
+                      !elements.has(core::kNoFill));
+      });
+    }
+    this->rows_of(heads.output.output_buffers()[0]);
+    for (const auto& plane : heads.output.output_buffers()) this->align(plane, 1);
     how.fold(heads);
     return heads.output;
   }

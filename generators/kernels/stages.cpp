@@ -19,13 +19,29 @@ AbstractGeneratorPtr make(const Subject& subject) {
 
 // In the order of core::Stage.
 constexpr std::array<AbstractGeneratorPtr (*)(const Subject&), core::kStageCount> kMakers = {
-    make<AccumulateGenerator>, make<MergeGenerator>,    make<FinishGenerator>,
-    make<ScatterGenerator>,    make<ScatterGenerator>,  make<CollectGenerator>,
-    make<TruthGenerator>,      make<TruthGenerator>,    make<CountGenerator>,
-    make<TotalGenerator>,      make<TotalGenerator>,    make<SearchGenerator>,
-    make<SearchGenerator>,     make<DisorderGenerator>, make<IdGenerator>,
-    make<IotaGenerator>,       make<IdGenerator>,       make<IdGenerator>,
-    make<TailGenerator>,       make<PackGenerator>,     make<PackGenerator>};
+    make<HeadGenerator<parameters::Accumulate>>,
+    make<MergeGenerator>,
+    make<FinishGenerator>,
+    make<ScatterGenerator>,
+    make<ScatterGenerator>,
+    make<CollectGenerator>,
+    make<TruthGenerator>,
+    make<TruthGenerator>,
+    make<CountGenerator>,
+    make<TotalGenerator>,
+    make<TotalGenerator>,
+    make<SearchGenerator>,
+    make<SearchGenerator>,
+    make<DisorderGenerator>,
+    make<IdGenerator>,
+    make<IotaGenerator>,
+    make<IdGenerator>,
+    make<IdGenerator>,
+    make<TailGenerator>,
+    make<PackGenerator>,
+    make<PackGenerator>,
+    make<HeadGenerator<parameters::Complete>>,
+    make<CheckGenerator>};
 
 class Stages : public Halide::Internal::GeneratorFactoryProvider {
   [[nodiscard]] std::vector<std::string> enumerate() const override {

@@ -9,14 +9,24 @@ struct IdGenerator : KernelGenerator<IdGenerator, parameters::OfIds> {
   Func join(Inputs& in) {
     const Expr count = in.ids.dim(0).extent();
     if (is(core::Stage::group_few)) {
-      FewGroups groups = group_few(in.ids, count, in.segment);
-      schedule_for(1, 4).group_few(groups);
+      Schedule& how = schedule_for(1, 4);
+      FewGroups groups = group_few(in.ids, count, in.segment, how.lanes().threads);
+      how.group_few(groups);
       return groups.output;
     }
     IdMap map =
         is(core::Stage::offsets) ? offsets(in.ids, count, in.segment) : narrow(in.ids, in.segment);
     schedule_for(1, 4).ids(map);
     return map.output;
+  }
+};
+
+struct CheckGenerator : KernelGenerator<CheckGenerator, parameters::Check> {
+  Func join(Inputs& in) {
+    InPlace kernel = check(
+        {in.ids, in.ids.dim(0).extent(), in.least, in.most, in.sorted, in.is_unsigned, in.tag});
+    schedule_for(1, 8).in_place(kernel);
+    return kernel.output;
   }
 };
 

@@ -3,8 +3,11 @@
 #include "generators/lowering/tuples.hpp"
 #include "schedules/cpu/gathers.hpp"
 #include "schedules/cpu/prefetch.hpp"
+#include "schedules/cuda/accesses.hpp"
 #include "schedules/cuda/products.hpp"
 #include "schedules/cuda/rewrite.hpp"
+#include "schedules/cuda/scalars.hpp"
+#include "schedules/cuda/threads.hpp"
 
 namespace segfold::gen {
 namespace {
@@ -33,9 +36,11 @@ class ApplyDirectives : public ir::IRMutator {
 
   ir::Stmt mutate(const ir::Stmt& lowered) override {
     ir::Stmt body = DivideByZero().mutate(remove_tuple_markers(lowered));
-    if (gpu_) body = widen_accesses(atomics_as_additions(body));
-    if (directives_.rounds_products) body = round_products(body);
+    if (directives_.splits_vectors) body = split_vectors(body);
+    if (gpu_) body = widen_accesses(atomics_as_additions(body), directives_.aligned);
+    if (directives_.rounds_products) body = round_products(body, directives_.fuses_terms);
     for (const Unroll& unroll : directives_.unrolls) body = unroll_steps(body, unroll);
+    if (gpu_) body = multiply_threads(body, directives_.threads);
     if (directives_.splits_gathers) body = split_gathers(body);
     for (const Prefetch& prefetch : directives_.prefetches) body = add_prefetch(body, prefetch);
     return body;

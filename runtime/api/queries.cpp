@@ -85,6 +85,12 @@ segfold_status segfold_count_segments(const DLTensor* ids, void* stream, int64_t
   });
 }
 
+segfold_status segfold_check(void* stream) {
+  return core::guard("check", [&] {
+    if (const auto cuda = core::stock_registry().cuda) cuda().check(stream);
+  });
+}
+
 segfold_status segfold_set_threads(int32_t threads) {
   return core::guard("segfold_set_threads", [&] { core::set_default_threads(threads); });
 }

@@ -6,7 +6,7 @@
 #include "runtime/cuda/limits.hpp"
 #include "runtime/cuda/sort.hpp"
 #include "runtime/exec/error.hpp"
-#include "runtime/exec/gpu.hpp"
+#include "runtime/exec/launch.hpp"
 
 namespace segfold::cuda {
 namespace {
@@ -32,6 +32,7 @@ class CudaGpu final : public core::Gpu {
     Device& device = Device::get(ordinal);
     device.push_context();
     entered = &device;
+    is_used_ = true;
   }
 
   void leave() noexcept override {
@@ -54,10 +55,11 @@ class CudaGpu final : public core::Gpu {
     }
     std::array<void*, kMaxArguments> parameters{};
     for (size_t i = 0; i < grid.arguments.size(); ++i) parameters[i] = parameter(grid.arguments[i]);
-    check(driver().cuLaunchKernel(function->second, grid.blocks[0], grid.blocks[1], grid.blocks[2],
-                                  grid.threads[0], grid.threads[1], grid.threads[2],
-                                  grid.shared_bytes, stream_of(queue), parameters.data(), nullptr),
-          "launch", kernel.name);
+    cuda::check(
+        driver().cuLaunchKernel(function->second, grid.blocks[0], grid.blocks[1], grid.blocks[2],
+                                grid.threads[0], grid.threads[1], grid.threads[2],
+                                grid.shared_bytes, stream_of(queue), parameters.data(), nullptr),
+        "launch", kernel.name);
   }
 
   // Whoever asks is about to sort, and this is the only notice of it that a prepared operator
@@ -87,20 +89,35 @@ class CudaGpu final : public core::Gpu {
   }
 
   void read(const core::Queue& queue, void* host, const void* device, size_t bytes) override {
-    check(driver().cuMemcpyDtoHAsync(host, address_of(device), bytes, stream_of(queue)),
-          "copy from the GPU");
+    cuda::check(driver().cuMemcpyDtoHAsync(host, address_of(device), bytes, stream_of(queue)),
+                "copy from the GPU");
     wait(queue);
   }
 
   void write(const core::Queue& queue, void* device, const void* host, size_t bytes) override {
-    check(driver().cuMemcpyHtoDAsync(address_of(device), host, bytes, stream_of(queue)),
-          "copy to the GPU");
+    cuda::check(driver().cuMemcpyHtoDAsync(address_of(device), host, bytes, stream_of(queue)),
+                "copy to the GPU");
     wait(queue);
   }
 
+  uint64_t* fault_word(int ordinal) override { return Device::get(ordinal).fault_word(); }
+
+  void check(void* stream) override {
+    if (!is_used_) return;
+    for (int ordinal = 0; ordinal < std::ssize(Device::all()); ++ordinal) {
+      if (!Device::get(ordinal).has_fault_word()) continue;
+      const core::OnDevice current(this, ordinal);
+      if (stream != nullptr) wait({ordinal, stream});
+      if (stream == nullptr) cuda::check(driver().cuCtxSynchronize(), "finish the GPU's work");
+      report_fault(*this, ordinal);
+    }
+  }
+
  private:
+  std::atomic<bool> is_used_ = false;
+
   static void wait(const core::Queue& queue) {
-    check(driver().cuStreamSynchronize(stream_of(queue)), "finish the stream's work");
+    cuda::check(driver().cuStreamSynchronize(stream_of(queue)), "finish the stream's work");
   }
 };
 

@@ -95,7 +95,7 @@ CUmemoryPool create_pool(int ordinal) {
 
 }  // namespace
 
-Device& Device::get(int ordinal) {
+std::span<Device> Device::all() {
   static const std::span<Device> devices = [] {
     int count = 0;
     check(driver().cuDeviceGetCount(&count), "count the GPUs");
@@ -103,6 +103,11 @@ Device& Device::get(int ordinal) {
     for (int i = 0; i < count; ++i) all[i].ordinal_ = i;
     return all;
   }();
+  return devices;
+}
+
+Device& Device::get(int ordinal) {
+  const std::span<Device> devices = all();
   if (ordinal < 0 || ordinal >= std::ssize(devices)) {
     core::fail(SEGFOLD_NO_DEVICE, "there is no CUDA device ", ordinal, ": this process sees ",
                devices.size());
@@ -137,6 +142,7 @@ void Device::forget_unless(unsigned long long context_id) {
   if (context_id_ == context_id) return;
   modules_.clear();
   sort_loaded_ = false;
+  fault_word_ = nullptr;
   context_id_ = context_id;
 }
 
@@ -160,6 +166,21 @@ void Device::load_sort() {
   // sort still work, and a sort says why it failed.
   if (void* member = segfold_cub_module_member()) load_module_of(static_cast<CUfunction>(member));
   sort_loaded_ = true;
+}
+
+// With unified addressing, which every supported GPU has, kernels use the host's own address.
+uint64_t* Device::fault_word() {
+  if (uint64_t* word = fault_word_) return word;
+  const std::scoped_lock lock(pool_mutex_);
+  if (fault_word_ == nullptr) {
+    const OutsideCapture setup;
+    void* memory = nullptr;
+    check(driver().cuMemHostAlloc(&memory, sizeof(uint64_t),
+                                  CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP),
+          "allocate", "a word of host memory");
+    fault_word_ = new (memory) uint64_t{0};
+  }
+  return fault_word_;
 }
 
 CUmemoryPool Device::pool() {

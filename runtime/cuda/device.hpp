@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 #include <shared_mutex>
+#include <span>
 #include <string>
 #include <unordered_map>
 
@@ -22,6 +23,7 @@ class Device {
   // Throws SEGFOLD_NO_DEVICE if there is no such GPU. Devices are never destroyed: at exit the
   // driver may be gone already, and it frees everything itself.
   static Device& get(int ordinal);
+  static std::span<Device> all();
 
   // Pushes the primary context on this thread. The other methods need it there.
   void push_context();
@@ -34,6 +36,10 @@ class Device {
 
   CUmemoryPool pool();
 
+  // As in core::Gpu. One that has none has noted no fault.
+  uint64_t* fault_word();
+  [[nodiscard]] bool has_fault_word() const { return fault_word_ != nullptr; }
+
  private:
   CUcontext retain_context();
   void forget_unless(unsigned long long context_id);
@@ -42,6 +48,7 @@ class Device {
   std::atomic<CUcontext> context_{nullptr};
   std::atomic<unsigned long long> context_id_{0};
   std::atomic<bool> sort_loaded_{false};
+  std::atomic<uint64_t*> fault_word_{nullptr};
 
   std::shared_mutex modules_mutex_;
   std::unordered_map<const core::Kernel*, Functions> modules_;

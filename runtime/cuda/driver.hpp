@@ -13,6 +13,7 @@ namespace segfold::cuda {
   X(cuCtxGetId)                     \
   X(cuCtxPopCurrent)                \
   X(cuCtxPushCurrent)               \
+  X(cuCtxSynchronize)               \
   X(cuDeviceGet)                    \
   X(cuDeviceGetCount)               \
   X(cuDevicePrimaryCtxRetain)       \
@@ -25,6 +26,7 @@ namespace segfold::cuda {
   X(cuLaunchKernel)                 \
   X(cuMemAllocFromPoolAsync)        \
   X(cuMemFreeAsync)                 \
+  X(cuMemHostAlloc)                 \
   X(cuMemPoolCreate)                \
   X(cuMemPoolSetAttribute)          \
   X(cuMemcpyDtoHAsync)              \

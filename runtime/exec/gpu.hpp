@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 
 #include "runtime/schema/registry.hpp"
 
@@ -71,7 +72,18 @@ class Gpu {
 
   virtual void read(const Queue& queue, void* host, const void* device, size_t bytes) = 0;
   virtual void write(const Queue& queue, void* device, const void* host, size_t bytes) = 0;
+
+  // Host memory that the device's kernels can write, for runtime/ids/faults.hpp. It is 0 until
+  // then.
+  virtual uint64_t* fault_word(int /*ordinal*/) { return nullptr; }
+  // Needs no enter(). Waits for the stream, or with null for all, and reports any device's fault.
+  virtual void check(void* /*stream*/) {}
 };
+
+// The number by which a kernel names a fault.
+int32_t fault_tag(const std::string& words);
+// Throws what the device's kernels have noted, if anything, and clears that.
+void report_fault(Gpu& gpu, int ordinal);
 
 Gpu& cuda_gpu();    // runtime/cuda/
 Gpu& opencl_gpu();  // tests/gpu/

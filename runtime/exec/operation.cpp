@@ -125,7 +125,7 @@ Operation::Operation(const Catalog& catalog, const Operator& op, const Signature
   check_thread_count(options.threads);
   if (gpu == nullptr) threads = options.threads > 0 ? options.threads : default_threads();
   validate = options.validate != 0;
-  refuses_large_ids = options.drop_large_ids == 0 && checks_values();
+  refuses_large_ids = options.drop_large_ids == 0;
   nondeterministic = options.nondeterministic != 0;
   if (options.variant != nullptr) forced = find_variant(*this, options.variant);
   options.variant = nullptr;
@@ -163,6 +163,7 @@ const Variant& Operation::support(Family family, Type type) const {
 void Operation::load() const {
   if (gpu == nullptr) return;
   const OnDevice current(gpu, signature.device.device_id);
+  gpu->fault_word(signature.device.device_id);
   const int32_t device = signature.device.device_type;
   const auto load_all = [&](Variants some, uint32_t types = kAllTypes) {
     for (const Variant* variant : some) {
@@ -195,8 +196,10 @@ void Operation::load() const {
   for (const char* name : {"ids.keys", "ids.rows", "ids.count", "ids.take"}) {
     if (op.form.plan != Plan::group) load_all(catalog.formulas(device, name));
   }
-  for (const Type ids : {Type::i32, Type::i64})
+  for (const Type ids : {Type::i32, Type::i64}) {
     load_all(catalog.variants(device, Family::ids, ids));
+    load_all(catalog.variants(device, Family::pack, ids));
+  }
   gpu->sort_bytes(1);  // loads the sort
 }
 

@@ -57,7 +57,7 @@ struct Operation {
             const segfold_options* given, std::shared_ptr<const Tuning> tuning = nullptr);
 
   [[nodiscard]] Type type() const { return *signature.types[0]; }
-  // A GPU would have to wait, so it only does so to validate.
+  // At once. A GPU would have to wait, so it only does so to validate: see ids/faults.hpp.
   [[nodiscard]] bool checks_values() const { return gpu == nullptr || validate; }
 
   // The forced variant, or else the tuned one, or else the default.

@@ -11,7 +11,14 @@ namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
 
+thread_local const LentScratch* lent = nullptr;
+
 }  // namespace
+
+LentScratch::LentScratch(std::function<void*(size_t)> take)
+    : take_(std::move(take)), before_(std::exchange(lent, this)) {}
+
+LentScratch::~LentScratch() { lent = before_; }
 
 Span span_of(const void* workspace, size_t bytes) {
   if (workspace == nullptr && bytes > 0) {
@@ -27,6 +34,7 @@ void fail_short_workspace(size_t wanted, size_t given) {
 
 Run run_in(const Planner& planner, void* workspace) {
   const Operation& operation = planner.operation;
+  if (operation.gpu != nullptr) report_fault(*operation.gpu, operation.signature.device.device_id);
   const size_t gap =
       planner.used > 0 ? -reinterpret_cast<uintptr_t>(workspace) % kSliceAlignment : 0;
   return {operation.gpu,
@@ -41,8 +49,14 @@ Scratch::Scratch(const Operation& operation, const Call& call, size_t bytes)
            nullptr,
            operation.meaning.mode} {
   if (run_.gpu != nullptr) {
-    if (bytes > 0) owned_ = run_.gpu->allocate(run_.queue, bytes);
-    run_.workspace = static_cast<std::byte*>(owned_);
+    report_fault(*run_.gpu, run_.queue.ordinal);
+    if (bytes == 0) return;
+    size_t room = with_slack(bytes);
+    void* start =
+        lent != nullptr ? lent->take_(room) : owned_ = run_.gpu->allocate(run_.queue, bytes);
+    if (start == nullptr)
+      fail(SEGFOLD_OUT_OF_MEMORY, "could not allocate ", bytes, " bytes of scratch on the GPU");
+    run_.workspace = static_cast<std::byte*>(std::align(kSliceAlignment, bytes, start, room));
     return;
   }
   run_.workspace = small_.data();

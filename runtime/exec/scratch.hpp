@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "runtime/exec/plan.hpp"
 
@@ -11,7 +12,23 @@ namespace segfold::core {
 constexpr size_t with_slack(size_t bytes) { return bytes == 0 ? 0 : bytes + kSliceAlignment - 1; }
 Span span_of(const void* workspace, size_t bytes);
 [[noreturn]] void fail_short_workspace(size_t wanted, size_t given);
+// Like a Scratch, it first reports any fault that the GPU has noted.
 Run run_in(const Planner& planner, void* workspace);
+
+// While it lasts, this thread's scratch on a GPU is a host's. take(bytes) gives memory that stays
+// good for the work on the call's stream, or null.
+class LentScratch {
+ public:
+  explicit LentScratch(std::function<void*(size_t)> take);
+  ~LentScratch();
+  LentScratch(const LentScratch&) = delete;
+  LentScratch& operator=(const LentScratch&) = delete;
+
+ private:
+  friend class Scratch;
+  std::function<void*(size_t)> take_;
+  const LentScratch* before_;
+};
 
 class Scratch {
  public:

@@ -1,5 +1,6 @@
 #include "runtime/formula/plan.hpp"
 
+#include "runtime/ids/faults.hpp"
 #include "runtime/ids/find.hpp"
 
 namespace segfold::core {
@@ -33,6 +34,7 @@ FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const
       call_(planner.call),
       extents_(arguments.extents) {
   for (const Recipe::Reach& reach : recipe.reaches) check_reach(reach);
+  const bool aligned = planner.on_gpu() && is_aligned();
   // The nests take turns in one room.
   const size_t start = planner.used;
   size_t end = start;
@@ -40,7 +42,8 @@ FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const
     const auto* given =
         nest.key >= 0 && nest.key < recipe.inputs ? &arguments.groups[nest.key] : nullptr;
     const bool is_grouped = given != nullptr && given->offsets;
-    const Causes key{.unsorted = !is_grouped, .indexed = is_grouped && given->order};
+    const Causes key{
+        .unsorted = !is_grouped, .indexed = is_grouped && given->order, .aligned = aligned};
     planner.used = start;
     nests_.emplace_back(planner, stages.first(nest.stages),
                         StagePlan::Setting{recipe, nest, kernels, extents_, key}, extents_);
@@ -53,6 +56,15 @@ FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const
   for (const NestPlan& plan : nests_) {
     if (plan.nest.key >= 0) plan_key(planner, plan);
   }
+}
+
+bool FormulaPlan::is_aligned() const {
+  for (int number = 0; const Tensor& tensor : arguments_.tensors) {
+    if (alignment_of(recipe_, number++) >= kWideAccess &&
+        reinterpret_cast<uintptr_t>(tensor.data) % 16 != 0)
+      return false;
+  }
+  return true;
 }
 
 void FormulaPlan::check_reach(const Recipe::Reach& reach) const {
@@ -172,11 +184,11 @@ void FormulaPlan::plan_key(Planner& planner, const NestPlan& plan) {
     if (is_new && order) key.order.emplace(planner, *order);
     return;
   }
-  if (is_new) key.made_offsets = planner.take(4 * (key.segments + 1));
+  if (is_new) key.made = planner.take(4 * (key.segments + 1));
   if (key.sorter || (plan.last().scatters() && !planner.bounding())) return;
   const Tensor ids = flat(tensor, nullptr);
-  key.sorter.emplace(planner, IdOperand(planner, ids), key.segments);
-  key.made_order = planner.take(4 * ids.count);
+  key.sorter.emplace(planner, IdOperand(planner, ids), key.segments, true);
+  key.made = planner.take(4 * (ids.count + key.segments + 1));
 }
 
 // It leaves a key that is out of order ungrouped, if the nest can scatter.
@@ -189,7 +201,8 @@ void FormulaPlan::group(const Bound& bound, const NestPlan& plan, Groups& groups
     operand.load(run);
     return reinterpret_cast<const int32_t*>(operand.at(run));
   };
-  auto* offsets = run.at<int32_t>(key.made_offsets);
+  auto* order = run.at<int32_t>(key.made);
+  auto* offsets = order + (key.sorter ? flat(tensor, nullptr).count : 0);
   if (key.offsets) {
     groups = {loaded(*key.offsets), key.order ? loaded(*key.order) : nullptr, true};
   } else if (run.gpu == nullptr && is_sorted(on_cpu(bound, tensor))) {
@@ -198,14 +211,25 @@ void FormulaPlan::group(const Bound& bound, const NestPlan& plan, Groups& groups
   } else if (!plan.last().scatters()) {
     const Tensor values = flat(tensor, bound.tensors[tensor].data);
     Planner unused(operation_, call_);  // dense ids take no room
-    key.sorter->run(run, IdOperand(unused, values), run.at<int32_t>(key.made_order), offsets);
-    groups = {offsets, run.at<int32_t>(key.made_order)};
+    key.sorter->run(run, IdOperand(unused, values), order, offsets);
+    groups = {offsets, order};
   }
 }
 
 void FormulaPlan::check_groups(const Bound& bound, int tensor) const {
   const Run& run = bound.run;
   const Tensor values = flat(tensor, bound.tensors[tensor].data);
+  const int64_t segments = keys_.at(tensor).segments;
+  if (!operation_.checks_values()) {
+    const Tensor offsets{
+        .data = reinterpret_cast<std::byte*>(const_cast<int32_t*>(bound.groups.offsets)),
+        .type = Type::i32,
+        .count = segments + 1};
+    return watch_ids(run, operation_, "a formula", offsets,
+                     {"the offsets of " + recipe_.tensors[tensor].name +
+                          " must not decrease, and must lie within the rows",
+                      0, values.count, offsets.count});
+  }
   Planner unused(operation_, call_);
   std::vector<int64_t> ids;
   std::array<std::vector<int32_t>, 2> copies;
@@ -215,7 +239,6 @@ void FormulaPlan::check_groups(const Bound& bound, int tensor) const {
     run.read(copy.data(), ints, 4 * count);
     return std::as_const(copy).data();
   };
-  const int64_t segments = keys_.at(tensor).segments;
   core::check_groups(recipe_.tensors[tensor].name, IdOperand(unused, values).on_host(run, ids),
                      on_host(bound.groups.offsets, segments + 1, copies[0]),
                      on_host(bound.groups.index, values.count, copies[1]), segments);
@@ -234,10 +257,14 @@ void FormulaPlan::check_range(const Bound& bound, int tensor) const {
   if (tensor < recipe_.inputs && arguments_.refusals[tensor]) return arguments_.refusals[tensor]();
   const Recipe::Tensor& id = recipe_.tensors[tensor];
   const Tensor values = flat(tensor, bound.tensors[tensor].data);
+  const int64_t range = extents_[id.range];
+  if (!operation_.checks_values()) {
+    return watch_ids(bound.run, operation_, "a formula", values,
+                     {id.name + " must be below its range", INT64_MIN, range - 1});
+  }
   std::vector<int64_t> copy(bound.run.gpu != nullptr ? pieces(values.count * values.bytes(), 8)
                                                      : 0);
   if (!copy.empty()) bound.run.read(copy.data(), values.data, values.count * values.bytes());
-  const int64_t range = extents_[id.range];
   const auto past = kFirstPast.at(static_cast<size_t>(id.type) - static_cast<size_t>(Type::i8))(
       copy.empty() ? static_cast<void*>(values.data) : copy.data(), values.count, range,
       operation_.threads);
@@ -256,8 +283,7 @@ void FormulaPlan::run(Bound& bound, const NestPlan& plan, std::set<int>& uncheck
       plan.last().scatters() && (bound.groups.offsets == nullptr || bound.groups.index != nullptr);
   const bool can_watch = bound.run.gpu == nullptr && plan.nest.block < 0 &&
                          !plan.last().is_empty() && stage.kind < Recipe::Kind::scan;
-  const bool checks_groups =
-      is_new_key && keys_.at(key).offsets && arguments_.checks_groups && operation_.checks_values();
+  const bool checks_groups = is_new_key && keys_.at(key).offsets && arguments_.checks_groups;
   Watch watch;
   if (checks_groups && can_watch && !scatters) {
     watch.key = on_cpu(bound, key);

@@ -29,11 +29,12 @@ class FormulaPlan {
     int64_t segments = 0;
     std::optional<Operand> order, offsets;  // from the caller
     std::optional<Sorter> sorter;           // unless every stage scatters
-    Slice made_order, made_offsets;
+    Slice made;                             // an order if it has a sorter, and then offsets
   };
 
   [[nodiscard]] int64_t bytes_of(int tensor) const;
   [[nodiscard]] std::string explain(const Recipe::Stage& stage, const StagePlan& plan) const;
+  [[nodiscard]] bool is_aligned() const;
   void check_reach(const Recipe::Reach& reach) const;
   void place_tensors(Planner& planner);
   void place_scratch(Planner& planner);

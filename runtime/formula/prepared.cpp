@@ -44,7 +44,9 @@ struct PreparedFormula::Parts {
     for (const Kernel& kernel : kernels) operation.gpu->load(ordinal, kernel);
     for (const Recipe::Tensor& tensor : recipe.tensors) {
       for (const Variant* variant : catalog.variants(device, Family::pack, tensor.type)) {
-        operation.gpu->load(ordinal, variant->stage(Stage::pack));
+        for (const Kernel* kernel : variant->stages) {
+          if (kernel != nullptr) operation.gpu->load(ordinal, *kernel);
+        }
       }
     }
   }

@@ -25,6 +25,7 @@ bool choose(const Recipe::Stage& stage, std::span<const Kernel> kernels, Strateg
     variant.knobs = row.knobs;
     const Stage main = strategy == Strategy::scatter ? Stage::scatter : Stage::accumulate;
     for (const auto& [which, number] : {std::pair(main, row.main),
+                                        {Stage::complete, row.complete},
                                         {Stage::merge, stage.merge},
                                         {Stage::collect, stage.collect},
                                         {Stage::finish, stage.finish}})
@@ -61,20 +62,32 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
 
   void accumulate(const Run& /*run*/, const Variant& variant, const int32_t* order, Ranges ranges,
                   const Tile& tile, const StateRows& state, int slot) const override {
-    const auto each = [&](const int32_t* values) {
-      return Buffer<1>(values, 4, {{tile.items.count, 1, tile.items.first}});
-    };
     const bool is_tail = ranges.owners != nullptr;
     if (plan_.lift_ != nullptr) {
       by_windows(variant, order, ranges, state, slot);
     } else {
       launch(variant.stage(Stage::accumulate),
-             {index(order, ranges.begin), each(ranges.begin), each(ranges.end),
-              each(is_tail ? ranges.owners : ranges.begin), order != nullptr, is_tail, 0, 0},
+             {index(order, ranges.begin), each(tile, ranges.begin), each(tile, ranges.end),
+              each(tile, is_tail ? ranges.owners : ranges.begin), order != nullptr, is_tail, 0, 0},
              tile, state);
     }
     if (bound.watch != nullptr && !is_tail && tile.columns.first == 0)
       bound.watch->see(bound.groups, tile.items, plan_.items_, plan_.rows_);
+  }
+
+  void complete(const Run& /*run*/, const Variant& variant, const int32_t* order, Ranges ranges,
+                const Tile& tile, const StateRows& tails, int64_t stride) const override {
+    bound.launch_with(plan_.stage_, variant.stage(Stage::complete),
+                      {index(order, ranges.begin),
+                       each(tile, ranges.begin),
+                       each(tile, ranges.end),
+                       {nullptr, 0},
+                       order != nullptr,
+                       0,
+                       stride,
+                       0},
+                      tile, result(tile),
+                      [&](Launch& launch) { launch.add(tails, tile.columns.first); });
   }
 
   void scatter(const Run& /*run*/, const Kernel& kernel, const Tile& tile, const int32_t* ids,
@@ -103,6 +116,10 @@ class StagePlan::Launcher final : public Lift, public SegmentSink {
   const Bound& bound;
 
  private:
+  static Buffer<1> each(const Tile& tile, const int32_t* values) {
+    return {values, 4, {{tile.items.count, 1, tile.items.first}}};
+  }
+
   // Without an order, a kernel may read one value of any other.
   [[nodiscard]] Buffer<1> index(const int32_t* order, const int32_t* other) const {
     if (order != nullptr && plan_.listed_ > 0) return {order, plan_.listed_};
@@ -209,13 +226,13 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
   causes.caches = machine_caches();
   choose(stage, setting.kernels, Strategy::gather, &causes, main_);
   if (over_segments) {
-    const Problem problem{
-        rows_,
-        width_,
-        items_,
-        4 * cost_,
-        stage.whole_rows,
-        on_gpu_ ? kMaxExtent : kWatchedRows / std::max<int64_t>(causes.length, 1)};
+    const Problem problem{rows_,
+                          width_,
+                          items_,
+                          4 * cost_,
+                          stage.whole_rows,
+                          on_gpu_ ? kMaxExtent : kWatchedRows / std::max<int64_t>(causes.length, 1),
+                          on_gpu_ && planner.operation.peers == nullptr};
     // Only one of the two runs.
     const size_t start = planner.used;
     gather_.emplace(planner, main_, problem, slots);

@@ -20,7 +20,7 @@ class StagePlan {
     const Recipe::Nest& nest;
     std::span<const Kernel> kernels;
     const Extents& extents;
-    Causes key;     // how its key comes
+    Causes key;     // how its key comes, and whether the tensors are aligned
     int slots = 0;  // if not 0, it is run in parts, that many at once
   };
 

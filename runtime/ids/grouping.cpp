@@ -3,13 +3,15 @@
 #include <bit>
 
 #include "runtime/exec/error.hpp"
+#include "runtime/ids/faults.hpp"
 
 namespace segfold::core {
 namespace {
 
 constexpr int64_t kRowsPerPart = 1 << 15;
 
-bool is_few(int64_t ids, int64_t segments) { return ids <= kFewIds && segments < kGpuSlab; }
+// Comparing this many pairs costs less than a sort's launches.
+constexpr int64_t kMostPairs = int64_t{2} * kFewIds * kFewIds;
 
 }  // namespace
 
@@ -23,7 +25,8 @@ void find_offsets(const Run& run, const Variant& kernels, const void* ids, int b
 }
 
 IdOperand::IdOperand(Planner& planner, const Tensor& tensor)
-    : values_(planner, tensor),
+    : operation_(&planner.operation),
+      values_(planner, tensor),
       kernels_(&planner.operation.support(Family::ids, tensor.type)),
       threads_(planner.threads_for(tensor.count * tensor.bytes(), 128)) {}
 
@@ -34,10 +37,44 @@ HostIds IdOperand::on_host(const Run& run, std::vector<int64_t>& copy) const {
   return {copy.data(), values_.type(), count()};
 }
 
-void IdOperand::check_below(const Run& run, int64_t segments, const int32_t* offsets) const {
-  if (run.gpu == nullptr && offsets[segments] == count()) return;
+void IdOperand::check(const Run& run, Role role, int64_t limit, int64_t batches) const {
+  const bool is_ids = role == Role::ids || role == Role::sorted_ids;
+  const bool is_sorted = role == Role::sorted_ids || role == Role::offsets;
+  const bool has_limit = !is_ids || operation_->refuses_large_ids;
+  if (!is_sorted && !has_limit) return;
+  if (!operation_->checks_values() && (role != Role::indices || limit > 0)) {
+    IdRule rule{"indices must name a row of data", is_ids ? INT64_MIN : 0, INT64_MAX,
+                is_sorted ? count() / std::max<int64_t>(batches, 1) : 0};
+    if (has_limit) rule.most = role == Role::offsets ? limit : limit - 1;
+    if (role == Role::offsets)
+      rule.words = "offsets must not decrease, and must lie within the rows";
+    if (is_ids) {
+      rule.words = concat("ids must ", is_sorted ? "not decrease" : "",
+                          is_sorted && has_limit ? ", and must " : "",
+                          has_limit ? "be below num_segments" : "");
+    }
+    return watch_ids(run, *operation_, operation_->op.name,
+                     {.data = values_.at(run), .type = values_.type(), .count = count()}, rule);
+  }
   std::vector<int64_t> copy;
-  check_ids_below(on_host(run, copy), segments);
+  const HostIds all = on_host(run, copy);
+  for (int64_t batch = 0; batch < batches; ++batch) try {
+      HostIds some = all;
+      some.count /= batches;
+      some.data = static_cast<const std::byte*>(all.data) + batch * some.count * values_.bytes();
+      if (role == Role::indices) check_indices(some, limit);
+      if (role == Role::offsets) check_offsets(some, limit);
+      if (role == Role::sorted_ids) check_ids_sorted(some);
+      if (is_ids && has_limit) check_ids_below(some, limit, is_sorted);
+    } catch (const Error& error) {
+      if (batches == 1) throw;
+      fail(error.status(), error.what(), ", in batch ", batch);
+    }
+}
+
+void IdOperand::check_below(const Run& run, int64_t segments, const int32_t* offsets) const {
+  if (run.gpu == nullptr && operation_->refuses_large_ids && offsets[segments] != count())
+    check_ids_below(on_cpu(run), segments);
 }
 
 void IdOperand::narrow(const Run& run, int64_t limit, int32_t* out) const {
@@ -62,7 +99,8 @@ void IdOperand::to_ids(const Run& run, int64_t positions, int32_t* ids) const {
   find_offsets(run, *kernels_, values_.at(run), values_.bytes(), count(), positions - 1, ids, 1);
 }
 
-Sorter::Sorter(Planner& planner, const IdOperand& ids, int64_t segments) : segments_(segments) {
+Sorter::Sorter(Planner& planner, const IdOperand& ids, int64_t segments, bool offsets_follow)
+    : segments_(segments) {
   const int64_t count = ids.count();
   if (!planner.on_gpu()) {
     // A part pays for its own counts, so it needs at least as many rows.
@@ -71,6 +109,8 @@ Sorter::Sorter(Planner& planner, const IdOperand& ids, int64_t segments) : segme
     counts_ = planner.take(4 * std::clamp(count, slots, ids.threads() * slots));
     return;
   }
+  is_few_ = offsets_follow && count <= kFewIds && (count + segments) * (count + 1) <= kMostPairs;
+  if (is_few_) return;
   int32_kernels_ = &planner.operation.support(Family::ids, Type::i32);
   for (Slice* slice : {&keys_, &rows_, &sorted_keys_}) *slice = planner.take(4 * count);
   sort_bytes_ = count > 0 ? planner.operation.gpu->sort_bytes(static_cast<int32_t>(count)) : 0;
@@ -80,6 +120,13 @@ Sorter::Sorter(Planner& planner, const IdOperand& ids, int64_t segments) : segme
 void Sorter::run(const Run& run, const IdOperand& ids, int32_t* order, int32_t* offsets) const {
   if (run.gpu == nullptr) {
     return group_ids(ids.on_cpu(run), segments_, parts_, run.at<uint32_t>(counts_), order, offsets);
+  }
+  if (is_few_) {
+    return launch<parameters::OfIds>(
+        run, ids.kernels().stage(Stage::group_few),
+        {.ids = {ids.values().at(run), ids.values().bytes(), {{ids.count()}}},
+         .segment = segments_},
+        Buffer<1>(order, ids.count() + segments_ + 1));
   }
   const PairSort pairs{.keys = run.at<int32_t>(keys_),
                        .values = run.at<int32_t>(rows_),
@@ -101,8 +148,6 @@ void Sorter::run(const Run& run, const IdOperand& ids, int32_t* order, int32_t* 
 Grouping::Grouping(Planner& planner)
     : given_(planner.operation.groups),
       role_(planner.operation.op.keys()),
-      checks_values_(planner.operation.checks_values()),
-      refuses_large_ids_(planner.operation.refuses_large_ids),
       has_indices_(planner.call.has_indices),
       rows_(planner.call.input(0).shape.product(0, planner.call.row_axes)),
       positions_(has_indices_ ? planner.call.input(kIndices).count : rows_),
@@ -111,7 +156,7 @@ Grouping::Grouping(Planner& planner)
   if (given_ != nullptr) return;
   if (role_ == Role::ids) {
     index_ = planner.take(4 * (rows_ + segments_ + 1));  // the offsets follow the order
-    if (!planner.on_gpu() || !is_few(rows_, segments_)) sorter_ = Sorter(planner, keys_, segments_);
+    sorter_ = Sorter(planner, keys_, segments_, true);
     return;
   }
   if (role_ == Role::sorted_ids || !keys_.is_int32()) offsets_ = planner.take(4 * (segments_ + 1));
@@ -120,41 +165,28 @@ Grouping::Grouping(Planner& planner)
   if (!indices_.is_int32()) index_ = planner.take(4 * positions_);
 }
 
-void Grouping::check(const Run& run) const {
-  if (!checks_values_) {
-    if (rows_ > 0 || positions_ == 0) return;  // a kernel can clamp an index to some row
-    fail(SEGFOLD_INVALID_DATA, "indices must name a row of data, but for position 0 there is none");
-  }
-  std::vector<int64_t> copy;
-  if (has_indices_) check_indices(indices_.on_host(run, copy), rows_);
-  if (role_ == Role::offsets) return check_offsets(keys_.on_host(run, copy), positions_);
-  if (role_ == Role::sorted_ids && run.gpu != nullptr) check_ids_sorted(keys_.on_host(run, copy));
-}
-
 Groups Grouping::group_unsorted(const Run& run, bool in_place) const {
   auto* order = run.at<int32_t>(index_);
   if (in_place && is_sorted(keys_.on_cpu(run))) {
     offsets_of_sorted(keys_.on_cpu(run), segments_, order + rows_);
     return {order + rows_, nullptr};
   }
-  if (run.gpu != nullptr && is_few(rows_, segments_)) {
-    launch<parameters::OfIds>(
-        run, keys_.kernels().stage(Stage::group_few),
-        {.ids = {keys_.values().at(run), keys_.values().bytes(), {{rows_}}}, .segment = segments_},
-        Buffer<1>(order, rows_ + segments_ + 1));
-  } else {
-    sorter_.run(run, keys_, order, order + rows_);
-  }
+  sorter_.run(run, keys_, order, order + rows_);
   return {order + rows_, rows_ > 0 ? order : nullptr};
 }
 
 Groups Grouping::run(const Run& run, bool in_place) const {
   if (given_ != nullptr) return *given_;
   keys_.values().load(run);
-  if (has_indices_) indices_.values().load(run);
-  check(run);
+  if (has_indices_) {
+    indices_.values().load(run);
+    indices_.check(run, Role::indices, rows_);
+  }
+  // A CPU learns most of that from finding the offsets.
+  if (role_ == Role::offsets || run.gpu != nullptr)
+    keys_.check(run, role_, role_ == Role::offsets ? positions_ : segments_);
   const auto checked = [&](const Groups& groups) {
-    if (refuses_large_ids_) keys_.check_below(run, segments_, groups.offsets);
+    keys_.check_below(run, segments_, groups.offsets);
     return groups;
   };
   if (role_ == Role::ids) return checked(group_unsorted(run, in_place));
@@ -176,8 +208,7 @@ Groups Grouping::run(const Run& run, bool in_place) const {
 }
 
 GroupPlan::GroupPlan(Planner& planner)
-    : refuses_large_ids_(planner.operation.refuses_large_ids),
-      ids_(planner, planner.call.input(0)),
+    : ids_(planner, planner.call.input(0)),
       order_(planner, planner.call.output(0)),
       offsets_(planner, planner.call.output(1)),
       sorter_(planner, ids_, planner.call.segments) {
@@ -188,7 +219,8 @@ void GroupPlan::run(const Run& run) const {
   ids_.values().load(run);
   auto* offsets = reinterpret_cast<int32_t*>(offsets_.at(run));
   sorter_.run(run, ids_, reinterpret_cast<int32_t*>(order_.at(run)), offsets);
-  if (refuses_large_ids_) ids_.check_below(run, offsets_.width() - 1, offsets);
+  if (run.gpu != nullptr) ids_.check(run, Role::ids, offsets_.width() - 1);
+  ids_.check_below(run, offsets_.width() - 1, offsets);
   order_.store(run);
   offsets_.store(run);
 }

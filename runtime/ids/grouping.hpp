@@ -37,7 +37,10 @@ class IdOperand {
   // On a GPU it waits, and keeps the values in `copy`.
   HostIds on_host(const Run& run, std::vector<int64_t>& copy) const;
 
-  // Refuses ids from `segments` up. A CPU looks only if their offsets leave some rows out.
+  // Refuses what is bad in that role, of which `limit` is the segments, positions or rows. Unless a
+  // GPU validates, it leaves that to a later call. They are `batches` of equal length.
+  void check(const Run& run, Role role, int64_t limit, int64_t batches = 1) const;
+  // On a CPU, refuses ids from `segments` up. It looks only if their offsets leave some rows out.
   void check_below(const Run& run, int64_t segments, const int32_t* offsets) const;
 
   // Writes them as int32, with `limit` for any outside [0, limit].
@@ -49,6 +52,7 @@ class IdOperand {
   void to_ids(const Run& run, int64_t positions, int32_t* ids) const;
 
  private:
+  const Operation* operation_ = nullptr;
   Operand values_;
   const Variant* kernels_ = nullptr;
   int threads_ = 1;
@@ -58,13 +62,15 @@ class IdOperand {
 class Sorter {
  public:
   Sorter() = default;
-  Sorter(Planner& planner, const IdOperand& ids, int64_t segments);
+  // A GPU needs no sort for a few ids, if in every run the offsets follow the order.
+  Sorter(Planner& planner, const IdOperand& ids, int64_t segments, bool offsets_follow = false);
 
   void run(const Run& run, const IdOperand& ids, int32_t* order, int32_t* offsets) const;
 
  private:
   int64_t segments_ = 0;
   int parts_ = 1;
+  bool is_few_ = false;
   const Variant* int32_kernels_ = nullptr;
   Slice counts_, keys_, rows_, sorted_keys_, sort_;
   size_t sort_bytes_ = 0;
@@ -74,17 +80,14 @@ class Grouping {
  public:
   explicit Grouping(Planner& planner);
 
-  // Checks the values too: always on CPU, and on a GPU only to validate.
-  // With `in_place`, unsorted ids that happen to be in order give no index.
+  // Checks the values too. With `in_place`, unsorted ids that happen to be in order give no index.
   [[nodiscard]] Groups run(const Run& run, bool in_place) const;
 
  private:
-  void check(const Run& run) const;
   [[nodiscard]] Groups group_unsorted(const Run& run, bool in_place) const;
 
   const Groups* given_;
   Role role_;  // of the keys
-  bool checks_values_, refuses_large_ids_;
   bool has_indices_;
   int64_t rows_, positions_, segments_;
   IdOperand keys_, indices_;
@@ -99,7 +102,6 @@ class GroupPlan {
   void run(const Run& run) const;
 
  private:
-  bool refuses_large_ids_;
   IdOperand ids_;
   Operand order_, offsets_;
   Sorter sorter_;

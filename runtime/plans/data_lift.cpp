@@ -65,21 +65,40 @@ void DataLift::sweep(const Run& run, const Kernel& kernel, const int32_t* begin,
   } while (row < end);
 }
 
+// Without an index, a kernel may read one value of any other.
+Buffer<1> DataLift::listing(const int32_t* index, const int32_t* other) const {
+  return {index != nullptr ? index : other, index != nullptr || positions_ == 0 ? positions_ : 1};
+}
+
+void DataLift::complete(const Run& run, const Variant& variant, const int32_t* index, Ranges ranges,
+                        const Tile& tile, const StateRows& tails, int64_t stride) const {
+  launch<parameters::Complete>(run, variant.stage(Stage::complete),
+                               {.data = data_.part(run, {0, data_.rows()}, tile.columns),
+                                .index = listing(index, ranges.begin),
+                                .begin = {ranges.begin, tile.items.count},
+                                .end = {ranges.end, tile.items.count},
+                                .indexed = index != nullptr,
+                                .chunk = variant.knobs.chunk,
+                                .tails = tails,
+                                .stride = stride,
+                                .fill = finisher_.fill()},
+                               finisher_.out().part(run, tile.items, tile.columns));
+}
+
 void DataLift::accumulate(const Run& run, const Variant& variant, const int32_t* index,
                           Ranges ranges, const Tile& tile, const StateRows& state,
                           int /*slot*/) const {
   const int64_t chunk = variant.knobs.chunk;
   const bool indexed = index != nullptr;
   if (indexed || !variant.knobs.sweeps) {
-    return launch<parameters::Accumulate>(
-        run, variant.stage(Stage::accumulate),
-        {.data = data_.part(run, {0, data_.rows()}, tile.columns),
-         .index = {indexed ? index : ranges.begin, indexed || positions_ == 0 ? positions_ : 1},
-         .begin = {ranges.begin, state.rows},
-         .end = {ranges.end, state.rows},
-         .indexed = indexed,
-         .chunk = chunk},
-        state);
+    return launch<parameters::Accumulate>(run, variant.stage(Stage::accumulate),
+                                          {.data = data_.part(run, {0, data_.rows()}, tile.columns),
+                                           .index = listing(index, ranges.begin),
+                                           .begin = {ranges.begin, state.rows},
+                                           .end = {ranges.end, state.rows},
+                                           .indexed = indexed,
+                                           .chunk = chunk},
+                                          state);
   }
   for (int64_t first = 0, item = 0; item < state.rows; ++item) {
     const int64_t head_end =

@@ -94,6 +94,9 @@ void Gather::reduce_heads(const Run& run, const Groups& groups, const Lift& lift
           offsets = held.data();
         }
         const Ranges rows{offsets, offsets + 1};
+        if (problem_.completes)
+          return lift.complete(run, variant_, groups.index, rows, tile,
+                               tails(run, {{0, chunks_}, tile.columns}), stride_);
         const StateRows state = sink.place(tile, room);
         lift.accumulate(run, variant_, groups.index, rows, tile, state, own);
         if (has_tails && (run.gpu != nullptr ||

@@ -11,6 +11,7 @@ struct Problem {
   int64_t bytes;            // of an element, or as many as take as long to read as it does to make
   bool whole_rows = false;  // the kernels have the width built in
   int64_t tile_segments = kMaxExtent;  // a CPU's tile should have no more
+  bool completes = false;              // Lift::complete serves, so heads need no room and no sink
 };
 
 // Item i covers begin[i] to end[i] - 1.
@@ -26,6 +27,11 @@ class Lift {
   virtual void accumulate(const Run& run, const Variant& variant, const int32_t* index,
                           Ranges ranges, const Tile& tile, const StateRows& state,
                           int slot) const = 0;
+
+  // A GPU's one launch that accumulates heads, takes in every `stride`-th of their tails, and
+  // writes the results.
+  virtual void complete(const Run& run, const Variant& variant, const int32_t* index, Ranges ranges,
+                        const Tile& tile, const StateRows& tails, int64_t stride) const = 0;
 
   // The tile's items are rows, with one id each. The first row of `into` is that of id `base`, and
   // its last also takes every id that has none. `fresh`: it starts from the identity.

@@ -238,14 +238,10 @@ void Scatter::run(const Run& run, const IdOperand& ids, const Lift& lift,
                   const SegmentSink& sink) const {
   const Pass pass{run, ids, lift};
   ids.values().load(run);
-  if (keys_.role == Role::sorted_ids) check_ids_sorted(ids.on_cpu(run));
   const bool is_empty = segments_ == 0 || width_ == 0;
   const bool checks_later = keys_.role == Role::ids && run.gpu == nullptr && !is_empty;
-  if (keys_.role == Role::offsets) {
-    check_offsets(ids.on_cpu(run), rows_);
-  } else if (std::vector<int64_t> copy; keys_.refuses_large_ids && !checks_later) {
-    check_ids_below(ids.on_host(run, copy), segments_, keys_.role == Role::sorted_ids);
-  }
+  if (!checks_later && (keys_.role != Role::ids || keys_.refuses_large_ids))
+    ids.check(run, keys_.role, keys_.role == Role::offsets ? rows_ : segments_);
   if (is_empty) return;
   keys_.role == Role::ids ? run_unsorted(pass, sink) : run_sorted(pass, sink);
 }

@@ -25,8 +25,8 @@ IdSample sample_keys(const Operator& op, const Call& call) {
 SegmentPlan::SegmentPlan(Planner& planner)
     : data_(planner, planner.call.input(0), planner.call.row_axes, Operand::Within::any_stride),
       positions_(planner.call.has_indices ? planner.call.input(kIndices).count : data_.rows()),
-      lift_(data_, positions_),
-      finisher_(planner) {
+      finisher_(planner),
+      lift_(data_, positions_, finisher_) {
   const Operation& operation = planner.operation;
   const Call& call = planner.call;
   const bool counted = needs_counts(operation);
@@ -61,8 +61,14 @@ SegmentPlan::SegmentPlan(Planner& planner)
       .strided = data_.step() != 1,
       .caches = machine_caches(),
   });
-  const Problem problem{positions_, data_.width(), call.segments, data_.bytes()};
+  Problem problem{positions_, data_.width(), call.segments, data_.bytes()};
   if (variant.strategy == Strategy::gather) {
+    const Operand& out = finisher_.out();
+    const bool has_vectors = std::ranges::count(std::span(variant.needs.items, variant.needs.count),
+                                                Cause::aligned, &Condition::cause) > 0;
+    problem.completes =
+        planner.on_gpu() && operation.peers == nullptr && !planner.bounding() &&
+        (!has_vectors || (out.starts_aligned() && out.stride() * out.bytes() % 16 == 0));
     sweeps_ = variant.knobs.sweeps;
     grouping_.emplace(planner);
     const int64_t bytes = (positions_ + call.segments) * (data_.width() * data_.bytes() + 4);

@@ -24,8 +24,8 @@ class SegmentPlan {
  private:
   Operand data_;
   int64_t positions_;
-  DataLift lift_;
   Finisher finisher_;
+  DataLift lift_;
   bool sweeps_ = false;
   std::optional<Grouping> grouping_;
   std::optional<Gather> gather_;

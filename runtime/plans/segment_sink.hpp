@@ -56,6 +56,9 @@ class Finisher final : public SegmentSink {
                                out_.part(run, items, columns));
   }
 
+  [[nodiscard]] const Operand& out() const { return out_; }
+  [[nodiscard]] uint64_t fill() const { return fill_; }
+
   // Call after the last tile.
   void store(const Run& run) const { out_.store(run); }
 
@@ -86,6 +89,7 @@ class SegmentTiles {
     // Many more tiles than threads, so that uneven segments even out.
     const int64_t share = threads > 1 ? pieces(segments_, int64_t{32} * threads) : most;
     most_ = std::clamp<int64_t>(std::min(share, problem.tile_segments), 1, most);
+    if (problem.completes) return;
     capacity_ = Planner::capacity(
         std::min(segments_ * width_, 2 * std::max<int64_t>(elements_, kWholeRow)));
     links_count_ = round_up(std::min(segments_, 2 * most), 16);

@@ -175,9 +175,11 @@ void Call::run() {
   const Threads threads = threads_for(exchange_ && exchange_->has_tensors());
   settings_.options.pool = threads.pool;
   if (settings_.options.threads == 0) settings_.options.threads = threads.count;
+  const auto work = [&] { return segfold_run(&settings_.call, &settings_.options); };
+  if (exchange_) return exchange_->run(work);
   check([&] {
     const WithoutGil released;
-    return segfold_run(&settings_.call, &settings_.options);
+    return work();
   }());
 }
 

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "runtime/python/arguments.hpp"
+#include "runtime/python/shutdown.hpp"
 
 namespace segfold::python {
 namespace {
@@ -67,6 +68,27 @@ nb::object Exchange::allocate(Borrowed& loan, std::span<const int64_t> shape,
   loan.take(pair[1], true);
   ask_for_huge_pages(loan.tensor());
   return pair[0];
+}
+
+void Exchange::run(const std::function<segfold_status()>& work) const {
+  std::exception_ptr refusal;
+  const core::LentScratch lent([&](size_t bytes) -> void* {
+    const nb::gil_scoped_acquire held;
+    try {
+      Borrowed loan;
+      scratch_.push_back(allocate(loan, std::array{static_cast<int64_t>(bytes)}, nb::str("uint8")));
+      return static_cast<std::byte*>(loan.tensor().data) + loan.tensor().byte_offset;
+    } catch (const nb::python_error&) {
+      refusal = std::current_exception();
+      return nullptr;
+    }
+  });
+  const segfold_status status = [&] {
+    const WithoutGil released;
+    return work();
+  }();
+  if (refusal) std::rethrow_exception(refusal);
+  check(status);
 }
 
 nb::object Exchange::finish(nb::handle allocated) const {

@@ -1,7 +1,9 @@
 // One call's dealings with its frameworks: their memory, stream and threads.
 #pragma once
 
+#include <functional>
 #include <span>
+#include <vector>
 
 #include "runtime/python/borrowed.hpp"
 
@@ -27,6 +29,9 @@ class Exchange {
   nb::object allocate(Borrowed& loan, std::span<const int64_t> shape, nb::handle type) const;
   [[nodiscard]] nb::object finish(nb::handle allocated) const;
 
+  // Calls work() without the GIL, with a GPU's scratch from the framework, and raises any failure.
+  void run(const std::function<segfold_status()>& work) const;
+
   [[nodiscard]] void* stream() const { return stream_; }
   [[nodiscard]] bool has_tensors() const { return has_tensors_; }
 
@@ -35,6 +40,7 @@ class Exchange {
   void* stream_ = nullptr;
   bool has_tensors_ = false;
   bool on_gpu_ = false;
+  mutable std::vector<nb::object> scratch_;  // until the results are finished
 };
 
 nb::object tuple_of(std::span<const int64_t> numbers);

@@ -88,13 +88,12 @@ nb::list FormulaCaller::invoke(nb::handle operation, nb::handle arrays, Sizes& s
     tensors[count + k] = &loans[count + k].tensor();
   }
   const Threads threads = threads_for(exchange.has_tensors());
-  check([&] {
-    const WithoutGil released;
+  exchange.run([&] {
     const core::Borrowing borrowed(threads.pool);
     return (runner_.*kMethod)({Tensors(tensors).first(count), Tensors(tensors).subspan(count),
                                sizes, exchange.stream(), threads.count},
                               text);
-  }());
+  });
   nb::list finished;
   for (const nb::handle result : results) finished.append(exchange.finish(result));
   return finished;

@@ -44,10 +44,12 @@ struct FormulaRunner::Kernels {
 };
 
 FormulaRunner::FormulaRunner(formula::Program program, const segfold_options& options,
-                             std::vector<tuning::Entry> tuned, jit::Toolchain toolchain)
+                             std::vector<tuning::Entry> tuned, std::string knobs,
+                             jit::Toolchain toolchain)
     : program_(std::move(program)),
       options_(options),
       tuned_(std::move(tuned)),
+      knobs_(std::move(knobs)),
       toolchain_(std::move(toolchain)) {}
 
 FormulaRunner::~FormulaRunner() {
@@ -65,7 +67,8 @@ formula::Program FormulaRunner::written() const {
 
 FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string* reason) const {
   const DLDevice device = core::device_of(*call.results[0], "the result");
-  Choice choice{.device = {device.device_type, device.device_id},
+  Choice choice{.knobs = knobs_,
+                .device = {device.device_type, device.device_id},
                 .threads = options_.threads > 0 ? options_.threads
                            : call.threads > 0   ? call.threads
                                                 : core::default_threads()};

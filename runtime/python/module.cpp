@@ -64,6 +64,13 @@ void wait_for(int ordinal, uintptr_t stream) {
   cuda::call("cuStreamSynchronize", reinterpret_cast<void*>(stream));
 }
 
+void check_gpus() {
+  check([] {
+    const WithoutGil released;
+    return segfold_check(nullptr);
+  }());
+}
+
 }  // namespace
 }  // namespace segfold::python
 
@@ -77,6 +84,8 @@ NB_MODULE(_native, module) {
              nb::call_guard<InCall>());
   module.def("run", run, nb::call_guard<InCall>());
   module.def("count_segments", find_num_segments, nb::call_guard<InCall>());
+  module.def("check", check_gpus, nb::call_guard<InCall>(),
+             "Waits for the GPUs in use, and raises ValueError if any ids on them were bad.");
   module.def("wanted_of", wanted_of);
   module.def("wait_for", wait_for);
   module.def(

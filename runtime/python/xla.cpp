@@ -93,7 +93,9 @@ ffi::Error run(DLDevice device, void* stream, ffi::RemainingArgs given, ffi::Rem
   if (!warning.empty()) warn_later(warning);
   if (status == SEGFOLD_OK) return {};
   raise_later();
-  return ffi::Error::InvalidArgument(segfold_last_error());
+  return {status == SEGFOLD_OUT_OF_MEMORY ? ffi::ErrorCode::kResourceExhausted
+                                          : ffi::ErrorCode::kInvalidArgument,
+          segfold_last_error()};
 }
 
 template <class Binding>
@@ -111,15 +113,20 @@ constexpr auto kOnCpu = [](ffi::ThreadPool pool, auto... rest) {
                                                        : segfold_pool{});
   return run({kDLCPU, 0}, nullptr, rest...);
 };
-constexpr auto kOnCuda = [](int32_t ordinal, void* stream, auto... rest) {
+constexpr auto kOnCuda = [](int32_t ordinal, void* stream, ffi::ScratchAllocator scratch,
+                            auto... rest) {
+  const core::LentScratch lent(
+      [&](size_t bytes) { return scratch.Allocate(bytes).value_or(nullptr); });
   return run({kDLCUDA, ordinal}, stream, rest...);
 };
 
 XLA_FFI_DEFINE_HANDLER(kCpuHandler, kOnCpu,
                        with_arguments(ffi::Ffi::Bind().Ctx<ffi::ThreadPool>()));
-XLA_FFI_DEFINE_HANDLER(
-    kCudaHandler, kOnCuda,
-    with_arguments(ffi::Ffi::Bind().Ctx<ffi::DeviceOrdinal>().Ctx<ffi::PlatformStream<void*>>()));
+XLA_FFI_DEFINE_HANDLER(kCudaHandler, kOnCuda,
+                       with_arguments(ffi::Ffi::Bind()
+                                          .Ctx<ffi::DeviceOrdinal>()
+                                          .Ctx<ffi::PlatformStream<void*>>()
+                                          .Ctx<ffi::ScratchAllocator>()));
 
 constexpr auto kFail = [](ffi::AnyBuffer, ffi::Result<ffi::AnyBuffer>, std::string_view message) {
   return ffi::Error::InvalidArgument(std::string(message));

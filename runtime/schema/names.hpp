@@ -26,9 +26,10 @@ inline constexpr std::array<std::string_view, 7> kNames<Strategy> = {
 
 template <>
 inline constexpr std::array<std::string_view, kStageCount> kNames<Stage> = {
-    "accumulate", "merge", "finish",  "scatter",   "state_scatter", "collect",  "fold",
-    "refold",     "count", "total32", "total64",   "search32",      "search64", "disorder",
-    "narrow",     "iota",  "offsets", "group_few", "tail_ranges",   "pack",     "transpose"};
+    "accumulate",  "merge",    "finish",    "scatter",  "state_scatter", "collect",
+    "fold",        "refold",   "count",     "total32",  "total64",       "search32",
+    "search64",    "disorder", "narrow",    "iota",     "offsets",       "group_few",
+    "tail_ranges", "pack",     "transpose", "complete", "check"};
 
 template <>
 inline constexpr std::array<std::string_view, kCauseCount> kNames<Cause> = {

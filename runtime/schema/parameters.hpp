@@ -46,6 +46,18 @@ struct Finish {
   SEGFOLD_PARAMETERS(state, begin, end, positions, fill)
 };
 
+// An Accumulate whose items take in their tails, as in a Merge, and are finished.
+template <template <class> class As>
+struct Complete {
+  As<Data<2>> data;
+  As<Ints<>> index, begin, end;
+  As<int32_t> indexed, chunk;
+  As<States> tails;
+  As<int32_t> stride;
+  As<int64_t> fill;
+  SEGFOLD_PARAMETERS(data, index, begin, end, indexed, chunk, tails, stride, fill)
+};
+
 template <template <class> class As>
 struct Scatter {
   As<Data<2>> data;
@@ -100,6 +112,15 @@ struct OfIds {
   As<Data<1>> ids;
   As<int32_t> segment;  // the first that is wanted, or the first that is dropped
   SEGFOLD_PARAMETERS(ids, segment)
+};
+
+// As core::IdRule. A bad id makes the output the tag, with its position in the lower 32 bits.
+template <template <class> class As>
+struct Check {
+  As<Data<1>> ids;
+  As<int64_t> least, most;
+  As<int32_t> sorted, is_unsigned, tag;
+  SEGFOLD_PARAMETERS(ids, least, most, sorted, is_unsigned, tag)
 };
 
 template <template <class> class As>

@@ -40,7 +40,9 @@ struct Fields {
   void one(Condition& c) { all(c.cause, c.least, c.most); }
   void one(PlanKnobs& k) { all(k.chunk, k.batch, k.grain, k.copies, k.sweeps, k.counts_first); }
   void one(StateLayout& layout) { bytes(&layout, sizeof layout); }
-  void one(Recipe::Variant& v) { all(v.description, v.strategy, v.needs, v.knobs, v.main); }
+  void one(Recipe::Variant& v) {
+    all(v.description, v.strategy, v.needs, v.knobs, v.main, v.complete);
+  }
   void one(Recipe::Stage& s) {
     all(s.text, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.work,
         s.spans_blocks, s.whole_rows, s.is_plain, s.finishes_flat, s.state, s.copy, s.variants,

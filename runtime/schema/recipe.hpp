@@ -1,11 +1,12 @@
 // A compiled formula as plain data: its tensors, and the stages that fill them.
 #pragma once
 
+#include <numeric>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "runtime/schema/registry.hpp"
+#include "runtime/schema/types.hpp"
 
 namespace segfold::core {
 
@@ -56,7 +57,8 @@ struct Recipe {
   // A main kernel or a lift takes every extent, its block's first row, its stage's `reads` and
   // parameters::Stage. A finish takes the planes of a state as well. A gather that follows a lift
   // takes parameters::Lifted, and the others are as an operator's. A scan's clear is as a lift, and
-  // its main kernel takes parameters::Advance as well.
+  // its main kernel takes parameters::Advance as well. One that completes takes what a finish does,
+  // with the tails for the state, and their stride for `first`.
   struct Kernel {
     std::string name;    // its entry point is NAME_argv
     std::string source;  // PTX or OpenCL C; empty for a CPU
@@ -84,6 +86,7 @@ struct Recipe {
     std::vector<Condition> needs;
     PlanKnobs knobs{};
     int main = 0;  // into `kernels`: it maps, accumulates, scatters or advances
+    int complete = -1;
   };
 
   struct Stage {
@@ -124,6 +127,15 @@ struct Recipe {
   std::vector<Nest> nests;
   std::vector<Kernel> kernels;
 };
+
+// The bytes, up to 16, of which a tensor's rows are a multiple in every call. A GPU's kernels load
+// that many at once, if they are at least kWideAccess and the tensor is aligned.
+inline constexpr int kWideAccess = 8;
+inline int alignment_of(const Recipe& recipe, int number) {
+  const Recipe::Tensor& tensor = recipe.tensors[number];
+  const int64_t last = tensor.shape.empty() ? 1 : recipe.extents[tensor.shape.back()].given;
+  return last > 1 ? static_cast<int>(std::gcd(last * info(tensor.type).bytes, 16)) : 1;
+}
 
 // How many a stage does in a call. size(extent) gives each.
 double operations_of(const Recipe::Stage& stage, const auto& size) {

@@ -74,8 +74,10 @@ enum class Stage : uint8_t {
   tail_ranges,
   pack,
   transpose,  // a pack whose source has a stride of 1 on the second axis
+  complete,   // a GPU's accumulate, merge and finish in one
+  check,
 };
-inline constexpr int kStageCount = 21;
+inline constexpr int kStageCount = 23;
 
 // Neither axis of a transposition is shorter.
 inline constexpr int kTransposed = 8;
@@ -88,7 +90,7 @@ inline constexpr int kMostMerged = 256;
 inline constexpr int kMostLanes = 16;
 
 // Up to this many ids, a GPU groups them in one launch and without a sort.
-inline constexpr int kFewIds = 256;
+inline constexpr int kFewIds = 4096;
 
 // Accumulators between two of a scatter's copies, which then share no cache line.
 inline constexpr int kCopyGap = 64;

@@ -15,17 +15,9 @@ void for_each_batch(Steps& steps, const Tensor& keys, int64_t batches, const aut
   });
 }
 
-// Calls check(ids in host memory) for each batch.
-void check_each(Steps& steps, const Tensor& keys, int64_t batches, const auto& check) {
-  if (!steps.planner.operation.checks_values()) return;
-  for_each_batch(steps, keys, batches, [&](const Run& run, const IdOperand& part, int64_t batch) {
-    try {
-      std::vector<int64_t> copy;
-      check(part.on_host(run, copy));
-    } catch (const Error& error) {
-      if (steps.planner.call.batch_axes == 0 || error.status() != SEGFOLD_INVALID_DATA) throw;
-      fail(error.status(), error.what(), ", in batch ", batch);
-    }
+void check(Steps& steps, const Tensor& keys, Role role, int64_t limit, int64_t batches) {
+  for_each_batch(steps, keys, 1, [&](const Run& run, const IdOperand& all, int64_t) {
+    all.check(run, role, limit, batches);
   });
 }
 
@@ -66,8 +58,7 @@ Positions::Positions(Steps& steps) {
   if (call.has_indices) {
     const Tensor given = steps.dense(steps.as_index(call.input(kIndices)));
     check_indices = [&steps, given, batches = batches, rows = rows] {
-      check_each(steps, given, batches,
-                 [&](const HostIds& some) { core::check_indices(some, rows); });
+      check(steps, given, Role::indices, rows, batches);
     };
     if (!is_whole || given.type != Type::i32 || steps.planner.on_gpu())
       std::exchange(check_indices, {})();
@@ -76,13 +67,8 @@ Positions::Positions(Steps& steps) {
 
   keys = steps.dense(steps.as_index(call.input(operation.op.key_slot())));
   // On a CPU, finding the offsets checks the order too.
-  const bool is_sorted = role == Role::sorted_ids;
-  const bool checks_order = is_sorted && (!is_whole || steps.planner.on_gpu());
-  check_each(steps, keys, batches, [&](const HostIds& some) {
-    if (role == Role::offsets) return check_offsets(some, count);
-    if (checks_order) check_ids_sorted(some);
-    if (operation.refuses_large_ids) check_ids_below(some, segments, is_sorted);
-  });
+  if (role != Role::sorted_ids || !is_whole || steps.planner.on_gpu())
+    check(steps, keys, role, role == Role::offsets ? count : segments, batches);
 
   if (!is_whole || role == Role::ids) return;
   if (role == Role::offsets) {
@@ -92,6 +78,7 @@ Positions::Positions(Steps& steps) {
   offsets = steps.make(Type::i32, shape_of(segments + 1));
   for_each_batch(steps, keys, 1, [&](const Run& run, const IdOperand& all, int64_t) {
     all.to_offsets(run, segments, ints(*offsets));
+    all.check_below(run, segments, ints(*offsets));
   });
 }
 

@@ -16,43 +16,6 @@ namespace {
 using Halide::Expr;
 namespace ir = Halide::Internal;
 
-class WidenAccesses : public ir::IRMutator {
-  using IRMutator::visit;
-
-  static constexpr int kBytes = 16, kWords = 4;
-  const Halide::Type words_ = Halide::UInt(32, kWords);
-  const ir::ModulusRemainder aligned_{kWords, 0};
-
-  // The index in 32-bit words, if the access can be widened. It is rounded down to the promised
-  // alignment, so that a broken promise gives a wrong result on a test device and not only a fault
-  // on a GPU.
-  template <class Access>
-  std::optional<Expr> word_index(const Access& access, Halide::Type type) {
-    const auto* ramp = access.index.template as<ir::Ramp>();
-    if (!access.param.defined() || access.param.host_alignment() < kBytes || ramp == nullptr ||
-        !ir::is_const_one(ramp->stride) || !ir::is_const_one(access.predicate) ||
-        type.bytes() * type.lanes() != kBytes) {
-      return std::nullopt;
-    }
-    return ir::Ramp::make(mutate(ramp->base) / type.lanes() * kWords, ramp->stride, kWords);
-  }
-
-  Expr visit(const ir::Load* load) override {
-    const std::optional<Expr> index = word_index(*load, load->type);
-    if (!index) return IRMutator::visit(load);
-    return Halide::reinterpret(load->type,
-                               ir::Load::make(words_, load->name, *index, load->image, load->param,
-                                              ir::const_true(kWords), aligned_));
-  }
-
-  ir::Stmt visit(const ir::Store* store) override {
-    const std::optional<Expr> index = word_index(*store, store->value.type());
-    if (!index) return IRMutator::visit(store);
-    return ir::Store::make(store->name, Halide::reinterpret(words_, mutate(store->value)), *index,
-                           store->param, ir::const_true(kWords), aligned_);
-  }
-};
-
 class UnrollSteps : public ir::IRMutator {
  public:
   explicit UnrollSteps(const Unroll& unroll) : loop_(unroll.loop), unroll_(unroll.copies) {}
@@ -193,8 +156,6 @@ std::string declare_shared(const std::string& ptx) {
 std::string without_constant_loads(const std::string& ptx) {
   return ir::replace_all(ptx, "ld.global.nc.", "ld.global.");
 }
-
-ir::Stmt widen_accesses(const ir::Stmt& body) { return WidenAccesses().mutate(body); }
 
 ir::Stmt unroll_steps(const ir::Stmt& body, const Unroll& unroll) {
   return UnrollSteps(unroll).mutate(body);

@@ -5,10 +5,6 @@
 
 namespace segfold::gen {
 
-// Makes each dense 16-byte access to a buffer of promised alignment one 128-bit instruction. Halide
-// does so only for four 32-bit lanes, and loses sight of the alignment behind 64-bit indices.
-Halide::Internal::Stmt widen_accesses(const Halide::Internal::Stmt& body);
-
 Halide::Internal::Stmt unroll_steps(const Halide::Internal::Stmt& body, const Unroll& unroll);
 
 // Halide's only native atomic is an addition, and only where it sees that the load and the store

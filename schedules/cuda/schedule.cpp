@@ -13,13 +13,22 @@ using Halide::Var;
 using Halide::VarOrRVar;
 
 constexpr int kDeepest = 64;  // CUDA's limit on a block's third axis
+constexpr int kWarp = 32;
 
 class GpuSchedule final : public Schedule {
  public:
-  GpuSchedule(const Knobs& knobs, Layout layout) : knobs_(knobs), layout_(std::move(layout)) {}
+  // Lanes within a warp join by shuffles, which only CUDA has. The others use shared memory.
+  GpuSchedule(const Knobs& knobs, Layout layout, bool has_shuffles)
+      : knobs_(knobs), layout_(std::move(layout)) {
+    if (has_shuffles && knobs.lanes <= kWarp && knobs.columns == 1 &&
+        (knobs.vector == 0 || layout_.is_formula))
+      shuffling_ = knobs.lanes;
+  }
 
   [[nodiscard]] Lanes lanes() const override {
-    return {.count = knobs_.lanes * vector_of_rows(), .fixed_length = knobs_.length};
+    return {.count = knobs_.lanes / shuffling_ * vector_of_rows(),
+            .fixed_length = knobs_.length,
+            .threads = shuffling_};
   }
 
   [[nodiscard]] ScatterForm scatter_form() const override { return {.chunk = knobs_.block_rows}; }
@@ -28,6 +37,7 @@ class GpuSchedule final : public Schedule {
 
   void fold(Fold& fold) override {
     directives.unrolls = {{{fold.partial, fold.step}, std::max(knobs_.unroll, knobs_.length)}};
+    if (fold.merged.defined()) directives.unrolls.push_back({{fold.merged, fold.merging}});
     if (fold.lanes == 1) {
       fold_by_threads(fold);
     } else {
@@ -37,7 +47,17 @@ class GpuSchedule final : public Schedule {
 
   // Halide does not always see that a thread needs one accumulator.
   void nested(Nested& nested) override {
-    for (const Var& around : nested.partial.args()) nested.partial.bound_extent(around, 1);
+    Func& partial = nested.partial;
+    const std::vector<Var> variables = partial.args();
+    for (const Var& around : std::span(variables).subspan(nested.lane ? 1 : 0))
+      partial.bound_extent(around, 1);
+    if (nested.pack) partial.update().unroll(*nested.pack);
+    if (nested.lane) {
+      partial.unroll(*nested.lane);
+      partial.update().reorder(*nested.lane, *nested.step).unroll(*nested.lane);
+      int update = partial.num_update_definitions() - static_cast<int>(nested.halvings.size());
+      for (const RVar& pair : nested.halvings) partial.update(update++).unroll(pair);
+    }
     for (Unroll& unroll : directives.unrolls) unroll.copies = 1;
   }
 
@@ -48,7 +68,16 @@ class GpuSchedule final : public Schedule {
     thread_each(merge.output.update(), merge.x, merge.item);
   }
 
-  void map(Map& map) override { thread_each(map.output, map.x, map.item); }
+  void map(Map& map) override {
+    directives.threads = shuffling_;
+    if (knobs_.unroll > 1) {
+      const Var turn("turn");
+      map.output.split(map.item, map.item, turn, knobs_.unroll, TailStrategy::GuardWithIf)
+          .reorder(turn, map.x, map.item)
+          .unroll(turn);
+    }
+    thread_for_each_vector(map.output, map.x, map.item, vector());
+  }
 
   void in_place(InPlace& kernel) override {
     const Halide::RDom& step = kernel.steps[0];
@@ -108,8 +137,11 @@ class GpuSchedule final : public Schedule {
 
   void group_few(FewGroups& groups) override {
     // The places that rows go to are a permutation.
+    const RVar thread("thread");
+    directives.threads = shuffling_;
     thread_each(groups.output.update().allow_race_conditions(), groups.place.x, RVar("block"),
-                RVar("thread"));
+                thread);
+    groups.ahead.compute_at(groups.output, thread).store_in(MemoryType::Register);
   }
 
   void pack(Pack& pack) override {
@@ -121,13 +153,13 @@ class GpuSchedule final : public Schedule {
  private:
   // A thread's load runs along the rows where lanes share a single column, else across a row.
   [[nodiscard]] int vector() const { return std::max(1, knobs_.vector / layout_.data_bytes); }
-  [[nodiscard]] bool one_column() const { return knobs_.lanes > 1 && knobs_.columns == 1; }
+  [[nodiscard]] bool one_column() const { return knobs_.lanes > shuffling_ && knobs_.columns == 1; }
   [[nodiscard]] int vector_of_rows() const { return one_column() ? vector() : 1; }
   [[nodiscard]] int vector_of_columns() const { return one_column() ? 1 : vector(); }
 
   void thread_each(Halide::Stage stage, const VarOrRVar& x, const VarOrRVar& block,
                    const VarOrRVar& thread) const {
-    stage.split(x, block, thread, knobs_.block, TailStrategy::GuardWithIf)
+    stage.split(x, block, thread, knobs_.block / directives.threads, TailStrategy::GuardWithIf)
         .never_partition_all()
         .gpu_blocks(block)
         .gpu_threads(thread);
@@ -138,18 +170,42 @@ class GpuSchedule final : public Schedule {
     thread_each(stage.fuse(x, y, both), both, block_, thread_);
   }
 
-  // A thread reduces one vector of columns over a whole range.
-  void fold_by_threads(Fold& fold) const {
+  // A result that is wider than the data takes several stores.
+  void thread_for_each_vector(Func& output, const Var& x, const Var& item, int stored) const {
     const Var vectors("vectors"), xi("xi"), xv("xv");
-    fold.output.split(fold.x, vectors, xi, vector(), TailStrategy::RoundUp);
-    thread_each(fold.output, vectors, fold.item);
+    output.split(x, vectors, xi, vector(), TailStrategy::RoundUp);
+    thread_each(output, vectors, item);
+    if (vector() > 1) output.split(xi, xi, xv, stored).unroll(xi).vectorize(xv);
+  }
+
+  // Each column of a thread's takes in its tails, which few have, and is finished.
+  void complete(Fold& fold, const Var& thread) const {
+    if (!fold.merged.defined()) return;
+    fold.merged.update().reorder(fold.x, fold.merging).never_partition_all();
+    for (Func each : {fold.merged, fold.result}) {
+      each.compute_at(fold.output, thread).store_in(MemoryType::Register);
+      each.bound_extent(fold.x, vector_of_columns()).unroll(fold.x);
+    }
+    fold.merged.update().unroll(fold.x);
+  }
+
+  // A thread reduces one vector of columns over a whole range, or its share of that.
+  void fold_by_threads(Fold& fold) {
+    const bool is_state = !fold.merged.defined() && !layout_.is_formula;
+    directives.threads = shuffling_;
+    thread_for_each_vector(
+        fold.output, fold.x, fold.item,
+        is_state ? std::clamp(knobs_.vector / layout_.state_bytes, 1, vector()) : vector());
+    complete(fold, thread_);
     fold.partial.compute_at(fold.output, thread_).store_in(MemoryType::Register);
     fold.partial.update().reorder(fold.x, fold.part, fold.step).never_partition_all();
-    if (vector() == 1) return;
-    // A state that is wider than the data takes several stores.
-    const int stored = std::clamp(knobs_.vector / layout_.state_bytes, 1, vector());
-    fold.output.split(xi, xi, xv, stored).unroll(xi).vectorize(xv);
-    fold.partial.bound_extent(fold.x, vector()).vectorize(fold.x).update().vectorize(fold.x);
+    if (vector() > 1) {
+      fold.partial.bound_extent(fold.x, vector()).vectorize(fold.x);
+      for (int k = 0; k < fold.partial.num_update_definitions(); ++k)
+        fold.partial.update(k).vectorize(fold.x);
+    }
+    if (layout_.is_formula && fold.indirect.defined() && (vector() > 1 || shuffling_ > 1))
+      fold.partial.update().specialize(fold.indirect);
   }
 
   // Several threads share a range, and join their accumulators by a tree in shared memory.
@@ -167,6 +223,7 @@ class GpuSchedule final : public Schedule {
         .unroll(column_in)
         .gpu_blocks(block_)
         .gpu_threads(xi, lane_in, fold.item);
+    complete(fold, xi);
 
     for (size_t level = 0; level + 1 < fold.tree.size(); ++level) {
       const int each = std::max(1, (fold.lanes >> level) / knobs_.lanes);
@@ -236,14 +293,16 @@ class GpuSchedule final : public Schedule {
 
   Knobs knobs_;
   Layout layout_;
+  int shuffling_ = 1;  // the lanes that are threads of one warp
   Var block_{"block"}, thread_{"thread"};
   Var inner_ = thread_;  // the loop that a thread's queries are computed in
 };
 
 }  // namespace
 
-std::unique_ptr<Schedule> gpu_schedule(const Knobs& knobs, const Layout& layout) {
-  return std::make_unique<GpuSchedule>(knobs, layout);
+std::unique_ptr<Schedule> gpu_schedule(const Knobs& knobs, const Layout& layout,
+                                       const Halide::Target& target) {
+  return std::make_unique<GpuSchedule>(knobs, layout, target.has_feature(Halide::Target::CUDA));
 }
 
 }  // namespace segfold::gen

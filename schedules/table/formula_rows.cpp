@@ -8,6 +8,7 @@ using formula::Along;
 using Kind = core::Recipe::Kind;
 
 constexpr int kCpuChunk = 1024, kGpuChunk = 128;
+constexpr int kRequestColumns = 32;   // that fill a GPU's cache line
 constexpr int kAccumulators = 8;      // vectors
 constexpr int kInFlight = 2;          // vectors of rows, whose long chains of work then overlap
 constexpr int kBytesInFlight = 4096;  // of one table
@@ -189,6 +190,48 @@ class CpuRows {
   std::vector<VariantSpec> rows_;
 };
 
+// The threads that share an element. Those of a segment follow from its width alone, as they order
+// its sum.
+int lanes_of(const formula::Staged& staged, size_t number) {
+  const formula::Stage& stage = staged.stages[number];
+  const Kind kind = staged.recipe.stages[number].kind;
+  int lanes = 1;
+  if (kind == Kind::segments) {
+    const int64_t width = width_of(staged, number).value_or(kRequestColumns);
+    while (lanes < formula::kNestedLanes && 2 * lanes * width <= kRequestColumns) lanes *= 2;
+  } else if (kind == Kind::map && stage.along == Along::nested) {
+    for (const formula::Id id : staged.graph.needed({stage.value}))
+      lanes = std::max(lanes, threads_for(staged.graph, staged.graph[id]));
+  }
+  return lanes;
+}
+
+// Neighbouring threads read neighbours. Shuffles and vectors are for CUDA alone.
+std::vector<VariantSpec> gpu_rows(const formula::Staged& staged, size_t number, bool is_cuda,
+                                  const StageSizes& sizes, const Knobs& asked) {
+  const formula::Stage& stage = staged.stages[number];
+  const core::Recipe::Stage& launched = staged.recipe.stages[number];
+  Knobs knobs{.lanes = is_cuda ? lanes_of(staged, number) : 1, .block = asked.block};
+  if (launched.kind == Kind::map) {
+    knobs.unroll = knobs.lanes > 1 ? 4 : 1;  // items, which repay a thread's start
+  } else {
+    knobs.unroll = knobs.lanes > 1 ? 1 : 4;
+    knobs.chunk = asked.chunk > 0 ? asked.chunk : kGpuChunk * std::min(knobs.lanes, 4);
+  }
+  const auto is_wide = [&](int tensor) {
+    return alignment_of(staged.recipe, tensor) >= core::kWideAccess;
+  };
+  if (!is_cuda || !(is_wide(launched.tensor) || std::ranges::any_of(launched.reads, is_wide)))
+    return {{.knobs = knobs}};
+  Knobs wide = knobs;
+  const int64_t last = width_of(staged, number) && !stage.columns.empty()
+                           ? *staged.graph.constant_size({stage.columns.back()})
+                           : 1;
+  const int64_t columns = stage.along == Along::nested ? 1 : std::gcd(last, 16 / sizes.value);
+  wide.vector = static_cast<int>(columns * sizes.value);
+  return {{.knobs = wide, .when = parse_conditions("aligned=1")}, {.knobs = knobs}};
+}
+
 }  // namespace
 
 std::optional<int64_t> width_of(const formula::Staged& staged, size_t stage) {
@@ -206,11 +249,7 @@ std::vector<VariantSpec> rows_for(const formula::Staged& staged, size_t stage,
   if (const auto& product = staged.stages[stage].product)
     return {{.knobs = {.chunk = product->chunk}}};
   if (!core::is_gpu(backend)) return CpuRows(staged, stage, sizes, asked).all();
-  // A thread for each element, so that neighbours read neighbours.
-  if (staged.recipe.stages[stage].kind == Kind::map) return {{.knobs = {.block = asked.block}}};
-  return {
-      {.knobs = {
-           .unroll = 4, .block = asked.block, .chunk = asked.chunk > 0 ? asked.chunk : kGpuChunk}}};
+  return gpu_rows(staged, stage, backend == core::Backend::cuda, sizes, asked);
 }
 
 }  // namespace segfold::gen

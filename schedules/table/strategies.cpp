@@ -56,6 +56,7 @@ std::vector<StageSpec> segment_stages(const VariantSpec& spec, Knobs main) {
   const bool gathers = spec.strategy == Strategy::gather;
   std::vector<StageSpec> stages = {{gathers ? Stage::accumulate : Stage::scatter, main},
                                    {Stage::finish, {}}};
+  if (gathers && core::is_gpu(spec.backend)) stages.push_back({Stage::complete, main});
   if (gathers || spec.knobs.count_first > 0) stages.push_back({Stage::merge, {}});
   if (!gathers && !core::is_gpu(spec.backend)) {
     stages.push_back({Stage::collect, {.tile = 4096, .in_cache = 1}});
@@ -70,14 +71,15 @@ std::vector<StageSpec> segment_stages(const VariantSpec& spec, Knobs main) {
 
 std::vector<StageSpec> support_stages(const VariantSpec& spec) {
   if (spec.family == Family::pack) {
+    if (spec.backend == core::Backend::cuda) return {{Stage::pack, {}}, {Stage::check, {}}};
     if (core::is_gpu(spec.backend)) return {{Stage::pack, {}}};
     return {{Stage::pack, {}}, {Stage::transpose, {}}};
   }
   std::vector<StageSpec> stages = {{Stage::tail_ranges, {}}};
   if (!core::is_gpu(spec.backend)) return stages;  // runtime/ids/host_ids.cpp does the rest
-  for (const Stage stage : {Stage::narrow, Stage::iota, Stage::offsets, Stage::group_few}) {
+  for (const Stage stage : {Stage::narrow, Stage::iota, Stage::offsets})
     stages.push_back({stage, {}});
-  }
+  stages.push_back({Stage::group_few, {.lanes = 32}});
   return stages;
 }
 

@@ -84,10 +84,15 @@ void DeviceTest::run_variants(const Problem& problem,
   if (failed_enough()) return;
   SCOPED_TRACE(problem.describe());
   Staged staged(device(), problem);
-  inspect(staged, staged.run());
+  // CUDA reports bad ids later.
+  const auto run = [&] {
+    const segfold_status status = staged.run();
+    return status == SEGFOLD_OK ? segfold_check(nullptr) : status;
+  };
+  inspect(staged, run());
   for (const std::string& name : variants(problem.op, problem.inputs[0].type(), GetParam())) {
     staged.options.variant = name.c_str();
-    const segfold_status status = staged.run();
+    const segfold_status status = run();
     if (status == SEGFOLD_UNSUPPORTED) continue;
     SCOPED_TRACE(name);
     served_.insert(name);

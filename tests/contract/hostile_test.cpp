@@ -38,12 +38,13 @@ class Hostile : public DeviceTest {
     }
   }
 
-  // A GPU looks for bad values only when asked to, and must stay in bounds either way.
+  // A GPU runs its kernels on bad values, and must stay in bounds.
   void expect_contained(Problem problem) {
     problem.options.deterministic = false;
     if (!on_cpu()) {
-      run_variants(problem, [](Staged& staged, segfold_status status) {
-        EXPECT_EQ(status, SEGFOLD_OK) << segfold_last_error();
+      run_variants(problem, [&](Staged& staged, segfold_status status) {
+        EXPECT_EQ(status, GetParam() == kDLCUDA ? SEGFOLD_INVALID_DATA : SEGFOLD_OK)
+            << segfold_last_error();
         EXPECT_TRUE(staged.fetch()[0].gaps_are_untouched());
       });
       return;
@@ -158,6 +159,9 @@ class BadData : public TrainingTest {
         EXPECT_THAT(segfold_last_error(),
                     testing::ContainsRegex("position " + std::to_string(position) + "([^0-9]|$)"));
       });
+      if (GetParam() != kDLCUDA || good.options.validate || position != 64) continue;
+      problem.options.validate = false;
+      expect_bad_data(problem, {"an earlier call", segfold_operator_name(good.op), name});
     }
   }
 

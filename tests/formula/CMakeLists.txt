@@ -33,7 +33,7 @@ endfunction()
 function(segfold_add_formula_client_test name)
   segfold_add_formula_test(${name} ${ARGN})
   set(path "${PROJECT_BINARY_DIR}/python" "${PROJECT_SOURCE_DIR}/tests/named"
-    "${PROJECT_SOURCE_DIR}/tools/bench/compare")
+    "${PROJECT_SOURCE_DIR}/tools/bench/compare" "${PROJECT_SOURCE_DIR}/tools/gpu_check")
   list(JOIN path : path)
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT "PYTHONPATH=${path}"
     "SEGFOLD_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" "SEGFOLD_DLPACK=${SEGFOLD_DLPACK_INCLUDE}")

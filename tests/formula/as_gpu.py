@@ -4,6 +4,7 @@ The interpreter faults outside the driver's allocations. So results are made the
 copied there with their strides.
 """
 
+import contextlib
 import ctypes as c
 import importlib.util
 import math
@@ -15,6 +16,7 @@ from pathlib import Path
 import torch
 
 DL_CUDA, STREAM = 2, 0x5EED0
+cuda = None  # the driver, once installed
 capsule_pointer = c.PYFUNCTYPE(c.c_void_p, c.py_object, c.c_char_p)(
     ("PyCapsule_GetPointer", c.pythonapi)
 )
@@ -32,25 +34,43 @@ def load_extension():
     return c.CDLL(path)
 
 
+@contextlib.contextmanager
+def context():
+    primary = c.c_void_p()
+    cuda.cuDevicePrimaryCtxRetain(c.byref(primary), 0)
+    cuda.cuCtxPushCurrent_v2(primary)
+    yield
+    cuda.cuCtxPopCurrent_v2(c.byref(primary))
+
+
+@context()
+def call(function, *arguments):
+    assert function(*arguments) == 0
+
+
+def on_device(count, dtype):
+    if count == 0:
+        return torch.empty(0, dtype=dtype)
+    size, address = count * dtype.itemsize, c.c_void_p()
+    call(cuda.cuMemAlloc_v2, c.byref(address), c.c_size_t(size))
+    memory = (c.c_char * size).from_address(address.value)
+    weakref.finalize(memory, call, cuda.cuMemFree_v2, address).atexit = False
+    return torch.frombuffer(memory, dtype=dtype)
+
+
+def place(tensor):
+    """A copy with the same strides, and as far from a multiple of 16 bytes."""
+    tensor, strides = tensor.detach().resolve_neg(), tensor.stride()
+    last = sum((n - 1) * stride for n, stride in zip(tensor.shape, strides, strict=True))
+    span, gap = (last + 1, tensor.data_ptr() % 16 // tensor.itemsize) if tensor.numel() else (0, 0)
+    copy = on_device(gap + span, tensor.dtype)[gap:].copy_(tensor.as_strided([span], [1]))
+    return copy.as_strided(tensor.shape, strides)
+
+
 def install():
+    global cuda
     cuda = load_extension()
     from segfold._frameworks import toolkit
-
-    def in_context(function, *arguments):
-        context = c.c_void_p()
-        cuda.cuDevicePrimaryCtxRetain(c.byref(context), 0)
-        cuda.cuCtxPushCurrent_v2(context)
-        assert function(*arguments) == 0
-        cuda.cuCtxPopCurrent_v2(c.byref(context))
-
-    def on_device(count, dtype):
-        if count == 0:
-            return torch.empty(0, dtype=dtype)
-        size, address = count * dtype.itemsize, c.c_void_p()
-        in_context(cuda.cuMemAlloc_v2, c.byref(address), c.c_size_t(size))
-        memory = (c.c_char * size).from_address(address.value)
-        weakref.finalize(memory, in_context, cuda.cuMemFree_v2, address).atexit = False
-        return torch.frombuffer(memory, dtype=dtype)
 
     def loan(tensor):
         capsule = torch.utils.dlpack.to_dlpack(tensor)
@@ -59,11 +79,7 @@ def install():
 
     def lend(_, tensor, writable, stream):
         assert not writable
-        tensor, strides = tensor.detach().resolve_neg(), tensor.stride()
-        last = sum((n - 1) * stride for n, stride in zip(tensor.shape, strides, strict=True))
-        span = last + 1 if tensor.numel() else 0
-        copy = on_device(span, tensor.dtype).copy_(tensor.as_strided([span], [1]))
-        return loan(copy.as_strided(tensor.shape, strides))
+        return loan(place(tensor))
 
     def allocate(_, like, shape, dtype, stream):
         flat = on_device(math.prod(shape), getattr(torch, dtype))

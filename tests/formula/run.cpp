@@ -110,6 +110,7 @@ class Runner {
     const size_t bytes = prepared().workspace_size(call);
     place("the workspace", core::Type::u8, {static_cast<int64_t>(bytes)}, nullptr);
     prepared().run(call, find("the workspace")->data, bytes);
+    if (const auto cuda = core::stock_registry().cuda) cuda().check(nullptr);
     for (const auto& tensor : std::span(outline_.tensors).subspan(outline_.inputs)) deliver(tensor);
     return prepared().explain(call);
   }

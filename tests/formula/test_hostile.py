@@ -50,13 +50,15 @@ def run(backend, text, inputs, **options):
 
 @pytest.mark.parametrize("name", FORMULAS)
 def test_wild_ids(backend, name):
-    """A CPU's checks stop them, unless they are padding or come with their groups."""
+    """The checks stop them, unless they are padding or come with their groups. A GPU's come late."""
     random = np.random.default_rng(0)
     for edge in (0, 1):
         inputs = inputs_with(random, lambda count, *kind: wild(random, count, NODES, *kind))
         with pytest.raises(driver.RefusalError, match=r"must be below 5, but position \d+ holds"):
             run(backend, FORMULAS[name], inputs, edge=edge, validate=True)
-        with contextlib.suppress(*[] if backend in driver.GPUS else [driver.RefusalError]):
+        with (
+            contextlib.nullcontext() if backend == "opencl" else pytest.raises(driver.RefusalError)
+        ):
             run(backend, FORMULAS[name], inputs, edge=edge)
 
 

@@ -10,7 +10,6 @@
 #include <utility>
 
 #include "tests/gpu/cuda_rules.hpp"
-#include "tests/gpu/ptx/interpreter.hpp"
 
 // NOLINTBEGIN(readability-*,performance-no-int-to-ptr): names and signatures are those of cuda.h.
 
@@ -48,7 +47,8 @@ struct State {
   std::vector<Event> events;
   Failure failure;
   ptx::Allocations allocations;
-  int pools = 0;
+  int pools = 0, host_allocations = 0;
+  ptx::Counts counts{};
   std::optional<uint64_t> seed;  // of the next launch, if kernels run
   std::string sound, planted;
 };
@@ -127,7 +127,9 @@ std::vector<CUcontext>& context_stack() {
   return stack;
 }
 
-int live_allocations() { return static_cast<int>(state().allocations.size()); }
+int live_allocations() {
+  return static_cast<int>(state().allocations.size()) - state().host_allocations;
+}
 
 int live_pools() { return state().pools; }
 
@@ -135,6 +137,8 @@ void interpret() {
   const char* seed = std::getenv("SEGFOLD_PTX_SEED");
   state().seed = seed == nullptr ? 1 : std::stoull(seed);
 }
+
+void segfold_take_counts(ptx::Counts* counts) { *counts = std::exchange(state().counts, {}); }
 
 void plant_fault(const std::string& text, const std::string& replacement) {
   state().sound = text;
@@ -261,7 +265,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_
                              shared_bytes,
                              parameters,
                              state().allocations,
-                             (*state().seed)++});
+                             (*state().seed)++,
+                             state().counts});
     }
     for (size_t i = 0; i < function->is_wide.size(); ++i) {
       if (parameters[i] == nullptr) return CUDA_ERROR_INVALID_VALUE;
@@ -283,6 +288,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr* memory, size_t bytes, CUmemoryPool
                                  CUstream stream) {
   return record("cuMemAllocFromPoolAsync", stream, [&] {
     if (pool != reinterpret_cast<CUmemoryPool>(current())) return CUDA_ERROR_INVALID_VALUE;
+    ++state().counts.allocations;
     return allocate(memory, bytes);
   });
 }
@@ -293,6 +299,12 @@ CUresult cuMemFreeAsync(CUdeviceptr memory, CUstream stream) {
 
 CUresult cuMemAlloc(CUdeviceptr* memory, size_t bytes) {
   return record("cuMemAlloc", nullptr, [&] { return allocate(memory, bytes); });
+}
+
+CUresult cuMemHostAlloc(void** memory, size_t bytes, unsigned) {
+  const std::scoped_lock lock(state().mutex);
+  ++state().host_allocations;
+  return allocate(reinterpret_cast<CUdeviceptr*>(memory), bytes);
 }
 
 CUresult cuMemFree(CUdeviceptr memory) { return cuMemFreeAsync(memory, nullptr); }
@@ -323,7 +335,10 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
 CUresult cuCtxSynchronize() { return cuStreamSynchronize(nullptr); }
 
 CUresult cuStreamSynchronize(CUstream stream) {
-  return record("cuStreamSynchronize", stream, [] { return CUDA_SUCCESS; });
+  return record("cuStreamSynchronize", stream, [] {
+    ++state().counts.waits;
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute, void*) { return CUDA_SUCCESS; }

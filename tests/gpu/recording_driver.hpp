@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/gpu/ptx/interpreter.hpp"
+
 namespace segfold::test::recording {
 
 inline constexpr int kDevices = 2;
@@ -35,6 +37,9 @@ int live_pools();
 // From now on, launches run on the interpreter in ptx/ and no event is kept. SEGFOLD_PTX_SEED
 // chooses the order of threads.
 void interpret();
+
+// Those of the interpreter since the last call.
+extern "C" void segfold_take_counts(ptx::Counts* counts);
 
 // Until the next call, kernels are interpreted with each `text` in their PTX replaced.
 void plant_fault(const std::string& text, const std::string& replacement);

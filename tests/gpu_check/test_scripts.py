@@ -36,7 +36,11 @@ def run(folder, changes, steps=""):
     ("changes", "steps", "faults"),
     [
         ({}, "", []),
-        ({"python3": "exit 1"}, "", ["autograd", "jit", "fused", "torch", "jax"]),
+        (
+            {"python3": "exit 1"},
+            "",
+            ["counted", "autograd", "jit", "layers", "fused", "torch", "jax"],
+        ),
         ({"compute-sanitizer": "exit 127"}, "", ["memcheck", "racecheck"]),
         ({"contract-test": "echo '[  PASSED  ] 0 tests.'"}, "", ["contract", "large"]),
         ({"cub-peers": "exit 1"}, "torch named", ["torch"]),

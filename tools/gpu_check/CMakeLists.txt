@@ -57,9 +57,17 @@ set(binaries
   bin/named-test $<TARGET_FILE:segfold_cuda_named_test>
   python/segfold/_native.abi3.so $<TARGET_FILE:segfold_portable_python>
   python/segfold/segfold-kernels $<TARGET_FILE:segfold-kernels>)
+set(by_hand ${PROJECT_BINARY_DIR}/by_hand.ptx)
+set(counts ${CMAKE_CURRENT_BINARY_DIR}/counts.json)
 add_custom_target(gpu-check
+  COMMAND ${CMAKE_COMMAND} -E env SEGFOLD_BY_HAND=${by_hand}
+          SEGFOLD_INTERPRETED_EXTENSION=$<TARGET_FILE:segfold_ptx_python>
+          SEGFOLD_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache
+          PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}:${PROJECT_SOURCE_DIR}/tools/bench/compare
+          ${Python_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/tests/formula/count_rows.py ${counts}
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_BINARY_DIR}/gpu-check -DSTRIP=${CMAKE_STRIP}
           -DPYTHON=${Python_EXECUTABLE} -DRETARGET=$<TARGET_FILE:segfold_retarget>
           -DHALIDE=$<TARGET_FILE_DIR:Halide::Halide> "-DBINARIES=${binaries}"
-          -P ${CMAKE_CURRENT_SOURCE_DIR}/pack.cmake
+          "-DCOUNTED=${by_hand};${counts}" -P ${CMAKE_CURRENT_SOURCE_DIR}/pack.cmake
   USES_TERMINAL VERBATIM)
+add_dependencies(gpu-check segfold_by_hand_ptx segfold_python)

@@ -1,6 +1,6 @@
 # Packs the folder that is copied to a GPU machine.
 #   cmake -DFOLDER=... -DSTRIP=... -DPYTHON=... -DRETARGET=... -DHALIDE=...
-#         "-DBINARIES=PLACE;FILE;PLACE;FILE..." -P pack.cmake
+#         "-DBINARIES=PLACE;FILE;PLACE;FILE..." "-DCOUNTED=FILE;FILE" -P pack.cmake
 set(here ${CMAKE_CURRENT_LIST_DIR})
 set(root ${here}/../../)
 set(python ${FOLDER}/python)
@@ -18,6 +18,7 @@ while(BINARIES)
   # The script says where the library is, and the build tree is not there.
   file(RPATH_REMOVE FILE ${FOLDER}/${place})
 endwhile()
+file(COPY ${COUNTED} DESTINATION ${python})
 file(COPY ${here}/run ${here}/table.awk DESTINATION ${FOLDER})
 file(COPY ${here}/ ${here}/../bench/compare/ ${root}runtime/python/segfold
   DESTINATION ${python} FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
@@ -36,7 +37,8 @@ endforeach()
 
 message(STATUS "Rehearsing the Python steps on the CPU")
 set(ENV{SEGFOLD_CACHE_DIR} ${rehearsed})
-foreach(script "package_check.py;torch" "package_check.py;jax" fused_rows.py)
+foreach(script "package_check.py;torch" "package_check.py;jax" counted_rows.py layers_check.py
+    fused_rows.py)
   execute_process(COMMAND ${PYTHON} -B ${script} --rehearse
     WORKING_DIRECTORY ${python} OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
 endforeach()

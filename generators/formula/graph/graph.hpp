@@ -69,7 +69,8 @@ struct Value {
     return {operands.begin() + 1 + std::ssize(into), operands.end() - (has_second() ? 1 : 0)};
   }
   [[nodiscard]] bool has_second() const {
-    return reducer == Reducer::decayed_sum || reducer == Reducer::kth;
+    return reducer == Reducer::decayed_sum || reducer == Reducer::kth ||
+           reducer == Reducer::softmax_sum;
   }
   [[nodiscard]] bool is_sort() const { return reducer == Reducer::rank || reducer == Reducer::kth; }
   // A scan or a sort, which takes each group's elements as a sequence.

@@ -38,6 +38,10 @@ void expand(Graph& graph);
 // Rewrites each kth as a sum over ranks: all, or only where those ranks are needed anyway.
 void select_by_ranks(Graph& graph, bool always);
 
+// Makes one reduction of a softmax and the sums that it weighs, if nothing else needs it. The
+// values in `kept` stay as they are.
+void join_softmaxes(Graph& graph, const std::vector<Id>& kept);
+
 // Marks the sums that are matrix products. The term of each is then one side times the other, and
 // a side is 0 wherever a condition on a free axis leaves the term out.
 void tile_products(Graph& graph);

@@ -33,9 +33,9 @@ Loads loads_of(const Graph& graph, const Placed& stage, const std::set<Id>& held
 
 // The most values that its state may have.
 int planes_of(const Value& reduction) {
-  return reduction.reducer == Reducer::user                                       ? 5
-         : reduction.reducer == Reducer::var || reduction.reducer == Reducer::std ? 3
-                                                                                  : 2;
+  constexpr std::array kOfThree = {Reducer::var, Reducer::std, Reducer::softmax_sum};
+  if (reduction.reducer == Reducer::user) return 5;
+  return std::ranges::count(kOfThree, reduction.reducer) > 0 ? 3 : 2;
 }
 
 bool share_a_pass(const Value& a, const Value& b) {

@@ -19,6 +19,7 @@ constexpr double kKeep = 16;    // the same in cache
 constexpr double kPack = 12;    // a bool, written as a bit and read back
 constexpr double kRepeats = 6;  // the multiple of the least work at which memory stops mattering
 constexpr double kTile = 96;    // the elements of a matrix product that are made together
+constexpr double kThreadColumns = 4;  // that a GPU's thread takes
 // Halide's time grows faster than a kernel does, so one that has this much takes no more.
 constexpr int kMostCode = 4000;
 
@@ -29,9 +30,6 @@ struct Cost {
   void add(const Cost& other, double times = 1) {
     *this = {arithmetic + times * other.arithmetic, loads + times * other.loads,
              gathers + times * other.gathers};
-  }
-  [[nodiscard]] double memory(bool is_gathered) const {
-    return kLanes * gathers + loads * (is_gathered ? kLanes : 1);
   }
 };
 
@@ -86,7 +84,7 @@ bool is_narrow(const Graph& graph, const Axes& axes) {
 
 class Placer {
  public:
-  Placer(Graph& graph, bool may_pack) : graph_(graph), may_pack_(may_pack) {}
+  Placer(Graph& graph, Device device) : graph_(graph), device_(device) {}
 
   std::vector<Nest> run() && {
     const std::vector<Id> needed = graph_.needed(graph_.roots(), true);
@@ -110,6 +108,11 @@ class Placer {
     std::set<int> readers = {};
   };
 
+  // A GPU's threads each load for themselves, so an id adds only its own load.
+  [[nodiscard]] double memory(const Cost& cost, bool is_gathered) const {
+    const double gather = device_ == Device::gpu ? 2 : kLanes;
+    return gather * cost.gathers + cost.loads * (is_gathered ? gather : 1);
+  }
   [[nodiscard]] bool is_given(Id id) const {
     return graph_[id].operands.empty() || graph_.saved.contains(id);
   }
@@ -120,7 +123,7 @@ class Placer {
   // Wide bools, such as an extreme's winners, whose bits are narrow and save gathers.
   [[nodiscard]] bool can_pack(Id id) const {
     const Value& value = graph_[id];
-    if (!may_pack_ || costs_.at(id).gathers == 0 || value.kind != Kind::call ||
+    if (device_ != Device::cpu || costs_.at(id).gathers == 0 || value.kind != Kind::call ||
         value.type != core::Type::boolean || value.axes.size() < 2 ||
         graph_.constant_size({value.axes.back()}) < kLine)
       return false;
@@ -189,19 +192,28 @@ class Placer {
   }
 
   // The work of computing it at each of these places. What a row's columns share is computed once
-  // for them all, but without vectors. Unrolled columns share all that they can.
+  // for them all, but without vectors. Unrolled columns share all that they can. On a GPU only a
+  // thread's own columns share.
   [[nodiscard]] double work(Id id, const std::vector<int>& uses, const Cost& cost) const {
     double total = 0;
     std::set<int> unrolled;
     for (const int number : uses) {
       const Use& use = uses_[number];
+      if (device_ == Device::gpu) {
+        const bool is_shared =
+            use.width >= kThreadColumns &&
+            (use.columns.empty() || !contains(graph_[id].axes, use.columns.back()));
+        total += use.count / (is_shared ? kThreadColumns : 1) *
+                 (cost.arithmetic + memory(cost, use.is_gathered));
+        continue;
+      }
       const bool is_shared = use.width > 1 && !overlap(graph_[id].axes, use.columns);
       const double count = use.count / (is_shared ? use.width : 1);
       if (use.is_unrolled && !use.is_gathered && count == graph_.typical_size(graph_[id].axes) &&
           !unrolled.insert(use.stage).second)
         continue;
       const double slowness = is_shared && !use.is_unrolled ? kLanes : 1;
-      total += count * (slowness * cost.arithmetic + cost.memory(use.is_gathered));
+      total += count * (slowness * cost.arithmetic + memory(cost, use.is_gathered));
     }
     return total;
   }
@@ -209,7 +221,7 @@ class Placer {
   // The same of computing it once, holding it at this price, and loading it at those places.
   [[nodiscard]] double work_if_held(Id id, const std::vector<int>& uses, double price) const {
     const Cost& cost = costs_.at(id);
-    return graph_.typical_size(graph_[id].axes) * (cost.arithmetic + cost.memory(false) + price) +
+    return graph_.typical_size(graph_[id].axes) * (cost.arithmetic + memory(cost, false) + price) +
            work(id, uses, {.loads = 1});
   }
 
@@ -232,8 +244,7 @@ class Placer {
     const Cost& cost = costs_.at(id);
     const bool is_gathered =
         std::ranges::any_of(uses, [&](int use) { return uses_[use].is_gathered; });
-    double saved =
-        cost.arithmetic + cost.memory(is_gathered) - Cost{.loads = 1}.memory(is_gathered);
+    double saved = cost.arithmetic + memory(cost, is_gathered) - memory({.loads = 1}, is_gathered);
     // A block's loads come from cache, and matter only in an inner loop.
     if (price == kKeep &&
         work(id, uses, {.loads = 1}) < kLanes * graph_.typical_size(graph_[id].axes))
@@ -475,7 +486,7 @@ class Placer {
   }
 
   Graph& graph_;
-  bool may_pack_;
+  Device device_;
   std::map<Id, Cost> costs_;
   std::set<Id> shared_;                 // by several values, and small enough to store
   std::map<Id, std::set<int>> wanted_;  // the uses at which each value is needed
@@ -519,6 +530,6 @@ std::optional<std::vector<Id>> keys_of(Graph& graph, const Value& grouped, const
   return keys;
 }
 
-std::vector<Nest> place(Graph& graph, bool may_pack) { return Placer(graph, may_pack).run(); }
+std::vector<Nest> place(Graph& graph, Device device) { return Placer(graph, device).run(); }
 
 }  // namespace segfold::formula

@@ -22,8 +22,11 @@ struct Nest {
   std::vector<Placed> stages;
 };
 
+// What a forward pass saves is chosen for any.
+enum class Device : uint8_t { any, cpu, gpu };
+
 // In an order in which they can run.
-std::vector<Nest> place(Graph& graph, bool may_pack = false);
+std::vector<Nest> place(Graph& graph, Device device = Device::any);
 
 void join_finishes(Graph& graph, std::vector<Nest>& nests);
 

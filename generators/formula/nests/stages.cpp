@@ -52,13 +52,15 @@ bool suits(const Graph& graph, const Axes& columns, const Value& reduction) {
          });
 }
 
-// The values that an extreme's gradient computes again, and needs to the last bit.
+// The values that a derivative computes again to find winners or ties, and needs to the last bit.
 std::vector<Id> compared(const Graph& graph) {
+  constexpr std::array kOrders = {Reducer::min,    Reducer::max,    Reducer::argmin,
+                                  Reducer::argmax, Reducer::cummin, Reducer::cummax,
+                                  Reducer::rank,   Reducer::kth};
   std::vector<Id> elements;
   for (const Id id : graph.needed(graph.roots())) {
     const Value& value = graph[id];
-    if (value.kind == Kind::reduce && is_float(value.type) &&
-        (value.reducer == Reducer::min || value.reducer == Reducer::max))
+    if (std::ranges::count(kOrders, value.reducer) > 0 && is_float(graph[value.operands[0]].type))
       elements.push_back(value.operands[0]);
   }
   return graph.needed(elements);
@@ -72,11 +74,15 @@ class Cutter {
 
   Staged run(bool on_cpu) && {
     select_by_ranks(graph_, !on_cpu);
-    if (on_cpu) tile_products(graph_);
+    on_cpu ? tile_products(graph_) : join_softmaxes(graph_, compared(graph_));
     for (const Reach& reach : graph_.reaches) add_reach(reach);
     on_cpu_ = on_cpu;
     compared_ = compared(graph_);
-    std::vector<Nest> nests = place(graph_, on_cpu);
+    staged_.compares = !compared_.empty();
+    staged_.compares_reductions = std::ranges::any_of(compared_, [&](Id id) {
+      return graph_[id].kind == Kind::reduce && !graph_[id].is_grouped();
+    });
+    std::vector<Nest> nests = place(graph_, on_cpu ? Device::cpu : Device::gpu);
     join_finishes(graph_, nests);
     for (int number = 0; const int input : graph_.program.inputs) {
       const Named named = input_of(graph_, input);
@@ -654,6 +660,24 @@ std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, c
     }
   }
   return found;
+}
+
+GpuLanes gpu_lanes(const Graph& graph, int axis) {
+  const std::optional<int64_t> length = graph.constant_size({axis});
+  if (!length) return {kNestedLanes, 1};
+  const int64_t lanes = std::clamp<int64_t>(*length / kLeastVector, 1, kNestedLanes);
+  return {static_cast<int>(std::bit_floor<uint64_t>(lanes)),
+          *length % kLeastVector == 0 ? static_cast<int>(kLeastVector) : 1};
+}
+
+// All the threads must come to the same bits, whichever way round they combine.
+int threads_for(const Graph& graph, const Value& reduction) {
+  constexpr std::array kSymmetric = {Reducer::sum, Reducer::mean, Reducer::norm, Reducer::min,
+                                     Reducer::max};
+  const auto axis = contiguous_axis(graph, reduction, reduction.over);
+  const bool is_shared = reduction.kind == Kind::reduce && axis &&
+                         std::ranges::count(kSymmetric, reduction.reducer) > 0;
+  return is_shared ? gpu_lanes(graph, *axis).count : 1;
 }
 
 Recipe outline(const Program& program) {

@@ -257,6 +257,10 @@ SEGFOLD_API segfold_status segfold_run(const segfold_call* call, const segfold_o
 SEGFOLD_API segfold_status segfold_output_shape(const segfold_call* call, int32_t index,
                                                 int32_t* rank, int64_t shape[SEGFOLD_MAX_RANK]);
 
+/* On CUDA, bad ids, offsets and indices are reported by the first later call that sees the fault.
+ * This waits for the stream, or with NULL for all work on the GPUs in use, and reports any. */
+SEGFOLD_API segfold_status segfold_check(void* stream);
+
 /* The largest id + 1, or 0 if no id is above -1. On CUDA it waits for the stream. */
 SEGFOLD_API segfold_status segfold_count_segments(const DLTensor* ids, void* stream,
                                                   int64_t* num_segments);

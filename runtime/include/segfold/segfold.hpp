@@ -378,6 +378,9 @@ inline Explanation explain(const Call& call, const Options& options = {}) {
   return {found.variant, found.reason, found.scratch_bytes};
 }
 
+// Waits for the stream, or for all work on the GPUs in use, and throws if any ids were bad.
+inline void check(void* stream = nullptr) { detail::check(segfold_check(stream)); }
+
 // The largest id + 1. On CUDA it waits for the stream.
 inline int64_t count_segments(const Tensor& ids, void* stream = nullptr) {
   const DLTensor tensor = ids.dlpack();

@@ -11,12 +11,13 @@ A Formula fuses gathers, arithmetic and reductions. Both have gradients in PyTor
 import typing as _typing
 
 # Each kind of array makes itself known to the core.
-from segfold import _cupy_arrays, _jax_arrays, _numpy_arrays, _torch_arrays  # noqa: F401  # isort: skip
+from segfold import _cupy_arrays, _jax_arrays, _numpy_arrays, _torch_arrays  # isort: skip
 from segfold import _native, _operators
 from segfold._formula import Formula as Formula
 from segfold._grouping import Segments as Segments
 from segfold._native import FormulaError as FormulaError
 from segfold._native import Tuning as Tuning
+from segfold._native import check as check
 from segfold._native import get_threads as get_threads
 from segfold._native import set_threads as set_threads
 from segfold._options import Options as Options
@@ -28,4 +29,4 @@ if _typing.TYPE_CHECKING:
 else:
     globals().update(_operators.OPERATORS)
     __all__ = ["Formula", "FormulaError", "Options", "Segments", "Tuning"]
-    __all__ += ["get_threads", "set_threads", *_operators.OPERATORS]
+    __all__ += ["check", "get_threads", "set_threads", *_operators.OPERATORS]

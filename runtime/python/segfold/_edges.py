@@ -1,4 +1,5 @@
-"""A PyTorch edge_index, arranged for formulas once for as long as it lives unchanged."""
+"""A PyTorch edge_index, arranged for formulas. A CPU does that once for as long as it lives
+unchanged. A GPU does it in each call, as it could not tell a change without a wait."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +11,6 @@ import segfold
 import segfold.torch
 from segfold._grouping import Segments, _assemble
 from segfold._torch_arrays import Torch
-from segfold._torch_private import version_of
 
 
 class Edges(NamedTuple):
@@ -28,20 +28,11 @@ class _Known:
 
     def __init__(self, edge_index: Tensor) -> None:
         self.arranged: dict[object, list[Tensor]] = {}
-        # PyTorch counts neither NumPy's writes nor those to an inference tensor.
-        is_counted = not (edge_index.is_cpu or edge_index.is_inference())
-        self.copy = None if is_counted else edge_index.clone()
-        self.stamp = self._stamp(edge_index)
-
-    def _stamp(self, edge_index: Tensor) -> object:
-        writes = (edge_index.data_ptr(), version_of(edge_index)) if self.copy is None else None
-        return edge_index.shape, edge_index.dtype, edge_index.device, writes
+        self.copy = edge_index.clone()  # PyTorch counts neither NumPy's writes nor those to .data
 
     def is_of(self, edge_index: Tensor) -> bool:
-        return self.stamp == self._stamp(edge_index) and (
-            self.copy is None
-            or int(segfold.equal_count(self.copy, edge_index)) == edge_index.numel()
-        )
+        is_alike = (self.copy.shape, self.copy.dtype) == (edge_index.shape, edge_index.dtype)
+        return is_alike and int(segfold.equal_count(self.copy, edge_index)) == edge_index.numel()
 
 
 _known: Any = WeakIdKeyDictionary()
@@ -54,12 +45,18 @@ def check_range(name: str, ids: Tensor, count: int) -> None:
             raise IndexError(f"{name} must be in the interval [0, {count}), but one is {extreme}")
 
 
+def _checked(name: str, ids: Tensor, count: int) -> Tensor:
+    """On a GPU a bad id becomes `count`, which the grouping refuses."""
+    if Torch(torch).on_gpu(ids):
+        return ids.masked_fill((ids < 0) | (ids > count), count).int()
+    check_range(f"the {name} in edge_index", ids, count)
+    return ids.int()
+
+
 def _arrange(src: Tensor, dst: Tensor, sources: int, targets: int, loops: bool) -> list[Tensor]:
-    check_range("the sources in edge_index", src, sources)
-    check_range("the targets in edge_index", dst, targets)
-    src, dst = src.int(), dst.int()
+    src, dst = _checked("sources", src, sources), _checked("targets", dst, targets)
     if loops:
-        is_loop = src == dst
+        is_loop = (src == dst) & (src < min(sources, targets))
         added = torch.arange(min(sources, targets), dtype=src.dtype, device=src.device)
         src, dst = (torch.cat([ids.masked_fill(is_loop, -1), added]) for ids in (src, dst))
     order, dst_offsets = segfold.group_segments(dst, targets)
@@ -70,18 +67,20 @@ def _arrange(src: Tensor, dst: Tensor, sources: int, targets: int, loops: bool) 
 def _recall(
     edge_index: Tensor, source_row: int, sources: int, targets: int, loops: bool
 ) -> list[Tensor]:
+    src, dst = edge_index[source_row], edge_index[1 - source_row]
+    if Torch(torch).on_gpu(edge_index):
+        return _arrange(src, dst, sources, targets, loops)
     known: _Known | None = _known.get(edge_index)
     key = source_row, sources, targets, loops
     with torch.inference_mode(False):  # or training could not save what evaluation has made
         if known is None or not known.is_of(edge_index):
             known = _known[edge_index] = _Known(edge_index)
         if key not in known.arranged:
-            src, dst = edge_index[source_row], edge_index[1 - source_row]
             known.arranged[key] = _arrange(src, dst, sources, targets, loops)
     return known.arranged[key]
 
 
-@torch.library.custom_op("segfold::edges", mutates_args=(), tags=(torch.Tag.cudagraph_unsafe,))
+@torch.library.custom_op("segfold::edges", mutates_args=())
 def _recall_in_graph(
     edge_index: Tensor, source_row: int, sources: int, targets: int, loops: bool
 ) -> list[Tensor]:

@@ -88,8 +88,9 @@ class Program(Operation):
         import_path = [os.fsencode(Path(folder).absolute()) for folder in sys.path]
         self.runner = _native.FormulaRunner(
             self.parsed,
-            {k: v for k, v in options.items() if k != "bad_ids"},
+            {k: v for k, v in options.items() if k not in ("bad_ids", "knobs")},
             tuned,
+            options.get("knobs", "-"),
             os.fsencode(_WORKER),
             import_path,
         )

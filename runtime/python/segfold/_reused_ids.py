@@ -10,9 +10,10 @@ from torch import Tensor
 
 import segfold
 from segfold import _programs
-from segfold import _torch_private as private
 from segfold._operations import Arrays, Sizes
+from segfold._torch_arrays import Torch
 
+_KIT = Torch(torch)
 _SAMPLE_BYTES = 256
 _memcmp = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)(
     ("memcmp", ctypes.CDLL(None))
@@ -43,10 +44,13 @@ def _forget(_: object = None) -> None:
 
 
 def _grouped(ids: Tensor, count: int, rule: str) -> list[Tensor | None]:
+    if _KIT.on_gpu(
+        ids
+    ):  # where a comparison would wait. The formula refuses an id that is too large
+        wrapped = torch.where(ids < 0, ids + count, ids) if rule == "wrap" else ids
+        kept = wrapped.clamp(max=count).masked_fill(wrapped < 0, -1 if rule == "pad" else count)
+        return [kept.int(), None, None]
     least = {"raise": 0, "wrap": -count, "pad": -(2**63)}[rule]
-    if not ids.is_cpu:  # where reading a value would wait
-        private.check_later(torch, ((ids >= least) & (ids < count)).all(), "index out of bounds")
-        return [torch.where(ids < 0, ids + count, ids) if rule == "wrap" else ids, None, None]
     ids = ids.contiguous()
     kind, address, length = (ids.shape, ids.dtype, count, rule), ids.data_ptr(), ids.nbytes
     key = kind, ctypes.string_at(address + length // 2, min(length // 2, _SAMPLE_BYTES))

@@ -90,11 +90,6 @@ def pytree(torch: Any) -> Any:
     return torch.utils._pytree
 
 
-def version_of(tensor: Any) -> int:
-    """How many times PyTorch has written to it."""
-    return int(tensor._version)
-
-
 def has_storage(torch: Any, tensor: Any) -> bool:
     """A batch of tensors has none, under either of PyTorch's two kinds of vmap."""
     return bool(torch._C._has_storage(tensor))
@@ -143,8 +138,3 @@ def find_backend(torch: Any, name: str) -> Any:
 
 def inductor(torch: Any, module: Any, examples: Any, options: Any, mode: str | None) -> Any:
     return torch._TorchCompileInductorWrapper(mode, options, None)(module, examples)
-
-
-def check_later(torch: Any, holds: Any, message: str) -> None:
-    """On the device, with no wait."""
-    torch._assert_async(holds, message)

@@ -129,7 +129,8 @@ class Aggregation(nn.Aggregation):
             return self.unfused(x, index, ptr, dim_size, dim)
         if ptr is None:
             assert index is not None
-            if Torch(torch).is_traced(index):  # the operator refuses an id that is too large
+            # The operator refuses an id that is too large.
+            if Torch(torch).is_traced(index) or Torch(torch).on_gpu(index):
                 index = index.long().masked_fill(index < 0, dim_size)
             else:
                 check_range("index", index, dim_size)

@@ -111,7 +111,7 @@ class _Segments:
         ends = self.keys
         if self.has_no_ids:
             size = 0 if size is None else size
-        elif _KIT.is_traced(ends) or (size is not None and not ends.is_cpu):
+        elif _KIT.is_traced(ends) or (size is not None and _KIT.on_gpu(ends)):
             size = ends.max().item() + 1 if size is None else size
             # Without a wait only the operator can check, and to it an id below 0 is padding.
             self.keys = ends.long().masked_fill(ends < 0, _TOO_LARGE)
@@ -446,7 +446,7 @@ def gather_csr(src: Tensor, indptr: Tensor, out: Tensor | None = None) -> Tensor
         rows: Any = out.size(dim)
     else:
         rows = indptr.flatten()[-1].item() if src.numel() > 0 else 0
-    if offsets.is_cpu and not _KIT.is_traced(offsets) and bool((segments.sizes() < 0).any()):
+    if not (_KIT.on_gpu(offsets) or _KIT.is_traced(offsets)) and bool((segments.sizes() < 0).any()):
         raise ValueError("gather_csr: indptr must not decrease")
     starts = offsets.new_zeros((*offsets.shape[:-1], rows + 1), dtype=torch.int32)
     starts[..., 0] = -1

@@ -58,6 +58,16 @@ target_link_libraries(segfold_ptx_python
 # PyTorch brings NVIDIA's runtime, which must not take the stand-in's place.
 target_link_options(segfold_ptx_python PRIVATE LINKER:-Bsymbolic)
 segfold_add_formula_client_test(ptx.torch ptx-run segfold_ptx_formula_driver --backend cuda
-  test_clients.py test_torch.py -k torch)
-set_property(TEST ptx.torch APPEND PROPERTY
-  ENVIRONMENT "SEGFOLD_INTERPRETED_EXTENSION=$<TARGET_FILE:segfold_ptx_python>")
+  test_clients.py test_gpu_calls.py test_torch.py -k "torch or gpu")
+
+# With products apart from sums, as the interpreter needs.
+set(by_hand "${PROJECT_BINARY_DIR}/by_hand.ptx")
+add_custom_command(OUTPUT "${by_hand}"
+  COMMAND "${CMAKE_CUDA_COMPILER}" -ptx -arch=sm_80 -fmad=false -o "${by_hand}"
+          "${PROJECT_SOURCE_DIR}/tools/gpu_check/by_hand.cu"
+  DEPENDS "${PROJECT_SOURCE_DIR}/tools/gpu_check/by_hand.cu")
+add_custom_target(segfold_by_hand_ptx ALL DEPENDS "${by_hand}")
+segfold_add_formula_client_test(ptx.costs ptx-cost segfold_ptx_formula_driver --backend cuda
+  test_gpu_costs.py)
+set_property(TEST ptx.torch ptx.costs APPEND PROPERTY ENVIRONMENT
+  "SEGFOLD_INTERPRETED_EXTENSION=$<TARGET_FILE:segfold_ptx_python>" "SEGFOLD_BY_HAND=${by_hand}")

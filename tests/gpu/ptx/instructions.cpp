@@ -1,5 +1,6 @@
 // What each instruction does, as NVIDIA's PTX ISA describes it. One that Segfold's kernels and
-// CUB's sort do not use is left out, and so is one whose result the ISA does not fix.
+// CUB's sort do not use is left out, and so is one whose result the ISA does not fix, but for the
+// power of two in attention.
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -259,7 +260,9 @@ Step find(const Steps& steps, std::string_view name) {
   return found == steps.end() ? nullptr : found->second;
 }
 
-template <bool up>
+enum class Shuffle : uint8_t { up, index, butterfly };
+
+template <Shuffle mode>
 void shuffle(Instruction& i, const Lanes& lanes) {
   std::array<U32, kWarp> offered{};
   lanes.for_each([&](Thread t) { offered[t.index & 31] = t.get<U32>(i.x[1]); });
@@ -268,8 +271,10 @@ void shuffle(Instruction& i, const Lanes& lanes) {
     const int given = t.get<int>(i.x[2]) & 31;
     const int segment = t.get<int>(i.x[3]) >> 8 & 31;
     const int limit = (lane & segment) | (t.get<int>(i.x[3]) & 31 & ~segment);
-    const int source = up ? lane - given : (lane & segment) | (given & ~segment);
-    const bool valid = up ? source >= limit : source <= limit;
+    const int source = mode == Shuffle::up      ? lane - given
+                       : mode == Shuffle::index ? (lane & segment) | (given & ~segment)
+                                                : lane ^ given;
+    const bool valid = mode == Shuffle::up ? source >= limit : source <= limit;
     if (valid && (lanes.mask >> source & 1) == 0) throw std::runtime_error("no such lane");
     t.put(i.x[0], offered[valid ? source : lane]);
     t.put(i.valid, valid);
@@ -290,6 +295,12 @@ bool decode_plain(Instruction& i, std::string_view name) {
       {"ret", {exit, nullptr}},
       {"exit", {exit, nullptr}},
       {"membar.cta", {onward, [](Instruction&, const Lanes&) {}}},
+      {"bfi.b32", {onward, pure([](U32 a, U32 b, U32 start, U32 length) {
+                     const U64 mask = ((U64{1} << std::min(length, 32U)) - 1)
+                                      << std::min(start, 32U);
+                     return U32((U64{a} << std::min(start, 32U) & mask) | (b & ~mask));
+                   })}},
+      {"ex2.approx.f32", {onward, pure([](float a) { return std::exp2(a); })}},
       {"abs.f16", {onward, pure([](uint16_t a) { return a & 0x7fff; })}},
       {"neg.f16", {onward, pure([](uint16_t a) { return a ^ 0x8000; })}},
       {"setp.eq.f16", {onward, pure([](Half a, Half b) { return a == b; })}},
@@ -314,8 +325,9 @@ bool decode_plain(Instruction& i, std::string_view name) {
       {"bar.sync", {wait_for_block, nullptr}},
       {"bar.red.or.pred", {wait_for_block, nullptr}},
       {"bar.warp.sync", {wait_for_warp, nullptr}},
-      {"shfl.sync.up.b32", {wait_for_warp, shuffle<true>}},
-      {"shfl.sync.idx.b32", {wait_for_warp, shuffle<false>}},
+      {"shfl.sync.up.b32", {wait_for_warp, shuffle<Shuffle::up>}},
+      {"shfl.sync.bfly.b32", {wait_for_warp, shuffle<Shuffle::butterfly>}},
+      {"shfl.sync.idx.b32", {wait_for_warp, shuffle<Shuffle::index>}},
       {"vote.sync.ballot.b32", {wait_for_warp, ballot}},
       {"vote.ballot.sync.b32", {wait_for_warp, ballot}},
   };

@@ -19,13 +19,23 @@ std::shared_ptr<Function> parse(std::string_view module, std::string_view entry)
 // The end of each allocation, by its start. Device addresses are the host's.
 using Allocations = std::map<uint64_t, uint64_t>;
 
+// What a GPU would pay for.
+struct Counts {
+  uint64_t launches, waits, allocations;  // the last from a pool
+  uint64_t instructions;                  // issued for a warp, even where no lane's guard holds
+  uint64_t lanes;                         // that were at those
+  uint64_t lines;                         // of 128 bytes, in each request to global memory
+  uint64_t longest_warp;                  // in instructions
+};
+
 struct Launch {
   std::array<unsigned, 3> blocks;
   std::array<unsigned, 3> threads;
   size_t shared_bytes;
   void** parameters;
   const Allocations& allocations;
-  uint64_t seed;  // of the order of blocks and threads
+  uint64_t seed;   // of the order of blocks and threads
+  Counts& counts;  // are added to
 };
 
 // One call at a time.

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <utility>
 
 namespace segfold::test::ptx {
 namespace {
+
+constexpr uint64_t kLine = 128;
 
 [[noreturn]] void fault(const char* what) { throw std::runtime_error(what); }
 
@@ -32,6 +35,7 @@ struct Warp {
   Lanes all;
   uint32_t alive = 0;
   std::vector<Path> running, waiting;
+  uint64_t instructions = 0;
 };
 
 // The accesses to a piece of shared memory since it was last ordered.
@@ -113,15 +117,21 @@ struct Block {
         while (!warp.running.empty() || release_lanes(warp)) advance(warp);
       }
     } while (release_barrier());
+    for (Warp& warp : warps) {
+      launch.counts.longest_warp = std::max(launch.counts.longest_warp, warp.instructions);
+      launch.counts.instructions += std::exchange(warp.instructions, 0);
+    }
   }
 
   // Runs the earliest path until it turns, waits, or meets the next.
-  static void advance(Warp& warp) {
+  void advance(Warp& warp) const {
     auto [at, mask] = warp.running.back();
     warp.running.pop_back();
     const Instruction* meeting = warp.running.empty() ? nullptr : warp.running.back().at;
     for (Lanes lanes = warp.all; at != meeting; ++at) {
       lanes.mask = mask;
+      ++warp.instructions;
+      launch.counts.lanes += std::popcount(mask);
       if (at->guard != kTrue) lanes.mask = lanes.where(at->guard) ^ (at->negated ? mask : 0);
       if (lanes.mask == 0) continue;
       if (at->flow == Flow::onward) {
@@ -259,6 +269,15 @@ Places locate(Space space, Instruction& instruction, const Lanes& lanes, int bas
     bits |= address;
   });
   if ((bits & (bytes - 1)) != 0) fault("a misaligned access");
+  if (space == Space::global) {
+    std::array<uint64_t, kWarp> lines{};
+    auto* end = lines.begin();
+    lanes.for_each([&](Thread thread) {
+      const uint64_t line = reinterpret_cast<uint64_t>(places[thread.index & 31]) / kLine;
+      if (std::find(lines.begin(), end, line) == end) *end++ = line;
+    });
+    block.launch.counts.lines += end - lines.begin();
+  }
   if (space == Space::global && instruction.footprint->take(low, high, bytes)) return places;
   lanes.for_each([&](Thread thread) {
     std::byte*& place = places[thread.index & 31];
@@ -274,6 +293,7 @@ Places locate(Space space, Instruction& instruction, const Lanes& lanes, int bas
 
 void run(Function& function, const Launch& launch) {
   Block block(function, launch);
+  ++launch.counts.launches;
   std::vector<uint64_t> numbers(volume(launch.blocks));
   std::iota(numbers.begin(), numbers.end(), 0);
   std::ranges::shuffle(numbers, block.random);
