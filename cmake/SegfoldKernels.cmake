@@ -57,7 +57,7 @@ function(_segfold_kernel_flags flags_variable files_variable)
 endfunction()
 
 # segfold_add_kernel(NAME OPERATOR op TYPE type ...), or with FORMULA file in place of the operator,
-# makes the library NAME, whose header is NAME.h. docs/named-kernels.md has the keywords.
+# makes the library NAME, with NAME.h and NAME.hpp. docs/named-kernels.md has the keywords.
 function(segfold_add_kernel name)
   get_property(command GLOBAL PROPERTY SEGFOLD_BUILD_COMMAND)
   get_property(depends GLOBAL PROPERTY SEGFOLD_BUILD_DEPENDS)
@@ -91,7 +91,8 @@ function(segfold_add_kernel name)
   endif()
 
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/segfold_kernels")
-  set(outputs "${folder}/lib${name}.a" "${folder}/${name}.h" "${folder}/${name}.json")
+  set(outputs "${folder}/lib${name}.a" "${folder}/${name}.h" "${folder}/${name}.hpp"
+    "${folder}/${name}.json")
   set(depfile "")
   if("REDUCER" IN_LIST ARGN)
     set(depfile DEPFILE "${folder}/${name}.d")

@@ -23,6 +23,6 @@ segfold_add_kernel(logsumexp OPERATOR csr_segment REDUCER logsumexp.cpp TYPE flo
 segfold_add_kernel(variance  OPERATOR segment REDUCER variance.cpp TYPE float32 SHAPE ?)
 
 add_executable(app main.cpp)
-target_compile_features(app PRIVATE cxx_std_17)
+target_compile_features(app PRIVATE cxx_std_20)
 target_link_libraries(app PRIVATE max_256 max_16x16 max_1024 max_64x32 max_float max_fixed
   least any_row matches ranks sumsq logsumexp variance Segfold::segfold_static)

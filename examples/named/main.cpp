@@ -8,57 +8,35 @@
 #include <random>
 #include <segfold/segfold.hpp>
 
-#include "any_row.h"
-#include "least.h"
-#include "logsumexp.h"
-#include "matches.h"
-#include "max_1024.h"
-#include "max_16x16.h"
-#include "max_256.h"
-#include "max_64x32.h"
-#include "max_fixed.h"
-#include "max_float.h"
-#include "ranks.h"
-#include "sumsq.h"
-#include "variance.h"
+#include "any_row.hpp"
+#include "least.hpp"
+#include "logsumexp.hpp"
+#include "matches.hpp"
+#include "max_1024.hpp"
+#include "max_16x16.hpp"
+#include "max_256.hpp"
+#include "max_64x32.hpp"
+#include "max_fixed.hpp"
+#include "max_float.hpp"
+#include "ranks.hpp"
+#include "sumsq.hpp"
+#include "variance.hpp"
 
 namespace {
 
+namespace kernels = segfold::kernels;
 using segfold::Shape;
 using Floats = std::vector<float>;
 using Ints = std::vector<int>;
 
 constexpr int kRows = 128;
 
-// A DLTensor over a container, for as long as the expression that makes it.
-class View {
- public:
-  template <class Container>
-  View(Container& values, const Shape& shape) : shape_(shape) {
-    using Element = std::remove_const_t<typename Container::value_type>;
-    tensor_.data = const_cast<Element*>(values.data());
-    tensor_.device = {kDLCPU, 0};
-    tensor_.ndim = static_cast<int>(shape.size());
-    tensor_.dtype = segfold::type_of<Element>();
-    tensor_.shape = const_cast<int64_t*>(shape_.data());
-  }
-  View(const View&) = delete;
-  View& operator=(const View&) = delete;
-  operator const DLTensor*() const { return &tensor_; }  // NOLINT(google-explicit-constructor)
-
- private:
-  Shape shape_;
-  DLTensor tensor_{};
-};
-
-void check(const char* name, segfold_status status, bool right) {
-  // With the static library, every kernel's messages are also the library's.
-  if (status != SEGFOLD_OK) throw segfold::Error(status, segfold_last_error());
+void check(const char* name, bool right) {
   if (!right) throw std::runtime_error(std::string(name) + ": a wrong result");
   std::cout << name << ": ok\n";
 }
 
-// float16 has no standard C++17 type. These serve normal numbers, and drop the low bits.
+// float16 has no standard C++20 type. These serve normal numbers, and drop the low bits.
 segfold::Float16 to_half(float value) {
   int exponent = 0;
   const float fraction = std::frexp(std::max(std::abs(value), 0x1p-14F), &exponent);
@@ -95,8 +73,8 @@ Ints sorted_ids(int segments) {
 }
 
 // kernel(data, ids, out)
-template <class T, class Kernel>
-void check_max(const char* name, const Kernel& kernel, const Shape& in, const Shape& out,
+template <class T>
+void check_max(const char* name, const auto& kernel, const Shape& in, const Shape& out,
                const Ints& ids) {
   const size_t width = in.elements() / kRows;
   const Floats values = normal_values(in.elements());
@@ -107,30 +85,40 @@ void check_max(const char* name, const Kernel& kernel, const Shape& in, const Sh
   }
   const std::vector<T> data = stored_as<T>(values);
   std::vector<T> result(out.elements());
-  const segfold_status status = kernel(View(data, in), View(ids, {kRows}), View(result, out));
+  kernel(segfold::Tensor(data, in), ids, segfold::MutableTensor(result, out));
   const auto bytes = [](const std::vector<T>& all) {
     return std::string(reinterpret_cast<const char*>(all.data()), all.size() * sizeof(T));
   };
-  check(name, status, bytes(result) == bytes(stored_as<T>(expected)));
+  check(name, bytes(result) == bytes(stored_as<T>(expected)));
+}
+
+template <class Arguments>
+auto by_name(void (*kernel)(const Arguments&)) {
+  return [kernel](const auto& data, const Ints& ids, const auto& out) {
+    kernel({.data = data, .ids = ids, .out = out});
+  };
 }
 
 void check_segment_max() {
   using Half = segfold::Float16;
-  check_max<Half>("max_256", max_256, {kRows, 256}, {5, 256}, sorted_ids(5));
-  check_max<Half>("max_16x16", max_16x16, {kRows, 16, 16}, {6, 16, 16}, sorted_ids(6));
-  check_max<Half>("max_1024", max_1024, {kRows, 1024}, {4, 1024}, sorted_ids(4));
-  check_max<Half>("max_64x32", max_64x32, {kRows, 64, 32}, {9, 64, 32}, sorted_ids(9));
+  check_max<Half>("max_256", by_name(kernels::max_256), {kRows, 256}, {5, 256}, sorted_ids(5));
+  check_max<Half>("max_16x16", by_name(kernels::max_16x16), {kRows, 16, 16}, {6, 16, 16},
+                  sorted_ids(6));
+  check_max<Half>("max_1024", by_name(kernels::max_1024), {kRows, 1024}, {4, 1024}, sorted_ids(4));
+  check_max<Half>("max_64x32", by_name(kernels::max_64x32), {kRows, 64, 32}, {9, 64, 32},
+                  sorted_ids(9));
 
-  using Tensor = const DLTensor*;
-  const auto into_8 = [](Tensor data, Tensor ids, Tensor out) {
-    return max_float(data, ids, out, /*num_segments=*/8);
+  const auto into_8 = [](const auto& data, const Ints& ids, const auto& out) {
+    kernels::max_float({.data = data, .ids = ids, .num_segments = 8, .out = out});
   };
   check_max<float>("max_float", into_8, {kRows, 256}, {8, 256}, sorted_ids(8));
 
   Ints in_file;  // as in ids.npy
   int id = 0;
   for (const int rows : {20, 1, 43, 0, 30, 9, 25}) in_file.insert(in_file.end(), rows, id++);
-  const auto without_ids = [](Tensor data, Tensor, Tensor out) { return max_fixed(data, out); };
+  const auto without_ids = [](const auto& data, const Ints&, const auto& out) {
+    kernels::max_fixed({.data = data, .out = out});
+  };
   check_max<float>("max_fixed", without_ids, {kRows, 1024}, {7, 1024}, in_file);
 }
 
@@ -142,34 +130,41 @@ void check_least() {
   Floats expected(data.begin() + 15, data.begin() + 45);
   expected.insert(expected.end(), 15, FLT_MAX);
   expected.insert(expected.end(), data.begin(), data.begin() + 15);
-  const auto status = least(View(data, {4, 5, 3}), View(ids, {4}), View(out, {4, 5, 3}), 4);
-  check("least", status, out == expected);
+  const auto least = [&](const Shape& shape) {
+    kernels::least({.data = {data, shape}, .ids = ids, .num_segments = 4, .out = {out, shape}});
+  };
+  least({4, 5, 3});
+  check("least", out == expected);
 
   Floats stock(60);
   segfold::unsorted_segment_min({data, {4, 5, 3}}, ids, 4, {stock, {4, 5, 3}});
-  check("the stock library", SEGFOLD_OK, stock == expected);
+  check("the stock library", stock == expected);
 
-  const auto refusal = least(View(data, {4, 3, 5}), View(ids, {4}), View(out, {4, 3, 5}), 4);
-  check(least_last_error(), SEGFOLD_OK, refusal == SEGFOLD_INVALID_ARGUMENT);
+  try {
+    least({4, 3, 5});
+  } catch (const segfold::Error& error) {
+    return check(error.what(), error.status() == SEGFOLD_INVALID_ARGUMENT);
+  }
+  check("a wrong shape", false);
 }
 
 void check_dense() {
   const std::array<bool, 6> flags = {true, true, true, false, false, false};
   std::array<bool, 3> rows{};
-  segfold_status status = any_row(View(flags, {3, 2}), View(rows, {3}));
-  check("any_row", status, rows == std::array{true, true, false});
+  kernels::any_row({.out = rows, .x = {flags, {3, 2}}});
+  check("any_row", rows == std::array{true, true, false});
 
   const Ints a = {1, 20, 5};
   const Ints b = {2, 20, 5};
   Ints count(1);
-  status = matches(View(a, {3}), View(b, {3}), View(count, {1}));
-  check("matches", status, count[0] == 2);
+  kernels::matches({.a = a, .b = b, .out = count});
+  check("matches", count[0] == 2);
 
   const Ints table = {0, 3, 9, 9, 10, 1, 2, 3, 4, 5};
   const Ints values = {2, 4, 9, 0, 2, 6};
   Ints places(6);
-  status = ranks(View(table, {2, 5}), View(values, {2, 3}), View(places, {2, 3}));
-  check("ranks", status, places == Ints{1, 2, 4, 0, 2, 5});
+  kernels::ranks({.out = {places, {2, 3}}, .sorted = {table, {2, 5}}, .values = {values, {2, 3}}});
+  check("ranks", places == Ints{1, 2, 4, 0, 2, 5});
 }
 
 bool near(const Floats& result, const Floats& expected) {
@@ -188,15 +183,16 @@ void check_reducers() {
     expected[ids[i / kWidth] * kWidth + i % kWidth] += data[i] * data[i];
   }
   Floats squares(expected.size());
-  auto status = sumsq(View(data, {kRows, 64}), View(ids, {kRows}), View(squares, {5, 64}), 5);
-  check("sumsq", status, near(squares, expected));
+  kernels::sumsq(
+      {.data = {data, {kRows, 64}}, .ids = ids, .num_segments = 5, .out = {squares, {5, 64}}});
+  check("sumsq", near(squares, expected));
 
   // exp(1000) is far past float32.
   const Floats scores = {1000, 1000, -1000, 0, 1};
   const Ints offsets = {0, 3, 3, 5};
   Floats totals(3);
-  status = logsumexp(View(scores, {5}), View(offsets, {4}), View(totals, {3}));
-  check("logsumexp", status,
+  kernels::logsumexp({.data = scores, .offsets = offsets, .out = totals});
+  check("logsumexp",
         near(totals, {1000 + std::log(2.0F), -INFINITY, std::log(1 + std::exp(1.0F))}));
 
   // Two segments: 1 and 3, and then 1 to 100.
@@ -206,8 +202,8 @@ void check_reducers() {
   Ints owners(102, 1);
   owners[0] = owners[1] = 0;
   Floats spreads(2);
-  status = variance(View(values, {102}), View(owners, {102}), View(spreads, {2}), 2);
-  check("variance", status, near(spreads, {1, 833.25}));
+  kernels::variance({.data = values, .ids = owners, .num_segments = 2, .out = spreads});
+  check("variance", near(spreads, {1, 833.25}));
 }
 
 }  // namespace

@@ -17,7 +17,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "attend.h"
+#include "attend.hpp"
 
 namespace {
 
@@ -123,10 +123,6 @@ double median_ms(const Body& body) {
   return times[times.size() / 2];
 }
 
-void check(segfold_status status) {
-  if (status != SEGFOLD_OK) throw std::runtime_error(attend_last_error());
-}
-
 // Groups the edges once, and then runs the layer.
 void run(const Graph& graph, Layer& layer) {
   const int nodes = graph.nodes;
@@ -135,26 +131,17 @@ void run(const Graph& graph, Layer& layer) {
   const double grouping_ms =
       median_ms([&] { segfold::group_segments(graph.dst, nodes, order, offsets); });
 
-  // A DLTensor points into its view, which must outlast it.
-  const std::array<segfold::Tensor, 8> views = {{{layer.a, {nodes, kHeads}},
-                                                 graph.src,
-                                                 {layer.b, {nodes, kHeads}},
-                                                 graph.dst,
-                                                 order,
-                                                 offsets,
-                                                 {layer.v, {nodes, kHeads, kFeatures}},
-                                                 {layer.out, {nodes, kHeads, kFeatures}}}};
-  std::array<DLTensor, views.size()> tensors{};
-  std::ranges::transform(views, tensors.begin(), &segfold::Tensor::dlpack);
-  const auto call = [&](auto function, auto... more) {
-    const auto& [a, src, b, dst, dst_order, dst_offsets, v, out] = tensors;
-    check(function(&a, &src, &b, &dst, &dst_order, &dst_offsets, &v, &out, more...));
+  const segfold::kernels::attend_arguments given = {
+      .a = {layer.a, {nodes, kHeads}},
+      .b = {layer.b, {nodes, kHeads}},
+      .dst = {graph.dst, order, offsets},
+      .out = {layer.out, {nodes, kHeads, kFeatures}},
+      .src = graph.src,
+      .v = {layer.v, {nodes, kHeads, kFeatures}},
   };
-
-  size_t bytes = 0;
-  call(attend_workspace_size, &bytes);
+  const size_t bytes = segfold::kernels::attend_workspace_size(given);
   std::vector<char> workspace(bytes);
-  const double ms = median_ms([&] { call(attend_with_workspace, workspace.data(), bytes); });
+  const double ms = median_ms([&] { segfold::kernels::attend(given, workspace.data(), bytes); });
 
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);

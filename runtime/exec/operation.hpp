@@ -78,6 +78,7 @@ struct Operation {
 
   const Catalog& catalog;
   const Operator& op;
+  const char* subject = op.name;  // for a fault that a later call reports
   Signature signature;
   segfold_options options;  // without its pointers
   Route route;

@@ -18,6 +18,16 @@ FormulaArguments::FormulaArguments(const Recipe& recipe, DLDevice device, const 
   for (int number = 0; number < std::ssize(tensors); ++number) {
     const bool is_input = number < recipe.inputs;
     const Recipe::Tensor& wanted = recipe.tensors[number];
+    if (is_input && call.inputs[number] == nullptr && number < std::ssize(call.groups) &&
+        wanted.range >= 0 && call.groups[number].offsets != nullptr &&
+        call.groups[number].order == nullptr) {
+      if (wanted.type != Type::i32)
+        fail(SEGFOLD_INVALID_ARGUMENT, "offsets alone stand only for int32 ids, which ",
+             wanted.name, " are not");
+      groups[number].lacks_ids = true;
+      read_groups(number, call.groups[number]);
+      continue;
+    }
     read(is_input ? call.inputs[number] : call.results[number - recipe.inputs], wanted.name,
          wanted.type, tensors[number], !is_input);
     extents.read(number,
@@ -47,7 +57,11 @@ void FormulaArguments::read_groups(int input, const GivenGroups& given) {
     return;
   }
   Tensor& offsets = groups[input].offsets.emplace();
-  read(given.offsets, "the offsets of " + id.name, Type::i32, offsets, false);
+  const std::string name = "the offsets of " + id.name;
+  const uint32_t types = kIndexTypes | info(Type::u32).bit() | info(Type::u64).bit();
+  read(given.offsets, name, type_of(*given.offsets, name.c_str(), types), offsets, false);
+  offsets.type =
+      offsets.bytes() == 4 ? Type::i32 : Type::i64;  // one that turns negative is too large
   if (offsets.shape.rank != 1 || offsets.count == 0) {
     fail(SEGFOLD_INVALID_ARGUMENT, "the offsets of ", id.name,
          " must have shape [segments + 1], but have ", offsets.shape);

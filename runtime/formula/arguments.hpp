@@ -10,6 +10,7 @@ namespace segfold::core {
 struct FormulaArguments {
   struct Groups {
     std::optional<Tensor> order, offsets;
+    bool lacks_ids = false;  // so its tensor is empty
   };
 
   FormulaArguments(const Recipe& recipe, DLDevice device, const FormulaCall& call);

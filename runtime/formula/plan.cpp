@@ -53,6 +53,13 @@ FormulaPlan::FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const
   planner.used = end;
   place_tensors(planner);
   place_scratch(planner);
+  for (int tensor = 0; tensor < recipe.inputs; ++tensor) {
+    const FormulaArguments::Groups& given = arguments.groups[tensor];
+    if (!given.offsets) continue;
+    Listed& own = listed_[tensor] = {IdOperand(planner, *given.offsets)};
+    if (given.order) own.order.emplace(planner, *given.order);
+    if (!own.offsets.is_int32()) own.narrowed = planner.take(4 * own.offsets.count());
+  }
   for (const NestPlan& plan : nests_) {
     if (plan.nest.key >= 0) plan_key(planner, plan);
   }
@@ -118,7 +125,7 @@ void FormulaPlan::place_tensors(Planner& planner) {
       place.given.emplace(planner, arguments_.tensors[number]);
       // In a smaller call it may be empty.
       if (planner.bounding()) planner.take(place.width * arguments_.tensors[number].bytes());
-    } else {
+    } else if (!lacks_ids(number) || is_read(number)) {
       place.slice = planner.take(bytes_of(number));
     }
   }
@@ -174,16 +181,60 @@ HostIds FormulaPlan::on_cpu(const Bound& bound, int tensor) const {
   return {ids.data, ids.type, ids.count, operation_.threads};
 }
 
+bool FormulaPlan::lacks_ids(int tensor) const {
+  return tensor < recipe_.inputs && arguments_.groups[tensor].lacks_ids;
+}
+
+bool FormulaPlan::is_read(int tensor) const {
+  return std::ranges::any_of(recipe_.stages, [&](const Recipe::Stage& stage) {
+    return std::ranges::count(stage.reads, tensor) > 0;
+  });
+}
+
+// Offsets that stand for their ids must take in every row. The ids are made if a kernel reads them.
+Groups FormulaPlan::listed(const Bound& bound, int tensor) const {
+  const Run& run = bound.run;
+  const auto& [given, order, narrowed] = listed_.at(tensor);
+  const int64_t rows = flat(tensor, nullptr).count, segments = given.count() - 1;
+  given.values().load(run);
+  if (order) order->load(run);
+  auto* offsets = given.is_int32() ? reinterpret_cast<int32_t*>(given.values().at(run))
+                                   : run.at<int32_t>(narrowed);
+  if (!given.is_int32() || lacks_ids(tensor)) given.check(run, Role::offsets, rows);
+  if (!given.is_int32()) given.narrow(run, rows, offsets);
+  if (!lacks_ids(tensor))
+    return {offsets, order ? reinterpret_cast<const int32_t*>(order->at(run)) : nullptr, true};
+
+  const auto from = [&](int64_t first, int64_t count) {
+    return Tensor{.data = reinterpret_cast<std::byte*>(offsets + first),
+                  .type = Type::i32,
+                  .count = count,
+                  .shape = {1, {count}},
+                  .strides = {1}};
+  };
+  for (const auto& [at, wanted] : {std::pair<int64_t, int64_t>(0, 0), {segments, rows}}) {
+    const auto words = [&] {
+      return "the offsets of " + recipe_.tensors[tensor].name +
+             " must run from 0 to the number of rows";
+    };
+    int32_t found = 0;
+    if (!operation_.checks_values()) {
+      watch_ids(run, operation_, from(at, 1), {words(), wanted, wanted});
+    } else if (run.read(&found, offsets + at, sizeof found), found != wanted) {
+      fail(SEGFOLD_INVALID_DATA, words(), ", ", rows, ", but position ", at, " holds ", found);
+    }
+  }
+  Planner unused(operation_, call_);
+  if (const Tensor ends = from(1, segments); is_read(tensor) && rows > 0)
+    IdOperand(unused, ends).to_ids(run, rows, bound.data<int32_t>(tensor));
+  return {offsets, nullptr, true};
+}
+
 void FormulaPlan::plan_key(Planner& planner, const NestPlan& plan) {
   const int tensor = plan.nest.key;
   const auto [at, is_new] = keys_.try_emplace(tensor, Key{plan.last().items()});
   Key& key = at->second;
-  if (tensor < recipe_.inputs && arguments_.groups[tensor].offsets) {
-    const auto& [order, offsets] = arguments_.groups[tensor];
-    if (is_new) key.offsets.emplace(planner, *offsets);
-    if (is_new && order) key.order.emplace(planner, *order);
-    return;
-  }
+  if (listed_.contains(tensor)) return;
   if (is_new) key.made = planner.take(4 * (key.segments + 1));
   if (key.sorter || (plan.last().scatters() && !planner.bounding())) return;
   const Tensor ids = flat(tensor, nullptr);
@@ -197,14 +248,10 @@ void FormulaPlan::group(const Bound& bound, const NestPlan& plan, Groups& groups
   const Run& run = bound.run;
   const int tensor = plan.nest.key;
   const Key& key = keys_.at(tensor);
-  const auto loaded = [&](const Operand& operand) {
-    operand.load(run);
-    return reinterpret_cast<const int32_t*>(operand.at(run));
-  };
   auto* order = run.at<int32_t>(key.made);
   auto* offsets = order + (key.sorter ? flat(tensor, nullptr).count : 0);
-  if (key.offsets) {
-    groups = {loaded(*key.offsets), key.order ? loaded(*key.order) : nullptr, true};
+  if (listed_.contains(tensor)) {
+    groups = listed(bound, tensor);
   } else if (run.gpu == nullptr && is_sorted(on_cpu(bound, tensor))) {
     offsets_of_sorted(on_cpu(bound, tensor), key.segments, offsets);
     groups = {offsets, nullptr};
@@ -225,7 +272,7 @@ void FormulaPlan::check_groups(const Bound& bound, int tensor) const {
         .data = reinterpret_cast<std::byte*>(const_cast<int32_t*>(bound.groups.offsets)),
         .type = Type::i32,
         .count = segments + 1};
-    return watch_ids(run, operation_, "a formula", offsets,
+    return watch_ids(run, operation_, offsets,
                      {"the offsets of " + recipe_.tensors[tensor].name +
                           " must not decrease, and must lie within the rows",
                       0, values.count, offsets.count});
@@ -259,8 +306,8 @@ void FormulaPlan::check_range(const Bound& bound, int tensor) const {
   const Tensor values = flat(tensor, bound.tensors[tensor].data);
   const int64_t range = extents_[id.range];
   if (!operation_.checks_values()) {
-    return watch_ids(bound.run, operation_, "a formula", values,
-                     {id.name + " must be below its range", INT64_MIN, range - 1});
+    return watch_ids(bound.run, operation_, values,
+                     {id.name + " must be below its range" + kDropHint, INT64_MIN, range - 1});
   }
   std::vector<int64_t> copy(bound.run.gpu != nullptr ? pieces(values.count * values.bytes(), 8)
                                                      : 0);
@@ -283,7 +330,7 @@ void FormulaPlan::run(Bound& bound, const NestPlan& plan, std::set<int>& uncheck
       plan.last().scatters() && (bound.groups.offsets == nullptr || bound.groups.index != nullptr);
   const bool can_watch = bound.run.gpu == nullptr && plan.nest.block < 0 &&
                          !plan.last().is_empty() && stage.kind < Recipe::Kind::scan;
-  const bool checks_groups = is_new_key && keys_.at(key).offsets && arguments_.checks_groups;
+  const bool checks_groups = is_new_key && listed_.contains(key) && arguments_.checks_groups;
   Watch watch;
   if (checks_groups && can_watch && !scatters) {
     watch.key = on_cpu(bound, key);
@@ -343,6 +390,9 @@ void FormulaPlan::run(const Run& run) const {
     if (has_range(number)) unchecked.insert(number);
   }
   std::map<int, Groups> groups;
+  for (const auto& [tensor, given] : listed_) {
+    if (lacks_ids(tensor)) groups[tensor] = listed(bound, tensor);
+  }
   for (const NestPlan& plan : nests_) {
     const int key = plan.nest.key;
     const bool is_new_key = key >= 0 && !groups.contains(key);
@@ -397,7 +447,7 @@ std::string FormulaPlan::explain() const {
     for (size_t s = 0; s < plan.stages.size(); ++s) text += explain(plan.stages[s], plan.plan(s));
   }
   for (const auto& [tensor, key] : keys_) {
-    text += concat(recipe_.tensors[tensor].name, key.offsets  ? " comes grouped\n"
+    text += concat(recipe_.tensors[tensor].name, listed_.contains(tensor) ? " comes grouped\n"
                                                  : key.sorter ? " is grouped in each call\n"
                                                               : " needs no sort\n");
   }

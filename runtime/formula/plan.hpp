@@ -24,12 +24,18 @@ class FormulaPlan {
     Slice slice;  // if it is not given, or is empty
   };
 
+  // An id's groups, from the caller.
+  struct Listed {
+    IdOperand offsets;
+    std::optional<Operand> order;
+    Slice narrowed;
+  };
+
   // The rows of each segment, for the stages that have one tensor as their key.
   struct Key {
     int64_t segments = 0;
-    std::optional<Operand> order, offsets;  // from the caller
-    std::optional<Sorter> sorter;           // unless every stage scatters
-    Slice made;                             // an order if it has a sorter, and then offsets
+    std::optional<Sorter> sorter;  // unless every stage scatters
+    Slice made;                    // an order if it has a sorter, and then offsets
   };
 
   [[nodiscard]] int64_t bytes_of(int tensor) const;
@@ -38,6 +44,9 @@ class FormulaPlan {
   void check_reach(const Recipe::Reach& reach) const;
   void place_tensors(Planner& planner);
   void place_scratch(Planner& planner);
+  [[nodiscard]] bool lacks_ids(int tensor) const;
+  [[nodiscard]] bool is_read(int tensor) const;
+  [[nodiscard]] Groups listed(const Bound& bound, int tensor) const;
   void plan_key(Planner& planner, const NestPlan& plan);
   [[nodiscard]] Tensor flat(int tensor, const void* data) const;
   [[nodiscard]] HostIds on_cpu(const Bound& bound, int tensor) const;
@@ -54,6 +63,7 @@ class FormulaPlan {
   std::vector<Place> places_;
   Extents extents_;  // with the rows of each block
   std::deque<NestPlan> nests_;
+  std::map<int, Listed> listed_;
   std::map<int, Key> keys_;
 };
 

@@ -12,6 +12,7 @@ struct PreparedFormula::Parts {
         tables(registry),
         catalog(tables),
         operation(catalog, grouping(tables), {{Type::i32}, device}, &options) {
+    operation.subject = "a formula";
     for (size_t k = 0; k < entries.size(); ++k) {
       const Recipe::Kernel& kernel = recipe.kernels[k];
       kernels.push_back({kernel.name.c_str(), entries[k],

@@ -4,11 +4,10 @@
 
 namespace segfold::core {
 
-void watch_ids(const Run& run, const Operation& operation, std::string_view subject,
-               const Tensor& ids, const IdRule& rule) {
+void watch_ids(const Run& run, const Operation& operation, const Tensor& ids, const IdRule& rule) {
   uint64_t* const word = run.gpu->fault_word(run.queue.ordinal);
   if (word == nullptr) return;
-  const int32_t tag = fault_tag(concat(subject, " on this GPU failed: ", rule.words));
+  const int32_t tag = fault_tag(concat(operation.subject, " on this GPU failed: ", rule.words));
   const bool is_unsigned = info(ids.type).dlpack().code == kDLUInt;
   for (int64_t first = 0; first < ids.count; first += kMaxExtent) {
     const int64_t count = std::min(kMaxExtent, ids.count - first);

@@ -13,7 +13,6 @@ struct IdRule {
 };
 
 // Launches the kernel, for dense integers of any type.
-void watch_ids(const Run& run, const Operation& operation, std::string_view subject,
-               const Tensor& ids, const IdRule& rule);
+void watch_ids(const Run& run, const Operation& operation, const Tensor& ids, const IdRule& rule);
 
 }  // namespace segfold::core

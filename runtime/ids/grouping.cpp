@@ -51,9 +51,9 @@ void IdOperand::check(const Run& run, Role role, int64_t limit, int64_t batches)
     if (is_ids) {
       rule.words = concat("ids must ", is_sorted ? "not decrease" : "",
                           is_sorted && has_limit ? ", and must " : "",
-                          has_limit ? "be below num_segments" : "");
+                          has_limit ? concat("be below num_segments", kDropHint) : "");
     }
-    return watch_ids(run, *operation_, operation_->op.name,
+    return watch_ids(run, *operation_,
                      {.data = values_.at(run), .type = values_.type(), .count = count()}, rule);
   }
   std::vector<int64_t> copy;

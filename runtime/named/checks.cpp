@@ -69,6 +69,10 @@ core::Extents check_call(const Description& kernel, const core::Recipe& signatur
     const auto& [given, order, offsets] = arguments.tensors[i];
     const core::Recipe::Tensor& wanted = signature.tensors[i];
     const char* name = wanted.name.c_str();
+    if (given == nullptr && offsets != nullptr) {
+      check_device(*offsets, kernel.device, name);
+      continue;
+    }
     check_type(given, core::info(wanted.type).bit(), name);
     check_device(*given, kernel.device, name);
     core::Tensor tensor;

@@ -131,8 +131,8 @@ const core::PreparedFormula& prepare(const Description& kernel, State& state, DL
 void run_formula(const Description& kernel, State& state, const Arguments& arguments,
                  const Task& task) {
   const core::Extents known = check_call(kernel, state.signature, arguments);
-  const core::PreparedFormula& formula =
-      prepare(kernel, state, arguments.tensors[0].values->device, arguments.options);
+  const DLDevice device = arguments.tensors[state.signature.inputs].values->device;
+  const core::PreparedFormula& formula = prepare(kernel, state, device, arguments.options);
   const core::Recipe& recipe = formula.recipe();
   const std::vector<core::Recipe::Tensor>& given = state.signature.tensors;
 

@@ -27,8 +27,12 @@ Gather::Gather(Planner& planner, const Variant& variant, const Problem& problem,
 
 StateRows Gather::tails(const Run& run, const Tile& tile) const {
   const int64_t width = problem_.width;
-  return StateRows{run.at(tails_), &variant_.state, Planner::capacity(chunks_ * width),
-                   width,          chunks_,         width}
+  return StateRows{chunks_ > 0 ? run.at(tails_) : nullptr,
+                   &variant_.state,
+                   Planner::capacity(chunks_ * width),
+                   width,
+                   chunks_,
+                   width}
       .part(tile.items.first, tile.items.count, tile.columns.first, tile.columns.count);
 }
 

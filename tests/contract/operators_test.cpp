@@ -108,6 +108,7 @@ TEST_P(Operators, StayInsideTheirTensorsWhateverTheKeysHold) {
       Staged staged(device(), problem);
       EXPECT_THAT(staged.run(), testing::AnyOf(SEGFOLD_OK, SEGFOLD_INVALID_DATA))
           << problem.describe() << segfold_last_error();
+      EXPECT_THAT(segfold_check(nullptr), testing::AnyOf(SEGFOLD_OK, SEGFOLD_INVALID_DATA));
       EXPECT_TRUE(staged.inputs_are_untouched());
     }
   }

@@ -8,6 +8,7 @@
 #include "runtime/exec/error.hpp"
 #include "runtime/formula/extents.hpp"
 #include "runtime/formula/prepared.hpp"
+#include "runtime/internal.hpp"
 #include "runtime/jit/compiler.hpp"
 #include "runtime/jit/loader.hpp"
 #include "runtime/schema/types.hpp"

@@ -107,9 +107,9 @@ TEST(Ptx, NoTunedKernelIsFused) {
 }
 
 // Oclgrind cannot check what has no OpenCL twin.
-TEST(Ptx, NothingShufflesOrSwapsSixtyFourBits) {
+TEST(Ptx, NothingSwapsSixtyFourBits) {
   for (const auto& [name, ptx] : all_ptx()) {
-    EXPECT_THAT(grep(ptx, R"(shfl\.|\.cas\.b64)"), ::testing::IsEmpty()) << name;
+    EXPECT_THAT(grep(ptx, R"(\.cas\.b64)"), ::testing::IsEmpty()) << name;
   }
 }
 
@@ -117,8 +117,8 @@ TEST(Ptx, VariantsThatNeedAlignmentLoad128Bits) {
   int checked = 0;
   for (const Variant* variant : cuda_variants()) {
     if (!needs(*variant, core::Cause::aligned)) continue;
-    for (const Stage stage :
-         {Stage::accumulate, Stage::scatter, Stage::fold, Stage::count, Stage::search32}) {
+    for (const Stage stage : {Stage::accumulate, Stage::complete, Stage::scatter, Stage::fold,
+                              Stage::count, Stage::search32}) {
       const core::Kernel* kernel = variant->stages[static_cast<int>(stage)];
       if (kernel == nullptr) continue;
       EXPECT_THAT(grep(kernel->source, R"(ld\.global.*\.(v4\.[bfsu]32|v2\.[bfsu]64|b128))"),

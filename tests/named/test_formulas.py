@@ -1,5 +1,6 @@
 """Formulas as named kernels. The language itself is tested in tests/formula."""
 
+import json
 import re
 import subprocess
 from pathlib import Path
@@ -185,22 +186,92 @@ def test_a_formula_stays_text():
 
     flags = "--type float32 --gradient self,int --emit stmt,assembly"
     build(f"clean.fold {flags}")
-    made = ["libk.a", "k.h", "k.json", "k.stmt", "k.s"]
+    made = ["libk.a", "k.h", "k.hpp", "k.json", "k.stmt", "k.s"]
     clean = [Path(name).read_bytes() for name in made]
     kernel = Kernel(flags, path)
     assert [Path(name).read_bytes() for name in made] == clean
     assert not any(b"MARKER" in contents for contents in clean)
     assert not any(Path(name).exists() for name in "abc")
 
-    header = re.sub(r"/\*.*?\*/", "", Path("k.h").read_text(), flags=re.S)
-    assert not re.search(r"\b(self|for_|EOF|NULL)\b", header + Path("k.stmt").read_text())
-    for compiler in (["cc", "-xc", "-std=c99"], ["c++", "-xc++"]):
+    assert not re.search(r"\b(self|for_|EOF|NULL)\b", Path("k.stmt").read_text())
+    members = re.findall(r"> (\w+);", Path("k.hpp").read_text())[:7]
+    assert members == ["bytes", "EOF_", "int_", "NULL_", "out", "p0", "self"]
+    for compiler, header in [(["cc", "-xc", "-std=c99"], "k.h"), (["c++", "-xc++"], "k.hpp")]:
+        Path("user").write_text(f'#define self 1 +\n#include "{header}"\nint two = self 1;\n')
         strict = ["-pedantic", "-Wall", "-Werror", "-fsyntax-only", "-include", "stdio.h"]
-        subprocess.run([*compiler, *strict, *INCLUDES, "k.h"], check=True)
+        subprocess.run([*compiler, *strict, *INCLUDES, "user"], check=True)
 
     x, one, out = np.array([1, 2, 3], "float32"), np.ones((), "float32"), np.zeros(2, "float32")
     kernel(np.array([1, 0, 1], "int32"), x, x, x, one, one, out)
     assert_array_equal(out, [7, 16])
+
+
+def run(source, compiler="c++"):
+    """What the program prints, or None if it does not compile."""
+    path = Path("main.cpp" if compiler == "c++" else "main.c")
+    path.write_text(source)
+    flags = ["-std=c++20" if compiler == "c++" else "-std=c99", "-Wall", "-Wextra", "-Werror"]
+    link = json.loads(Path("k.json").read_text())["link"].split()
+    if subprocess.run([compiler, *flags, *INCLUDES, path, "-L.", *link, "-o", "main"]).returncode:
+        return None
+    return subprocess.check_output(["./main"], text=True)
+
+
+BY_NAME = """#include <cstdio>
+#include "k.hpp"
+int main() {
+  const std::vector<float> a = {10}, b = {1};
+  std::vector<float> y(1);
+  segfold::kernels::k({%s});
+  std::printf("%%g", y[0]);
+}
+"""
+IN_C = """#include <stdio.h>
+#include "k.h"
+int main(void) {
+  float v[] = {10, 1, 2, 0};
+  int64_t one = 1;
+  DLTensor t[4];
+  for (int i = 0; i < 4; ++i) t[i] = (DLTensor){v + i, {kDLCPU, 0}, i != 2, {2, 32, 1}, &one, 0, 0};
+  const segfold_status status = k_named(&(k_arguments){.y = t + 3, .c = t + 2, .b = t + 1, .a = t});
+  printf("%g", v[3] + status);
+}
+"""
+
+
+def test_arguments_by_name_do_not_follow_the_formulas_order():
+    for text in ("y[i] = a[i] - c * b[i]", "y[i] = -c * b[i] + a[i]"):
+        Path("k.fold").write_text(text)
+        build("k.fold --type float32")
+        assert run(BY_NAME % ".a = a, .b = b, .c = 2, .y = y") == run(IN_C, "cc") == "8"
+    for wrong in (
+        ".b = b, .a = a, .c = 2, .y = y",
+        ".a = a, .c = 2, .y = y",
+        ".a = a, .b = b, .c = 2, .y = a",
+        ".a = std::vector<double>{1}, .b = b, .c = 2, .y = y",
+    ):
+        assert run(BY_NAME % wrong) is None
+
+
+@pytest.mark.parametrize("target", ["", OPENCL])
+def test_offsets_need_no_ids(graph, random, target):
+    kernel = Kernel(f"conv.fold --type float32 --grouped dst --gradient x,w {target}")
+    _, w, x, src = graph
+    dst = np.sort(random.integers(1, NODES - 2, EDGES, dtype="int32"))
+    offsets, out = group(dst)[1], np.zeros_like(x)
+    for kind in ("int32", "uint32", "int64", "uint64"):
+        out[:] = np.nan
+        kernel(None, None, offsets.astype(kind), w, x, src, out)
+        assert_allclose(out, convolve(dst, w, x, src), atol=1e-5)
+    for wrong, message in [(offsets[::-1], "not decrease"), (offsets.clip(1), "run from 0 to the")]:
+        if target == "":
+            with pytest.raises(CallError, match=message):
+                kernel(None, None, wrong.astype("int64"), w, x, src, out)
+
+    kernel.name, d_x, d_w = "k_backward", np.zeros_like(x), np.zeros_like(w)
+    kernel(None, None, offsets, w, x, src, out, x, d_x, d_w)
+    assert_allclose(d_x, convolve(src, w, x, dst), atol=1e-5)
+    assert_allclose(d_w, (x[dst] * x[src]).sum(1) * (src >= 0), atol=1e-5)
 
 
 def test_knobs_can_be_forced():

@@ -123,6 +123,7 @@ def mock_modules():
             _len_torch_dispatch_stack=int,
             _len_torch_function_stack=int,
         ),
+        uint8="uint8",
         int32="int32",
         float32="float32",
         strided="strided",

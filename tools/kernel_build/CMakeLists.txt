@@ -33,8 +33,8 @@ if(TARGET segfold_cuda)
 endif()
 
 add_executable(segfold-build
-  build.cpp c_text.cpp calls.cpp choose.cpp interface.cpp known.cpp library.cpp main.cpp name.cpp
-  programs.cpp reducer.cpp shapes.cpp spec.cpp targets.cpp toolchain.cpp)
+  build.cpp by_name.cpp c_text.cpp calls.cpp choose.cpp interface.cpp known.cpp library.cpp
+  main.cpp name.cpp programs.cpp reducer.cpp shapes.cpp spec.cpp targets.cpp toolchain.cpp)
 # It runs no stock kernel, so a change to one does not make the named kernels again.
 segfold_add_registry(segfold_empty_registry)
 target_link_libraries(segfold-build PRIVATE

@@ -16,7 +16,9 @@ struct Parameter {
   std::string name;
   std::string c_type;
   std::string about;
-  bool is_users = false;  // a user chose the name, which then appears only in comments
+  bool is_users = false;     // a user chose the name, so no positional parameter has it
+  std::string element = {};  // of a tensor: the T of segfold::Argument<T>
+  bool is_grouped = false;   // an id, whose order and offsets follow
 };
 
 // A function, which has _workspace_size, _with_workspace and _last_error beside it.

@@ -135,7 +135,8 @@ Rows support_rows(const Spec& spec, core::Backend backend) {
   for (const uint32_t types : spec.types) packed |= types;
   if (spec.op->has_segments()) ids |= spec.types[spec.op->key_slot()];
   for (const Formula& each : spec.formulas) {
-    ids |= core::info(core::Type::i32).bit();  // as orders and offsets are
+    ids |= core::info(core::Type::i32).bit();                                  // as orders are
+    if (std::ranges::count(spec.grouped, true) > 0) ids |= core::kIndexTypes;  // as offsets may be
     for (const formula::Tensor& tensor : each.program.tensors) {
       packed |= core::info(tensor.type).bit();
       if (tensor.range >= 0) ids |= core::info(tensor.type).bit();

@@ -1,5 +1,5 @@
 // Nothing that a user wrote in a formula enters the source but as the bytes of a recipe, nor the
-// header but through inert().
+// header but as a name, which the lexer has held to letters, digits and underscores.
 #include "tools/kernel_build/interface.hpp"
 
 #include <fmt/format.h>
@@ -23,8 +23,19 @@ struct Setting {
   std::string about;
   std::optional<std::string> constant{};  // C++
   Json shown{};                           // the constant, for people; null if it is the default
-  bool is_users = false;                  // the name, which then appears only in comments
+  bool is_users = false;                  // these three are as in a Parameter
+  std::string element = {};
+  bool is_grouped = false;
 };
+
+std::string element_of(uint32_t types, bool is_input) {
+  constexpr std::array<const char*, core::kTypeCount> kNames = {
+      "::segfold::Float16", "::segfold::Bfloat16", "float",     "double",    "::int8_t",
+      "::int16_t",          "::int32_t",           "::int64_t", "::uint8_t", "::uint16_t",
+      "::uint32_t",         "::uint64_t",          "bool"};
+  return std::string(is_input ? "const " : "") +
+         (std::has_single_bit(types) ? kNames.at(std::countr_zero(types)) : "void");
+}
 
 void add_tensors(const Spec& spec, std::vector<Setting>& settings) {
   const std::array<Pattern, 2> outputs = output_shapes(spec);
@@ -39,6 +50,7 @@ void add_tensors(const Spec& spec, std::vector<Setting>& settings) {
                         "const DLTensor*",
                         fmt::format("{} {}{}", core::type_names(spec.types[slot]),
                                     named::to_string(shape), input ? "" : ", written")});
+    settings.back().element = element_of(spec.types[slot], input);
   }
 }
 
@@ -63,7 +75,9 @@ void add_tensors(const Spec& spec, const core::Recipe& signature, std::vector<Se
     add(tensor.name, field + "values",
         fmt::format("{} [{}]{}", core::info(tensor.type).name, fmt::join(extents, ", "),
                     i < signature.inputs ? "" : ", written"));
+    settings.back().element = element_of(core::info(tensor.type).bit(), i < signature.inputs);
     if (i >= std::ssize(spec.grouped) || !spec.grouped[i]) continue;
+    settings.back().is_grouped = true;
     add(tensor.name + "_order", field + "order",
         "from group_segments; null if the ids are sorted, or not grouped");
     add(tensor.name + "_offsets", field + "offsets",
@@ -160,7 +174,8 @@ struct Function {
     body +=
         fmt::format("  arguments.{} = {};\n", setting.field, setting.constant.value_or(variable));
     if (!setting.constant) {
-      entry.parameters.push_back({setting.name, setting.c_type, setting.about, setting.is_users});
+      entry.parameters.push_back({setting.name, setting.c_type, setting.about, setting.is_users,
+                                  setting.element, setting.is_grouped});
     } else if (!setting.shown.is_null()) {
       fixed[setting.name] = setting.shown;
       entry.notes.push_back(fmt::format("{} is fixed at {}.", setting.name, setting.shown.dump()));
@@ -267,7 +282,7 @@ void publish(Library& library, const Spec& spec, const Product& product) {
     part["fixed"] = function.fixed;
     part.update(particulars_of(spec, product, i), true);
   }
-  library.publish(source, header_text(entries, spec.op->name, product.backend()),
+  library.publish(source, entries, header_text(entries, spec.op->name, product.backend()),
                   manifest_text(spec.name, product, manifest));
 }
 

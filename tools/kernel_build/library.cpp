@@ -4,7 +4,7 @@
 
 #include "tools/common/fail.hpp"
 #include "tools/common/files.hpp"
-#include "tools/kernel_build/c_text.hpp"
+#include "tools/kernel_build/by_name.hpp"
 #include "tools/kernel_build/name.hpp"
 
 namespace segfold::build {
@@ -104,8 +104,8 @@ extern "C" __attribute__((visibility("hidden"))) const {1} {0}[];
                      name, type);
 }
 
-void Library::publish(const std::string& source, const std::string& header,
-                      const std::string& manifest) {
+void Library::publish(const std::string& source, std::span<const EntryPoint> functions,
+                      const std::string& header, const std::string& manifest) {
   std::vector<fs::path> objects;
   for (size_t i = 0; i < modules_.size(); ++i) objects.push_back(work_ / (symbol(i) + ".o"));
   const std::string stem = work_ / symbol_prefix(flags_.name);
@@ -115,6 +115,7 @@ void Library::publish(const std::string& source, const std::string& header,
   append_to_archive(work_ / archive_, objects);
   files_[archive_] = load(work_ / archive_);
   files_[flags_.name + ".h"] = header;
+  files_[flags_.name + ".hpp"] = cpp_header_text(functions);
   files_[flags_.name + ".json"] = manifest;
 
   // All are written before any takes the place of an older one.

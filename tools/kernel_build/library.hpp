@@ -6,7 +6,7 @@
 
 #include "generators/compiler/compiler.hpp"
 #include "tools/common/child.hpp"
-#include "tools/kernel_build/product.hpp"
+#include "tools/kernel_build/c_text.hpp"
 #include "tools/kernel_build/reducer.hpp"
 #include "tools/kernel_build/targets.hpp"
 #include "tools/kernel_build/toolchain.hpp"
@@ -33,7 +33,8 @@ class Library {
                                   std::string_view bytes) const;
 
   // Compiles the source, and only then replaces the files of an earlier build.
-  void publish(const std::string& source, const std::string& header, const std::string& manifest);
+  void publish(const std::string& source, std::span<const EntryPoint> functions,
+               const std::string& header, const std::string& manifest);
 
  private:
   [[nodiscard]] std::string symbol(size_t module) const;

@@ -24,6 +24,12 @@ constexpr std::string_view kKeywords =
     " typename typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor"
     " xor_eq ";
 
+// Macros of the compiler and the standard headers that a tensor might well be called, and what the
+// kernel's own headers say.
+constexpr std::string_view kOtherWords =
+    " DLTensor EOF I INFINITY NAN NULL complex defined errno i386 imaginary int32_t int64_t linux"
+    " size_t stderr stdin stdout unix ";
+
 // What a compiler links unasked or for one flag, what a kernel links, and what Segfold works with.
 constexpr std::string_view kLibraryNames =
     " asan atomic c cuda cudart dl gcc gcc_eh gcc_s gcov gomp lsan m mpi omp pthread rt"
@@ -60,6 +66,12 @@ void try_in_a_program(const std::string& name, const Toolchain& toolchain) {
 }
 
 }  // namespace
+
+bool is_reserved(const std::string& name) {
+  const bool is_compilers = name[0] == '_' && (name[1] == '_' || std::isupper(name[1]) != 0);
+  return is_compilers || (is_in(kKeywords, name) && name != "std" && name != "main") ||
+         is_in(kOtherWords, name) || name.starts_with("segfold_") || name.starts_with("SEGFOLD_");
+}
 
 void check_name(const std::string& name, const Toolchain& toolchain) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };

@@ -211,6 +211,14 @@ typedef struct segfold_scalar {
   } value;
 } segfold_scalar;
 
+/* A named kernel's id, with what group_segments made of it. With `offsets` alone, segment i is rows
+ * offsets[i] to offsets[i + 1] - 1. With `ids` alone, the call groups them. */
+typedef struct segfold_ids {
+  const DLTensor* ids;
+  const DLTensor* order;
+  const DLTensor* offsets;
+} segfold_ids;
+
 typedef struct segfold_tuning segfold_tuning;
 typedef struct segfold_prepared segfold_prepared;
 

@@ -34,14 +34,14 @@ class Planted : public ::testing::Test {
     EXPECT_THAT(segfold_last_error(), ::testing::HasSubstr(report));
   }
 
-  const Problem tree_ = reduction(SEGFOLD_SEGMENT_SUM, "cuda.lanes32", 1);
+  const Problem tree_ = reduction(SEGFOLD_SEGMENT_SUM, "cuda.few", 1);
   const Problem vectors_ = reduction(SEGFOLD_SEGMENT_SUM, "cuda.vector", 16);
 };
 
 TEST_F(Planted, AMissingBarrier) { expect_found(tree_, "bar.sync", "//", "a race in shared"); }
 
 TEST_F(Planted, AMissingBarrierInTheSort) {
-  const Problem grouping = {SEGFOLD_GROUP_SEGMENTS, {Random(1).integers(kI32, {9000}, 0, 9)}, 9};
+  const Problem grouping = {SEGFOLD_GROUP_SEGMENTS, {Random(1).integers(kI32, {9000}, 0, 8)}, 9};
   expect_found(grouping, "bar.sync", "//", "a race in shared");
 }
 
@@ -76,12 +76,12 @@ TEST_F(Planted, AConstantLoadOfTheOutput) {
 // What docs/cuda.md says of subnormals.
 TEST(Atomics, OnlyANondeterministicSumFlushesSubnormals) {
   Problem problem = {
-      SEGFOLD_UNSORTED_SEGMENT_SUM, {filled(kF32, {512}, 0x1p-149), filled(kI32, {512}, 0)}, 1};
+      SEGFOLD_UNSORTED_SEGMENT_SUM, {filled(kF32, {8192}, 0x1p-149), filled(kI32, {8192}, 0)}, 1};
   for (const bool deterministic : {true, false}) {
     problem.options.deterministic = deterministic;
     Staged staged(*find_device(kDLCUDA), problem);
     ASSERT_EQ(staged.run(), SEGFOLD_OK) << segfold_last_error();
-    EXPECT_EQ(staged.fetch()[0].get(0), deterministic ? 0x1p-140 : 0);
+    EXPECT_EQ(staged.fetch()[0].get(0), deterministic ? 0x1p-136 : 0);
   }
 }
 
