@@ -100,7 +100,7 @@ Code finish(const Lowered& kernel, const ir::Stmt& host, std::string source) {
   if (const int bytes = directives.shared_atomic_bytes) source = shared_as_elements(source, bytes);
   if (const int minima = directives.atomic_minima) source = addition_as_minimum(source, minima);
   if (directives.in_place) source = without_constant_loads(source);
-  return {function, cuda ? declare_shared(source) : source};
+  return {function, cuda ? declare_shared(rare_loops_rolled(source)) : source};
 }
 
 }  // namespace

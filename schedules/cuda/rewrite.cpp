@@ -153,6 +153,11 @@ std::string declare_shared(const std::string& ptx) {
   return result;
 }
 
+std::string rare_loops_rolled(const std::string& ptx) {
+  const std::string label_end = std::string(".") + kRareLoop + "\"\n";
+  return ir::replace_all(ptx, label_end, label_end + "\t.pragma \"nounroll\";\n");
+}
+
 std::string without_constant_loads(const std::string& ptx) {
   return ir::replace_all(ptx, "ld.global.nc.", "ld.global.");
 }

@@ -22,6 +22,11 @@ std::string shared_as_elements(const std::string& source, int bytes);
 // itself. This counts from the memory that the launch asks for.
 std::string declare_shared(const std::string& ptx);
 
+// ptxas unrolls any loop, and all threads then pay for its registers. This keeps it from those
+// named kRareLoop, which LLVM's comments show.
+inline constexpr const char* kRareLoop = "rare";
+std::string rare_loops_rolled(const std::string& ptx);
+
 // LLVM reads each input with ld.global.nc, which is undefined if the launch also writes it.
 std::string without_constant_loads(const std::string& ptx);
 

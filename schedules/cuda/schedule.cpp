@@ -2,6 +2,10 @@
 // neighbouring addresses. Blocks are numbered along one axis, as CUDA limits the others to 65,535.
 #include "schedules/schedule.hpp"
 
+#include <utility>
+
+#include "schedules/cuda/rewrite.hpp"
+
 namespace segfold::gen {
 namespace {
 
@@ -37,7 +41,11 @@ class GpuSchedule final : public Schedule {
 
   void fold(Fold& fold) override {
     directives.unrolls = {{{fold.partial, fold.step}, std::max(knobs_.unroll, knobs_.length)}};
-    if (fold.merged.defined()) directives.unrolls.push_back({{fold.merged, fold.merging}});
+    if (fold.merged.defined()) {
+      const RVar rare(kRareLoop);
+      fold.merged.update().rename(std::exchange(fold.merging, rare), rare);
+      directives.unrolls.push_back({{fold.merged, rare}});
+    }
     if (fold.lanes == 1) {
       fold_by_threads(fold);
     } else {

@@ -56,11 +56,7 @@ std::vector<StageSpec> segment_stages(const VariantSpec& spec, Knobs main) {
   const bool gathers = spec.strategy == Strategy::gather;
   std::vector<StageSpec> stages = {{gathers ? Stage::accumulate : Stage::scatter, main},
                                    {Stage::finish, {}}};
-  if (gathers && core::is_gpu(spec.backend)) {
-    Knobs& own = stages.emplace_back(StageSpec{Stage::complete, main}).knobs;
-    // Eight columns would not leave it the registers.
-    if (main.vector / core::info(spec.type).bytes > 4) own.unroll = std::min(own.unroll, 2);
-  }
+  if (gathers && core::is_gpu(spec.backend)) stages.push_back({Stage::complete, main});
   if (gathers || spec.knobs.count_first > 0) stages.push_back({Stage::merge, {}});
   if (!gathers && !core::is_gpu(spec.backend)) {
     stages.push_back({Stage::collect, {.tile = 4096, .in_cache = 1}});

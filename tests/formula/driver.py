@@ -5,7 +5,7 @@ import functools
 import os
 from typing import NamedTuple
 
-import ml_dtypes
+import ml_dtypes  # noqa: F401  It tells NumPy of bfloat16.
 import numpy as np
 
 BACKENDS = ("baseline", "avx2", "avx512", "cuda", "opencl")

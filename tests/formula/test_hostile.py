@@ -50,7 +50,7 @@ def run(backend, text, inputs, **options):
 
 @pytest.mark.parametrize("name", FORMULAS)
 def test_wild_ids(backend, name):
-    """The checks stop them, unless they are padding or come with their groups. A GPU's come late."""
+    """The checks stop them, on a GPU late, unless they are padding or come with their groups."""
     random = np.random.default_rng(0)
     for edge in (0, 1):
         inputs = inputs_with(random, lambda count, *kind: wild(random, count, NODES, *kind))

@@ -198,7 +198,8 @@ def test_a_formula_stays_text():
     assert members == ["bytes", "EOF_", "int_", "NULL_", "out", "p0", "self"]
     for compiler, header in [(["cc", "-xc", "-std=c99"], "k.h"), (["c++", "-xc++"], "k.hpp")]:
         Path("user").write_text(f'#define self 1 +\n#include "{header}"\nint two = self 1;\n')
-        strict = ["-pedantic", "-Wall", "-Werror", "-fsyntax-only", "-include", "stdio.h"]
+        strict = ["-pedantic", "-Wall", "-Werror", "-fsyntax-only"]
+        strict += ["-include", "stdio.h", "-include", "segfold/segfold.h"]
         subprocess.run([*compiler, *strict, *INCLUDES, "user"], check=True)
 
     x, one, out = np.array([1, 2, 3], "float32"), np.ones((), "float32"), np.zeros(2, "float32")

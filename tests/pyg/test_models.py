@@ -7,7 +7,7 @@ import pickle
 import weakref
 from pathlib import Path
 
-import conftest
+import conftest  # noqa: F401 (a spawned process needs it before PyG)
 import pytest
 import segfold
 import torch

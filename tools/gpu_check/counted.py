@@ -66,7 +66,9 @@ def counts_of(cuda: c.CDLL, call: Callable[[], object]) -> Counts:
 class Case:
     """A row on one graph, whose edges are sorted by target. `place` puts a tensor on the device."""
 
-    def __init__(self, name: str, nodes: int, is_skewed: bool, place: Callable[[Tensor], Tensor]):
+    def __init__(
+        self, name: str, nodes: int, is_skewed: bool, place: Callable[[Tensor], Tensor]
+    ) -> None:
         self.name, self.row, self.nodes, self.place = name, ROWS[name], nodes, place
         size = Size(DEGREE * nodes / EDGES, skewed=is_skewed, nodes=nodes)
         arrays = fused.graph(size, **self.row.shapes)

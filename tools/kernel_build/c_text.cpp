@@ -22,7 +22,8 @@ std::string_view device_name(core::Backend backend) {
 std::string parameter_list(const EntryPoint& function) {
   std::vector<std::string> list;
   for (const Parameter& each : function.parameters) {
-    list.push_back(each.c_type + ' ' + (each.is_users ? fmt::format("/* {} */", inert(each.name)) : each.name));
+    list.push_back(each.c_type + ' ' +
+                   (each.is_users ? fmt::format("/* {} */", inert(each.name)) : each.name));
   }
   return fmt::to_string(fmt::join(list, ", "));
 }

@@ -11,7 +11,7 @@ A Formula fuses gathers, arithmetic and reductions. Both have gradients in PyTor
 import typing as _typing
 
 # Each kind of array makes itself known to the core.
-from segfold import _cupy_arrays, _jax_arrays, _numpy_arrays, _torch_arrays  # isort: skip
+from segfold import _cupy_arrays, _jax_arrays, _numpy_arrays, _torch_arrays  # noqa: F401  # isort: skip
 from segfold import _native, _operators
 from segfold._formula import Formula as Formula
 from segfold._grouping import Segments as Segments

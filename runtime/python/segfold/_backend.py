@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, fx
 
 import segfold._reused_ids
-import segfold.torch
+import segfold.torch  # noqa: F401 (both register what the formulas need)
 from segfold import _torch_private as private
 from segfold._aten import RULES, detached
 from segfold._drafts import Axis, Draft, Input, UnfitError, Value, atoms_of, is_same, require

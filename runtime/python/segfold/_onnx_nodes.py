@@ -8,7 +8,7 @@ import onnx
 import onnxscript
 from onnxscript import ir
 
-import segfold.torch
+import segfold.torch  # noqa: F401  (it registers the operator)
 from segfold import _onnx_portable
 from segfold._onnx_portable import Value, op
 from segfold._operations import operation_of

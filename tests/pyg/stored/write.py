@@ -6,7 +6,7 @@ PYTHONPATH=build/python:tests/pyg python tests/pyg/stored/write.py
 import pickle
 from pathlib import Path
 
-import conftest
+import conftest  # noqa: F401
 import torch
 from cases import LAYERS, WIDTH, build, random_edges
 from segfold import pyg
