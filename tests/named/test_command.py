@@ -18,7 +18,7 @@ SUM = "segment_sum --type float32"
 def test_the_files():
     manifest = build(POOL, "--emit", "stmt,assembly", name="pool")
     names = sorted(path.name for path in Path().iterdir())
-    assert names == ["libpool.a", "pool.h", "pool.json", "pool.s", "pool.stmt"]
+    assert names == ["libpool.a", "pool.h", "pool.hpp", "pool.json", "pool.s", "pool.stmt"]
     header = Path("pool.h").read_text()
     assert manifest["signature"] + ";" in header
     assert re.search(r"out +float16 \[5, 256\]", header)

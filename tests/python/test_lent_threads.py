@@ -16,12 +16,12 @@ def calls(data, ids):
     return total, formula(x=data, ids=segfold.Segments(ids, 50))
 
 def threads():
-    return len(os.listdir("/proc/self/task"))
+    return set(os.listdir("/proc/self/task"))
 
 def check(lent, before):
     assert threads() <= before
     own = calls(data, ids)
-    assert threads() > before
+    assert threads() - before
     assert all(np.array_equal(a, b) for a, b in zip(lent, own))
 """
 
@@ -59,7 +59,7 @@ def started(data, ids):
     before = threads()
     segfold.unsorted_segment_sum(data, ids, 50)
     segfold.Formula("y[ids[i], f] = sum(2 * x[i, f])")(x=data, ids=ids)
-    return threads() - before
+    return len(threads() - before)
 
 def in_a_worker(_):
     return [started(data, ids), started(torch.from_numpy(data), torch.from_numpy(ids))]
