@@ -27,6 +27,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
+include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/Kernels.cmake)
 include(cmake/SegfoldKernels.cmake)

@@ -5,6 +5,7 @@
 #   make test        install what the tests need, PyTorch included, and run them
 #   make test-large  run the tests past 2^31 elements, which need many GB of memory
 #   make test-layers run all of PyG's layers, and many random programs, under the backend
+#   make test-versions  run the Python tests on older releases of PyTorch and JAX
 #   make arm64       cross-build the library into build/arm64/, and test it under qemu
 #   make sanitize    run the runtime's tests under AddressSanitizer and UBSan
 #   make fuzz        run each fuzz target for FUZZ_SECONDS
@@ -20,9 +21,11 @@
 PYTHON ?= python3
 JOBS ?= $(shell nproc)
 FUZZ_SECONDS ?= 600
+# PyTorch's and JAX's: the oldest, and one between those and the newest.
+VERSIONS ?= 2.6.0-0.6.0 2.9.1-0.8.0
 
 # Debian's and Ubuntu's names. The first list builds Segfold and its tests; the others add to it.
-PACKAGES := libcli11-dev libfmt-dev libgmock-dev libgtest-dev libopenmpi-dev nlohmann-json3-dev \
+PACKAGES := libcli11-dev libfmt-dev libgmock-dev libgtest-dev libopenmpi-dev \
             ocl-icd-opencl-dev oclgrind openmpi-bin pkg-config pocl-opencl-icd python3-dev \
             python3-venv
 TEST_PACKAGES := g++-aarch64-linux-gnu qemu-user wordnet-base
@@ -43,7 +46,7 @@ NEEDS_KERNELS := ':!tests/gpu/ptx/named_test.cpp' ':!examples/named' ':!examples
 UNITS = $(shell sed -n '/nanobind-static/d; s/.*"file": "\(.*_cxx[.]cxx\)".*/\1/p' build/compile_commands.json)
 IN_UNITS = $(patsubst $(CURDIR)/%,%,$(abspath $(shell sed -n 's/.include "\(.*\)"/\1/p' $(UNITS))))
 
-.PHONY: all demo test test-large test-layers arm64 sanitize fuzz gpu-check bench bench-sweep wheel \
+.PHONY: all demo test test-large test-layers test-versions arm64 sanitize fuzz gpu-check bench bench-sweep wheel \
         package format lint tune configure kernels packages test-packages
 # The targets share build folders, and Ninja does the work in parallel.
 .NOTPARALLEL:
@@ -67,6 +70,20 @@ test-large: configure
 
 test-layers: all test-packages
 	PYTEST_ADDOPTS=--all $(CTEST) --test-dir build --tests-regex python.backend --timeout 0
+
+# Python reads the .pth file as it starts, and so finds the older packages first.
+test-versions: configure test-packages $(VERSIONS:%=build/versions/%)
+	$(BUILD)
+	echo 'import os, sys; sys.path[:0] = filter(None, [os.getenv("OLDER_PACKAGES")])' \
+	    >$(wildcard .venv/lib/python*/site-packages)/older.pth
+	failed=0; for versions in $(VERSIONS); do \
+	    OLDER_PACKAGES=$(CURDIR)/build/versions/$$versions $(CTEST) --test-dir build \
+	    --label-regex python --exclude-regex 'wheel|tutorial' || failed=1; done; exit $$failed
+
+build/versions/%: | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-compile --no-warn-conflicts --target $@ \
+	    torch==$(firstword $(subst -, ,$*)) jax==$(lastword $(subst -, ,$*)) \
+	    $(shell grep -E '^(numpy|scipy)=' requirements.txt)
 
 arm64: configure
 	@cmake/install-packages.sh $(TEST_PACKAGES)
@@ -103,9 +120,12 @@ build/peers/installed: tools/bench/compare/requirements.txt
 	build/peers/bin/pip install --disable-pip-version-check --requirement $<
 	@touch $@
 
+# Halide stays in its own wheel.
 wheel: packages .venv/requirements.installed
-	$(BIN)/pip wheel --no-build-isolation --no-deps --config-settings build-dir=build/wheel \
-	    --wheel-dir dist .
+	rm -rf build/wheel
+	$(BIN)/pip wheel --no-deps --wheel-dir build/wheel . \
+	    --config-settings cmake.define.SEGFOLD_KERNEL_STORE=$(CURDIR)/build/kernel-store
+	$(BIN)/auditwheel repair --exclude 'libHalide.so*' --wheel-dir dist build/wheel/*.whl
 
 package: all
 	$(BUILD) --target package

@@ -1,6 +1,5 @@
 # `cmake --install` and the `package` target. Nothing installed names the prefix, so it can move.
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/Segfold")
 set(generated "${PROJECT_BINARY_DIR}/package")
@@ -26,6 +25,9 @@ function(install_program target)
   set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${to_lib}")
 endfunction()
 
+if(SEGFOLD_BUILD_TOOLS OR SKBUILD)
+  install(TARGETS segfold-kernels DESTINATION "${kit}")
+endif()
 if(SEGFOLD_BUILD_TOOLS)
   # The command, and the programs that it starts.
   foreach(target segfold_cli segfold_mpi_cli segfold-bench segfold-build segfold-tune)
@@ -33,8 +35,6 @@ if(SEGFOLD_BUILD_TOOLS)
       install_program(${target})
     endif()
   endforeach()
-
-  install(TARGETS segfold-kernels DESTINATION "${kit}")
 
   get_target_property(runtimes segfold-build SEGFOLD_RUNTIMES)
   install(TARGETS ${runtimes} DESTINATION "${kit}")

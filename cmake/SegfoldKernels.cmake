@@ -8,7 +8,7 @@ set_property(GLOBAL PROPERTY SEGFOLD_SYSTEM_LIBRARIES ${SEGFOLD_SYSTEM_LIBRARIES
 # Turns `SHAPE ? 256 SKIP_NAN` into `--shape=?,256 --skip-nan`, and lists the files that are named.
 # `segfold build` does the checking.
 function(_segfold_kernel_flags flags_variable files_variable)
-  set(file_keywords FORMULA IDS REDUCER TUNING)
+  set(file_keywords FORMULA IDS REDUCER SCHEDULE TUNING)
   set(name_keywords GRADIENT GROUPED)  # a formula's names may be in capitals
   get_property(options GLOBAL PROPERTY SEGFOLD_OPTIONS)
   string(REPLACE "AXES:" "AXIS:" options "${options};INDICES:FLAG;WEIGHTS:FLAG")

@@ -38,7 +38,7 @@ add_library(segfold_formula_compiler STATIC EXCLUDE_FROM_ALL
   algorithms/elementary.cpp algorithms/functions.cpp algorithms/formula_reducers.cpp
   algorithms/expression.cpp algorithms/nested.cpp algorithms/ordered.cpp algorithms/stage.cpp
   algorithms/product.cpp ../schedules/cpu/product.cpp ../schedules/table/formula_rows.cpp
-  compiler/formula.cpp)
+  compiler/formula.cpp compiler/listing.cpp)
 target_link_libraries(segfold_formula_compiler PUBLIC segfold_compiler segfold_formula)
 set_target_properties(segfold_formula_compiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 3)
 

@@ -25,8 +25,10 @@ target_link_libraries(segfold PRIVATE
 # Never unloaded, because its threads are never joined.
 target_link_options(segfold PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
-set_target_properties(segfold PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+set_target_properties(segfold PROPERTIES LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+if(NOT SKBUILD)  # a wheel would have a copy for each link
+  set_target_properties(segfold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+endif()
 
 # One archive with every object, so that it can be installed and linked alone.
 add_library(segfold_static STATIC $<TARGET_OBJECTS:segfold_registry>)

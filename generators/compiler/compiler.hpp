@@ -29,6 +29,7 @@ struct LoweredTable {
   // C++. It may use `NAME_kernel`, a core::Kernel, for each of the kernels.
   std::string definitions = {};
   std::vector<std::string> variants = {};  // initialisers of core::Variant
+  std::string listing = {};                // as in FormulaJob
 
   // Defines an array, and returns the initialiser of its core::Conditions.
   std::string add_conditions(const std::vector<core::Condition>& conditions);

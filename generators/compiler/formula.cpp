@@ -2,6 +2,7 @@
 
 #include "generators/algorithms/ordered.hpp"
 #include "generators/algorithms/stage.hpp"
+#include "generators/compiler/listing.hpp"
 #include "generators/kernels/generator.hpp"
 #include "schedules/cpu/product.hpp"
 #include "schedules/table/formula_rows.hpp"
@@ -44,7 +45,10 @@ class Arguments {
     return in;
   }
 
+  void call_last(const std::string& name) { names[all.back().name] = name; }
+
   std::vector<Halide::Argument> all;
+  std::map<std::string, std::string> names;  // for people
 
  private:
   // Halide names its own values with a letter and a number.
@@ -93,8 +97,7 @@ class StageCompiler {
     }
     const VariantSpec* last = nullptr;
     bool scatters = false;
-    for (const VariantSpec& row :
-         rows_for(sources_.staged, number_, job_.backend, sizes_, job_.knobs)) {
+    for (const VariantSpec& row : rows_for(sources_.staged, number_, job_.backend, sizes_)) {
       if (row.strategy == Strategy::scatter && !job_.scatters) continue;
       scatters |= row.strategy == Strategy::scatter;
       const bool is_twin = last != nullptr && last->knobs == row.knobs;
@@ -102,6 +105,7 @@ class StageCompiler {
                                     is_twin ? launched_.variants.back().main : add_main(row)});
       if (on_gpu() && launched_.kind == Recipe::Kind::segments)
         launched_.variants.back().complete = add_complete(row);
+      launched_.variants.back().settings = print(settings_of(sources_.staged, number_, row));
       last = &row;
     }
     if (!reduces) return;
@@ -112,22 +116,51 @@ class StageCompiler {
       launched_.finish = add_finish();
   }
 
+  // Without the kernels that only join or copy states.
+  [[nodiscard]] std::string listing() const {
+    std::string text = "# " + launched_.text + '\n';
+    const auto list = [&](const std::string& title, int kernel) {
+      if (kernel >= 0) text += "## " + title + '\n' + loops_.at(kernel) + '\n';
+    };
+    list("its elements", launched_.lift);
+    std::set<int> listed;
+    for (const Recipe::Variant& row : launched_.variants) {
+      if (listed.insert(row.main).second) list(launched_.line + row.settings, row.main);
+    }
+    if (!launched_.finishes_flat) list("its results", launched_.finish);
+    return text;
+  }
+
  private:
+  [[nodiscard]] std::string name_of(const formula::Axes& axes) const {
+    std::string name;
+    for (const int axis : axes)
+      name += (name.empty() ? "" : "_") + sources_.graph().axes[axis].name;
+    return name;
+  }
+
   StageInput declare() {
     for (const formula::Extent& extent : sources_.graph().program.extents) {
       const Expr given = arguments_.scalar();
+      arguments_.call_last(extent.name.substr(extent.name.rfind(' ') + 1) + "_extent");
       sources_.extents.push_back(extent.is_constant() ? static_cast<int32_t>(*extent.given)
                                                       : given);
     }
     sources_.first_row = arguments_.scalar();
+    arguments_.call_last("first_row");
     for (const int number : launched_.reads) {
       const Recipe::Tensor& tensor = recipe_.tensors[number];
       ImageParam rows = arguments_.buffer(Halide::Int(core::info(tensor.type).bits()), 2);
       rows.dim(1).set_stride(sources_.product(std::span(tensor.shape).subspan(tensor.row_axes)));
+      arguments_.call_last(tensor.name);
       sources_.tensors[number] = rows;
       aligned_[rows.name()] = alignment_of(recipe_, number);
     }
     auto in = arguments_.declare<parameters::Stage>();
+    size_t next = arguments_.all.size() - std::tuple_size_v<decltype(in.all())>;
+    for (const char* name :
+         {"order", "begin", "end", "ids", "has_order", "count", "first", "fresh"})
+      arguments_.names[arguments_.all[next++].name] = std::string("rows.") + name;
     for (ImageParam ints : {in.begin, in.end, in.ids}) ints.dim(0).set_min(Expr());
     return {in.index, in.begin, in.end, in.ids, in.indexed, in.count, in.first, in.fresh};
   }
@@ -135,7 +168,7 @@ class StageCompiler {
   [[nodiscard]] bool on_gpu() const { return job_.target.has_gpu_feature(); }
 
   [[nodiscard]] std::unique_ptr<Schedule> schedule(Knobs knobs, const Layout& layout) const {
-    knobs.block = job_.knobs.block;
+    if (const int block = value_of(stage_.asked, formula::Setting::block)) knobs.block = block;
     return on_gpu() ? gpu_schedule(knobs, layout, job_.target)
                     : cpu_schedule(knobs, layout, job_.target);
   }
@@ -359,6 +392,15 @@ class StageCompiler {
     how.directives.rounds_products = how.directives.splits_vectors = on_gpu();
     how.directives.fuses_terms = !sources_.staged.compares;
     Lowered lowered = lower_kernel(output, arguments.all, job_.symbol, job_.target, how.directives);
+    if (job_.listing != nullptr) {
+      auto names = arguments.names;
+      names.insert({{"output", recipe_.tensors[launched_.tensor].name},
+                    {".item", launched_.key >= 0 ? "segment" : name_of(stage_.items)},
+                    {".rows", name_of(stage_.rows)},
+                    {".x", name_of(stage_.columns)},
+                    {".step", name_of(stage_.rows)}});
+      loops_[static_cast<int>(recipe_.kernels.size())] = listing_of(lowered, names);
+    }
     recipe_.kernels.push_back({kernels_.add(std::move(lowered)), ""});
     return static_cast<int>(recipe_.kernels.size()) - 1;
   }
@@ -374,6 +416,7 @@ class StageCompiler {
   StageSizes sizes_{};
   Arguments arguments_;
   std::map<std::string, int> aligned_;  // as in Directives
+  std::map<int, std::string> loops_;    // for a listing, by kernel
   StageInput input_;
   StageAlgorithm algorithm_;
 };
@@ -382,11 +425,14 @@ class StageCompiler {
 
 Recipe lower_formula(const FormulaJob& job, DistinctKernels& kernels) {
   const formula::Staged staged =
-      formula::cut_into_stages(job.program, !job.target.has_gpu_feature());
+      formula::scheduled(job.program, !job.target.has_gpu_feature(), job.schedule);
   Recipe recipe = staged.recipe;
   recipe.backend = job.backend;
-  for (size_t number = 0; number < staged.stages.size(); ++number)
-    StageCompiler(job, staged, number, recipe, kernels).run();
+  for (size_t number = 0; number < staged.stages.size(); ++number) {
+    StageCompiler compiler(job, staged, number, recipe, kernels);
+    compiler.run();
+    if (job.listing != nullptr) *job.listing += compiler.listing();
+  }
   return recipe;
 }
 

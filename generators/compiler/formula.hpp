@@ -2,9 +2,9 @@
 #pragma once
 
 #include "generators/algorithms/formula_reducers.hpp"
+#include "generators/formula/schedule.hpp"
 #include "generators/lowering/distinct.hpp"
 #include "runtime/schema/recipe.hpp"
-#include "schedules/table/knobs.hpp"
 
 namespace segfold::gen {
 
@@ -13,9 +13,10 @@ struct FormulaJob {
   formula::Program program;
   core::Backend backend;
   Halide::Target target;
-  Knobs knobs = {};  // those at their defaults are left to each stage
+  formula::Schedule schedule = {};
   UserReducers reducers = {};
-  bool scatters = true;  // false leaves out that strategy
+  bool scatters = true;            // false leaves out that strategy
+  std::string* listing = nullptr;  // gets each stage's own loops, in the formula's names
 };
 
 // Adds the formula's kernels to those given. The recipe names them, and has no GPU source yet.

@@ -100,14 +100,14 @@ void match_bracket(std::string_view text, const Token& token, std::vector<Token>
 
 }  // namespace
 
-std::string_view plain_text(std::string_view text, bool is_limited) {
+std::string_view plain_text(std::string_view text, bool is_limited, const std::string& what) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.substr(0, 2).find('\0') != std::string_view::npos) {
-    throw Mistake("the formula seems to be UTF-16 or UTF-32; save it as UTF-8");
+    throw Mistake("the " + what + " seems to be UTF-16 or UTF-32; save it as UTF-8");
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (is_limited && text.size() > kMostBytes) {
-    throw Mistake("the formula has " + std::to_string(text.size()) +
+    throw Mistake("the " + what + " has " + std::to_string(text.size()) +
                   " bytes, and the limit is 64 KiB");
   }
   return text;

@@ -17,7 +17,8 @@ struct Token {
 };
 
 // The text without a byte-order mark. Refuses one that is too long, or in a wide encoding.
-std::string_view plain_text(std::string_view text, bool is_limited);
+std::string_view plain_text(std::string_view text, bool is_limited,
+                            const std::string& what = "formula");
 
 // Its brackets are balanced.
 std::vector<Token> tokenize(std::string_view text);

@@ -182,7 +182,7 @@ class Splitter {
       segments.push_back(segments_[k]);
     }
     Node result = held(statement_of(left, node), name_for(node));
-    result.operands = segments;
+    result.operands = std::move(segments);
     return result;
   }
 

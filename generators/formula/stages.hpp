@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generators/formula/graph/graph.hpp"
+#include "generators/formula/schedule.hpp"
 #include "runtime/schema/recipe.hpp"
 
 namespace segfold::formula {
@@ -43,18 +44,36 @@ struct Stage {
   int block = -1;
   bool is_in_order = false;  // the nest's rows come by their segments
   std::optional<ProductAxes> product;
+  bool is_compared = false;  // its bits decide winners or ties
+  std::string name;          // in a schedule, unless it only serves another stage
+  Settings asked;
+};
+
+// Where a value is.
+struct Held {
+  int place = kInline;
+  bool is_shown = false;  // it has a stage, a line in the schedule, or a name from the user
+  bool fits = false;      // if it were stored
 };
 
 struct Staged {
   Graph graph;
+  bool on_cpu = true;
   std::vector<Stage> stages;
-  bool compares = false;             // some value must have the same bits in every kernel
-  bool compares_reductions = false;  // so must a reduction inside an expression
-  core::Recipe recipe;               // with the same stages, but nothing yet about their kernels
+  std::map<std::string, Held> places;  // by the values' names
+  bool compares = false;               // some value must have the same bits in every kernel
+  bool compares_reductions = false;    // so must a reduction inside an expression
+  core::Recipe recipe;                 // with the same stages, but nothing yet about their kernels
 };
 
-// Only a CPU has a kernel for matrix products.
-Staged cut_into_stages(const Program& typed, bool on_cpu = true);
+// Only a CPU has a kernel for matrix products. It heeds the lines' places where it can.
+Staged cut_into_stages(const Program& typed, bool on_cpu = true, const Schedule::Lines& lines = {});
+
+// The same, with what else the schedule asks of each stage.
+Staged scheduled(const Program& typed, bool on_cpu, const Schedule& schedule);
+
+// Why a stage cannot have a strategy or a knob, or "".
+std::string why_not(const Staged& staged, size_t stage, Setting setting, int value);
 
 // An axis of these that is last in something that the value reads, and that fills a vector.
 std::optional<int> contiguous_axis(const Graph& graph, const Value& reduction, const Axes& axes);
@@ -80,6 +99,7 @@ std::vector<int> inputs_read(const Program& typed);
 
 // The tensors that a gradient by these inputs should take from the formula, and not compute again:
 // those of its results, and of what it stores anyway, that the gradient reads.
-std::vector<std::string> worth_saving(const Program& typed, const std::string& inputs);
+std::vector<std::string> worth_saving(const Program& typed, const std::string& inputs,
+                                      const Schedule& schedule = {});
 
 }  // namespace segfold::formula

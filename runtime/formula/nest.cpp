@@ -65,8 +65,9 @@ void NestPlan::run_in_place(const Bound& bound) const {
     const Part rows{block * step_, std::min(step_, rows_ - block * step_)};
     run_block(bound, rows, slot, [&](size_t s, const Bound& own) {
       const int64_t each = plans_[s].items() / rows_;
+      const int64_t chunk = stages[s].variants[0].knobs.chunk;
       stages[s].spans_blocks
-          ? plans_[s].run_tails(own, {rows.first / chunk_, pieces(rows.count, chunk_)})
+          ? plans_[s].run_tails(own, {rows.first / chunk, pieces(rows.count, chunk)})
           : plans_[s].run_items(own, {rows.first * each, rows.count * each});
     });
   });

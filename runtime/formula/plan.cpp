@@ -374,7 +374,7 @@ void FormulaPlan::run(Bound& bound, const NestPlan& plan, std::set<int>& uncheck
   }
 }
 
-void FormulaPlan::run(const Run& run) const {
+void FormulaPlan::run(const Run& run, const std::function<void()>* after_nest) const {
   Bound bound{run};
   std::set<int> unchecked;
   for (int extent = 0; extent < std::ssize(recipe_.extents); ++extent) {
@@ -399,59 +399,12 @@ void FormulaPlan::run(const Run& run) const {
     if (key >= 0) group(bound, plan, groups[key]);
     bound.groups = key >= 0 ? groups[key] : Groups{};
     this->run(bound, plan, unchecked, is_new_key);
+    if (after_nest != nullptr) (*after_nest)();
   }
   for (const int tensor : unchecked) check_range(bound, tensor);
   for (const Place& place : std::span(places_).subspan(recipe_.inputs, recipe_.results)) {
     if (place.given) place.given->store(run);
   }
-}
-
-std::string FormulaPlan::explain(const Recipe::Stage& stage, const StagePlan& plan) const {
-  constexpr std::array kKinds = {"a map", "a dense reduction", "a segment reduction", "a scan",
-                                 "a sort"};
-  const Recipe::Tensor& tensor = recipe_.tensors[stage.tensor];
-  std::string shape;
-  for (const int extent : tensor.shape)
-    shape += concat(shape.empty() ? "" : ", ", extents_[extent]);
-  int64_t bytes = 0;
-  for (int number = 0; number < std::ssize(places_); ++number) {
-    const bool is_touched = number == stage.tensor || std::ranges::count(stage.reads, number) > 0;
-    if (is_touched && recipe_.tensors[number].hold != Recipe::Hold::kept) bytes += bytes_of(number);
-  }
-  const double operations = operations_of(stage, [&](int extent) { return extents_[extent]; });
-  return concat("stage ", &stage - recipe_.stages.data() + 1, ", ",
-                kKinds.at(static_cast<size_t>(stage.kind)), ": ", stage.text,
-                tensor.hold == Recipe::Hold::kept ? "\n  keeps " : "\n  stores ", tensor.name, ", ",
-                info(tensor.type).name, "[", shape, "]",
-                stage.tensor < std::ssize(arguments_.tensors)
-                    ? ", a result"
-                    : concat(", in ", bytes_of(stage.tensor), " bytes of scratch"),
-                "; ", static_cast<int64_t>(std::min(operations, 0x1p62)), " operations on ", bytes,
-                " bytes of memory",
-                tensor.hold == Recipe::Hold::forced
-                    ? "; it is large, but stored as computing it again would cost more"
-                    : "",
-                "\n  by ", plan.explain(), "\n");
-}
-
-std::string FormulaPlan::explain() const {
-  std::string text;
-  for (const NestPlan& plan : nests_) {
-    if (const Recipe::Nest& nest = plan.nest; nest.block >= 0) {
-      const int64_t first = plan.stages.data() - recipe_.stages.data();
-      text += concat("stages ", first + 1, " to ", first + nest.stages, " are a nest, which takes ",
-                     recipe_.extents[nest.rows[0]].name,
-                     nest.key >= 0 ? " in the order of " + recipe_.tensors[nest.key].name : "",
-                     ", up to ", extents_[nest.block], " rows at a time\n");
-    }
-    for (size_t s = 0; s < plan.stages.size(); ++s) text += explain(plan.stages[s], plan.plan(s));
-  }
-  for (const auto& [tensor, key] : keys_) {
-    text += concat(recipe_.tensors[tensor].name, listed_.contains(tensor) ? " comes grouped\n"
-                                                 : key.sorter ? " is grouped in each call\n"
-                                                              : " needs no sort\n");
-  }
-  return text;
 }
 
 }  // namespace segfold::core

@@ -14,8 +14,12 @@ class FormulaPlan {
   FormulaPlan(Planner& planner, const Recipe& recipe, std::span<const Kernel> kernels,
               const FormulaArguments& arguments);
 
-  void run(const Run& run) const;
+  void run(const Run& run, const std::function<void()>* after_nest = nullptr) const;
+
+  // As in PreparedFormula.
   [[nodiscard]] std::string explain() const;
+  [[nodiscard]] std::string schedule() const;
+  [[nodiscard]] std::string code() const;
 
  private:
   struct Place {

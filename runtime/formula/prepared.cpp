@@ -72,7 +72,7 @@ void PreparedFormula::run(const FormulaCall& call) const {
   parts_->with_plan(call, [&](const FormulaArguments& arguments, const FormulaPlan& plan,
                               const Planner& planner) {
     arguments.check_memory({});
-    plan.run(Scratch(planner.operation, planner.call, planner.used).run());
+    plan.run(Scratch(planner.operation, planner.call, planner.used).run(), call.after_nest);
   });
 }
 
@@ -95,8 +95,13 @@ void PreparedFormula::run(const FormulaCall& call, void* workspace, size_t bytes
 
 std::string PreparedFormula::explain(const FormulaCall& call) const {
   return parts_->with_plan(call, [](const auto&, const FormulaPlan& plan, const Planner& planner) {
-    return concat(plan.explain(), "scratch: ", planner.used, " bytes\n");
+    return concat(plan.explain(), "scratch: ", planner.used, " bytes\n", plan.schedule());
   });
+}
+
+std::string PreparedFormula::code(const FormulaCall& call) const {
+  return parts_->with_plan(
+      call, [](const auto&, const FormulaPlan& plan, const auto&) { return plan.code(); });
 }
 
 }  // namespace segfold::core

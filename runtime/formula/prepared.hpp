@@ -24,6 +24,7 @@ struct FormulaCall {
   void* stream = nullptr;
   // False if the groups surely came from these ids, whose values past the range are then padding.
   bool checks_groups = false;
+  const std::function<void()>* after_nest = nullptr;  // for a tuner's clock
 };
 
 // Every method throws Error, and several threads may call them at once. A GPU knows its kernels
@@ -44,8 +45,11 @@ class PreparedFormula {
   // As segfold_workspace_size and segfold_run_prepared. The first also loads a GPU's kernels.
   [[nodiscard]] size_t workspace_size(const FormulaCall& call) const;
   void run(const FormulaCall& call, void* workspace, size_t bytes) const;
-  // The stages, what each stores, and the scratch. It reads no values.
+  // The stages, what each stores, the scratch, and after an empty line the schedule. These two read
+  // no values.
   [[nodiscard]] std::string explain(const FormulaCall& call) const;
+  // Text that is the same for two formulas only if this call would run the same code in both.
+  [[nodiscard]] std::string code(const FormulaCall& call) const;
 
  private:
   struct Parts;

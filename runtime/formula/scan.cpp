@@ -63,7 +63,7 @@ ScanPlan::ScanPlan(Planner& planner, const Recipe::Stage& stage, std::span<const
 
 std::string ScanPlan::explain() const {
   if (in_order_.carried == 0) return concat("runs of ", parameters::kRun, " rows, in a tree");
-  const std::string in_order = concat("a scan of the rows in order, parts=", in_order_.parts);
+  std::string in_order = concat("a scan of the rows in order, parts=", in_order_.parts);
   if (!has_slots()) return in_order;
   return concat("a slot for each group, parts=", by_slots_.parts, ", or for sorted ids ", in_order);
 }

@@ -14,8 +14,8 @@ constexpr int64_t kWatchedRows = 1 << 13;    // stay in cache until their ids ha
 constexpr int64_t kWindow = 4096;
 
 // The first of the stage's variants of that strategy that can serve the call, as the plans take it.
-bool choose(const Recipe::Stage& stage, std::span<const Kernel> kernels, Strategy strategy,
-            const Causes* causes, Variant& variant) {
+const Recipe::Variant* choose(const Recipe::Stage& stage, std::span<const Kernel> kernels,
+                              Strategy strategy, const Causes* causes, Variant& variant) {
   variant = {
       .family = Family::formula, .strategy = strategy, .state = stage.state, .copy = stage.copy};
   for (const Recipe::Variant& row : stage.variants) {
@@ -30,9 +30,9 @@ bool choose(const Recipe::Stage& stage, std::span<const Kernel> kernels, Strateg
                                         {Stage::collect, stage.collect},
                                         {Stage::finish, stage.finish}})
       variant.stages[static_cast<int>(which)] = number >= 0 ? &kernels[number] : nullptr;
-    return true;
+    return &row;
   }
-  return false;
+  return nullptr;
 }
 
 }  // namespace
@@ -224,7 +224,7 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
   causes.segments = items_;
   causes.length = rows_ / std::max<int64_t>(items_, 1);
   causes.caches = machine_caches();
-  choose(stage, setting.kernels, Strategy::gather, &causes, main_);
+  chosen_[0] = choose(stage, setting.kernels, Strategy::gather, &causes, main_);
   if (over_segments) {
     const Problem problem{rows_,
                           width_,
@@ -244,9 +244,12 @@ StagePlan::StagePlan(Planner& planner, const Recipe::Stage& stage, const Setting
       windows_ = planner.take(slots * window_capacity_, stage.state);
     }
     const size_t end = std::exchange(planner.used, start);
-    if (setting.nest.block < 0 && choose(stage, setting.kernels, Strategy::scatter,
-                                         planner.bounding() ? nullptr : &causes, scattering_))
+    const Recipe::Variant* row = choose(stage, setting.kernels, Strategy::scatter,
+                                        planner.bounding() ? nullptr : &causes, scattering_);
+    if (setting.nest.block < 0 && row != nullptr) {
       scatter_.emplace(planner, scattering_, problem, Scatter::Keys{.repeats = true});
+      chosen_ = {row, chosen_[0]};
+    }
     planner.used = std::max(planner.used, end);
     if (planner.operation.peers != nullptr) sharing_.emplace(planner, main_, problem, false);
   }

@@ -32,6 +32,9 @@ class StagePlan {
   [[nodiscard]] bool is_empty() const { return items_ * width_ == 0; }
   [[nodiscard]] bool scatters() const { return scatter_ || (scan_ && scan_->has_slots()); }
   [[nodiscard]] std::string explain() const;
+  // The variant that it prefers, and if that scatters the one for rows in order. Either may be
+  // null.
+  [[nodiscard]] const std::array<const Recipe::Variant*, 2>& rows() const { return chosen_; }
 
   void run(const Bound& bound) const;
   void scatter(const Bound& bound, const IdOperand& ids) const;
@@ -59,6 +62,7 @@ class StagePlan {
   int64_t cost_ = 1;  // of one element or row, in simple operations
   int threads_ = 1;
   Variant main_{}, scattering_{};
+  std::array<const Recipe::Variant*, 2> chosen_{};
   std::optional<Gather> gather_;
   std::optional<Scatter> scatter_;
   std::optional<Sharing> sharing_;

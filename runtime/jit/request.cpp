@@ -72,8 +72,8 @@ formula::Program specialised(formula::Program program, const std::vector<core::T
   return formula::with_types(std::move(program), types);
 }
 
-formula::Program program_of(const Request& request) {
-  return specialised(derive(formula::parse(request.text, {}, request.origin), request.steps),
+formula::Program program_of(const Request& request, const std::vector<std::string>& reducers) {
+  return specialised(derive(formula::parse(request.text, reducers, request.origin), request.steps),
                      request.types, request.constants);
 }
 
@@ -98,19 +98,19 @@ std::vector<std::string_view> unseal(std::string_view bytes, size_t count) {
 
 std::string encode(const Request& request) {
   return seal({request.text, bytes_of(&request.origin), bytes_of(request.types),
-               bytes_of(request.constants), bytes_of(&request.backend), bytes_of(&request.knobs),
-               request.steps});
+               bytes_of(request.constants), bytes_of(&request.backend), request.schedule.text,
+               request.steps, bytes_of(&request.schedule.is_strict)});
 }
 
 Request decode_request(std::string_view bytes) {
-  const std::vector<std::string_view> fields = unseal(bytes, 7);
+  const std::vector<std::string_view> fields = unseal(bytes, 8);
   return {.text = std::string(fields[0]),
           .origin = items_of<formula::Origin>(fields[1]).at(0),
           .steps = std::string(fields[6]),
           .types = items_of<core::Type>(fields[2]),
           .constants = items_of<int64_t>(fields[3]),
           .backend = items_of<core::Backend>(fields[4]).at(0),
-          .knobs = items_of<gen::Knobs>(fields[5]).at(0)};
+          .schedule = formula::Schedule::parse(fields[5], fields[7].at(0) != 0)};
 }
 
 std::string encode(const Compiled& compiled) {

@@ -7,9 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "generators/formula/program.hpp"
+#include "generators/formula/schedule.hpp"
 #include "runtime/schema/recipe.hpp"
-#include "schedules/table/knobs.hpp"
 
 namespace segfold::jit {
 
@@ -21,7 +20,7 @@ struct Request {
   std::vector<core::Type> types;   // one for each input
   std::vector<int64_t> constants;  // from constants_of()
   core::Backend backend = core::Backend::baseline;
-  gen::Knobs knobs = {};
+  formula::Schedule schedule = {};
 };
 
 struct Compiled {
@@ -38,7 +37,7 @@ formula::Program specialised(formula::Program program, const std::vector<core::T
                              const std::vector<int64_t>& constants);
 
 // The typed program that a request describes. Throws formula::Mistake.
-formula::Program program_of(const Request& request);
+formula::Program program_of(const Request& request, const std::vector<std::string>& reducers = {});
 
 std::string encode(const Request& request);
 std::string encode(const Compiled& compiled);

@@ -40,7 +40,6 @@ set_target_properties(segfold_mpi PROPERTIES
 
 # An export of its own, so that a program that does not ask for it needs no MPI.
 if(SEGFOLD_INSTALL)
-  include(GNUInstallDirs)
   set_target_properties(segfold_mpi PROPERTIES INSTALL_RPATH "$ORIGIN")
   install(TARGETS segfold_mpi EXPORT SegfoldMpiTargets
     INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")

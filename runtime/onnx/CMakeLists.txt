@@ -7,11 +7,10 @@ endif()
 add_library(segfold_onnx MODULE kernel.cpp library.cpp)
 segfold_compile_together(segfold_onnx)
 target_include_directories(segfold_onnx SYSTEM PRIVATE "${PROJECT_SOURCE_DIR}/third_party/onnxruntime")
-# A wheel has no libsegfold, and its extension needs Python, so there the library stands alone.
+# A wheel's stands alone, so that a server can take a copy of it.
 set(parts segfold)
 if(SKBUILD)
   get_target_property(parts segfold LINK_LIBRARIES)
-  install(TARGETS segfold_onnx DESTINATION segfold COMPONENT python EXCLUDE_FROM_ALL)
 endif()
 target_link_libraries(segfold_onnx PRIVATE segfold_internal ${parts})
 # Never unloaded, because ONNX Runtime keeps pointers into it.
@@ -19,14 +18,7 @@ set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 target_link_options(segfold_onnx PRIVATE "LINKER:--version-script=${exports}" "LINKER:-z,nodelete")
 set_target_properties(segfold_onnx PROPERTIES EXPORT_NAME onnx LINK_DEPENDS "${exports}")
 
-if(SEGFOLD_BUILD_PYTHON)
-  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/python/segfold")
-  file(CREATE_LINK "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libsegfold_onnx.so"
-    "${PROJECT_BINARY_DIR}/python/segfold/libsegfold_onnx.so" SYMBOLIC)
-endif()
-
 if(SEGFOLD_INSTALL)
-  include(GNUInstallDirs)
   set_target_properties(segfold_onnx PROPERTIES INSTALL_RPATH "$ORIGIN")
   install(TARGETS segfold_onnx EXPORT SegfoldTargets DESTINATION "${CMAKE_INSTALL_LIBDIR}")
 endif()

@@ -40,7 +40,10 @@ file(WRITE "${metadata}/METADATA" "Metadata-Version: 2.1\nName: segfold\nVersion
 file(WRITE "${metadata}/entry_points.txt"
   "[torch_dynamo_backends]\nsegfold = segfold._backend:backend\n")
 
-set(worker segfold-kernels)
-file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${worker}" "${package}/${worker}" SYMBOLIC)
-
-install(TARGETS segfold_python DESTINATION segfold COMPONENT python EXCLUDE_FROM_ALL)
+# A wheel's package is also an installation's prefix.
+foreach(folder bin lib libexec)
+  file(CREATE_LINK "${PROJECT_BINARY_DIR}/${folder}" "${package}/${folder}" SYMBOLIC)
+endforeach()
+if(SKBUILD)
+  install(TARGETS segfold_python DESTINATION .)
+endif()

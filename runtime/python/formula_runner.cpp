@@ -3,7 +3,7 @@
 #include "generators/formula/stages.hpp"
 #include "runtime/jit/cache.hpp"
 #include "runtime/jit/loader.hpp"
-#include "schedules/table/space.hpp"
+#include "runtime/jit/tuned.hpp"
 
 namespace segfold::python {
 namespace {
@@ -23,7 +23,7 @@ core::Backend backend_of(int32_t device_type) {
 struct FormulaRunner::Choice {
   std::vector<core::Type> types;
   std::vector<int64_t> constants;
-  std::string knobs;
+  std::optional<std::string> tuned;  // an entry's schedule
   std::pair<DLDeviceType, int32_t> device;
   int32_t threads;
 
@@ -44,12 +44,12 @@ struct FormulaRunner::Kernels {
 };
 
 FormulaRunner::FormulaRunner(formula::Program program, const segfold_options& options,
-                             std::vector<tuning::Entry> tuned, std::string knobs,
+                             std::vector<tuning::Entry> tuned, formula::Schedule schedule,
                              jit::Toolchain toolchain)
     : program_(std::move(program)),
       options_(options),
       tuned_(std::move(tuned)),
-      knobs_(std::move(knobs)),
+      schedule_(std::move(schedule)),
       toolchain_(std::move(toolchain)) {}
 
 FormulaRunner::~FormulaRunner() {
@@ -67,8 +67,7 @@ formula::Program FormulaRunner::written() const {
 
 FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string* reason) const {
   const DLDevice device = core::device_of(*call.results[0], "the result");
-  Choice choice{.knobs = knobs_,
-                .device = {device.device_type, device.device_id},
+  Choice choice{.device = {device.device_type, device.device_id},
                 .threads = options_.threads > 0 ? options_.threads
                            : call.threads > 0   ? call.threads
                                                 : core::default_threads()};
@@ -86,16 +85,10 @@ FormulaRunner::Choice FormulaRunner::choose(const Invocation& call, std::string*
                       tuning::device_name(device), tuning::hardware_name(device), choice.threads};
   std::erase_if(query.problem.tensors,
                 [&](const auto& tensor) { return !tuned.tensors.contains(tensor.first); });
-  const tuning::Entry* entry =
-      tuning::find(tuned_, query, reason, tuning::readable_by(gen::parse_formula_knobs));
-  if (entry == nullptr) return choice;
-  choice.knobs = entry->knobs;
-  const auto is_derivative = [](const formula::Step& step) {
-    return step.kind != formula::Step::Kind::saving;
-  };
-  if (std::ranges::any_of(program_.steps, is_derivative))
-    choice.knobs = to_string(for_derivatives(gen::parse_formula_knobs(choice.knobs)));
-  if (reason != nullptr) *reason += " the knobs: " + choice.knobs;
+  if (const auto schedule = jit::tuned_schedule(tuned_, query, reason)) {
+    choice.tuned = schedule->only_for(program_).text;
+    if (reason != nullptr) *reason += " the knobs: " + *choice.tuned;
+  }
   return choice;
 }
 
@@ -104,13 +97,14 @@ const FormulaRunner::Kernels& FormulaRunner::kernels_for(const Choice& choice,
   for (const Kernels* kernels = latest_; kernels != nullptr; kernels = kernels->earlier) {
     if (kernels->choice == choice) return *kernels;
   }
-  const jit::Request request{.text = formula::print(written()),
-                             .origin = formula::Origin::printed,  // the limits were checked
-                             .steps = program_.derivation,
-                             .types = choice.types,
-                             .constants = choice.constants,
-                             .backend = backend_of(choice.device.first),
-                             .knobs = gen::parse_formula_knobs(choice.knobs)};
+  const jit::Request request{
+      .text = formula::print(written()),
+      .origin = formula::Origin::printed,  // the limits were checked
+      .steps = program_.derivation,
+      .types = choice.types,
+      .constants = choice.constants,
+      .backend = backend_of(choice.device.first),
+      .schedule = choice.tuned ? formula::Schedule::parse(*choice.tuned, false) : schedule_};
   segfold_options options = options_;
   options.threads = choice.threads;
   try {
@@ -146,7 +140,7 @@ segfold_status FormulaRunner::explain(const Invocation& call, std::string& text)
     const Choice choice = choose(call, &reason);
     text = kernels_for(choice, warning)
                .prepared.explain({call.arrays, call.results, groups_of(call), call.sizes});
-    if (!reason.empty()) text += reason + "\n";
+    if (!reason.empty()) text.insert(0, reason + "\n");
   });
 }
 

@@ -14,7 +14,8 @@ namespace segfold::python {
 class FormulaRunner final : public Runner {
  public:
   FormulaRunner(formula::Program program, const segfold_options& options,
-                std::vector<tuning::Entry> tuned, std::string knobs, jit::Toolchain toolchain);
+                std::vector<tuning::Entry> tuned, formula::Schedule schedule,
+                jit::Toolchain toolchain);
   ~FormulaRunner() override;
 
   segfold_status run(const Invocation& call, std::string& warning) const noexcept override;
@@ -32,7 +33,7 @@ class FormulaRunner final : public Runner {
   formula::Program program_;
   segfold_options options_;
   std::vector<tuning::Entry> tuned_;
-  std::string knobs_;  // where no entry serves
+  formula::Schedule schedule_;  // where no entry serves
   jit::Toolchain toolchain_;
   // A list with no lock, which a fork could copy while it is held.
   mutable std::atomic<const Kernels*> latest_ = nullptr;

@@ -65,6 +65,10 @@ void bind_programs(nb::module_& module) {
   module.def("axis_line", [](const nb::bytes& text, const Names& names) {
     return formula::with_axes({text.c_str(), text.size()}, names).substr(text.size());
   });
+  nb::class_<formula::Schedule>(module, "Schedule")
+      .def("__init__", [](formula::Schedule* self, const nb::bytes& text) {
+        new (self) formula::Schedule(formula::Schedule::parse({text.c_str(), text.size()}));
+      });
   nb::class_<Program>(module, "Program")
       .def("__init__", parse)
       .def("__str__", [](const Program& program) { return formula::print(program); })

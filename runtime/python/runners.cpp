@@ -28,7 +28,7 @@ fs::path find_halide(const std::vector<fs::path>& folders) {
 
 void make_formula_runner(FormulaRunner* self, const formula::Program& program,
                          const nb::dict& keywords, const std::string& tuned,
-                         const std::string& knobs, const nb::bytes& worker,
+                         const formula::Schedule& schedule, const nb::bytes& worker,
                          const std::vector<nb::bytes>& import_path) {
   core::Operator schema = *core::find_operator("group_segments");
   schema.name = "Formula";
@@ -43,7 +43,7 @@ void make_formula_runner(FormulaRunner* self, const formula::Program& program,
   std::vector<fs::path> folders;
   for (const nb::bytes& folder : import_path) folders.emplace_back(folder.c_str());
   new (self)
-      FormulaRunner(program, options, std::move(entries), knobs,
+      FormulaRunner(program, options, std::move(entries), schedule,
                     {worker.c_str(), [folders] { return find_halide(folders); }, check_interrupt});
 }
 

@@ -135,6 +135,19 @@ XLA_FFI_DEFINE_HANDLER(
     kFailHandler, kFail,
     ffi::Ffi::Bind().Arg<ffi::AnyBuffer>().Ret<ffi::AnyBuffer>().Attr<std::string_view>("message"));
 
+// XLA first asks a handler for its version, and refuses one that is newer than itself. All that
+// these use is the same since version 0.1.
+template <XLA_FFI_Handler* const& kHandler>
+XLA_FFI_Error* of_any_version(XLA_FFI_CallFrame* frame) {
+  XLA_FFI_Extension_Base* const asked = frame->extension_start;
+  if (asked == nullptr || asked->type != XLA_FFI_Extension_Metadata) return kHandler(frame);
+  XLA_FFI_Metadata& metadata = *reinterpret_cast<XLA_FFI_Metadata_Extension*>(asked)->metadata;
+  if (frame->api->api_version.minor_version >= XLA_FFI_API_MINOR) return kHandler(frame);
+  metadata.api_version = frame->api->api_version;
+  metadata.traits = 0;
+  return nullptr;
+}
+
 }  // namespace
 
 void bind_xla(nb::module_& module) {
@@ -145,10 +158,10 @@ void bind_xla(nb::module_& module) {
       handlers.append(
           nb::make_tuple(target, platform, nb::capsule(reinterpret_cast<void*>(handler))));
     };
-    add("segfold_run", "cpu", kCpuHandler);
-    add("segfold_run", "CUDA", kCudaHandler);
-    add("segfold_fail", "cpu", kFailHandler);
-    add("segfold_fail", "CUDA", kFailHandler);
+    add("segfold_run", "cpu", of_any_version<kCpuHandler>);
+    add("segfold_run", "CUDA", of_any_version<kCudaHandler>);
+    add("segfold_fail", "cpu", of_any_version<kFailHandler>);
+    add("segfold_fail", "CUDA", of_any_version<kFailHandler>);
     return handlers;
   });
 }

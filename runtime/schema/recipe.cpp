@@ -41,17 +41,17 @@ struct Fields {
   void one(PlanKnobs& k) { all(k.chunk, k.batch, k.grain, k.copies, k.sweeps, k.counts_first); }
   void one(StateLayout& layout) { bytes(&layout, sizeof layout); }
   void one(Recipe::Variant& v) {
-    all(v.description, v.strategy, v.needs, v.knobs, v.main, v.complete);
+    all(v.description, v.strategy, v.needs, v.knobs, v.main, v.complete, v.settings);
   }
   void one(Recipe::Stage& s) {
-    all(s.text, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.work,
+    all(s.text, s.line, s.kind, s.tensor, s.items, s.columns, s.rows, s.key, s.reads, s.work,
         s.spans_blocks, s.whole_rows, s.is_plain, s.finishes_flat, s.state, s.copy, s.variants,
         s.lift, s.merge, s.collect, s.finish, s.clear, s.is_exclusive, s.is_reversed, s.sorted,
         s.counted, s.wanted);
   }
   void one(Recipe& r) {
     all(r.backend, r.extents, r.reaches, r.tensors, r.inputs, r.results, r.stages, r.nests,
-        r.kernels);
+        r.kernels, r.schedule);
   }
 };
 

@@ -87,10 +87,12 @@ struct Recipe {
     PlanKnobs knobs{};
     int main = 0;  // into `kernels`: it maps, accumulates, scatters or advances
     int complete = -1;
+    std::string settings;  // that end its stage's `line`
   };
 
   struct Stage {
     std::string text;  // the statement, for people
+    std::string line;  // of a schedule, unless it only serves another stage
     Kind kind = Kind::map;
     int tensor = -1;
     Product items, columns, rows;
@@ -126,6 +128,7 @@ struct Recipe {
   std::vector<Stage> stages;
   std::vector<Nest> nests;
   std::vector<Kernel> kernels;
+  std::string schedule;  // all that comes before the stages' lines; empty if it can have none
 };
 
 // The bytes, up to 16, of which a tensor's rows are a multiple in every call. A GPU's kernels load

@@ -64,7 +64,8 @@ struct Entry {
   int threads = 1;
 
   // The winner, which the stock library need not hold: a core::Strategy's name, and text for
-  // gen::parse_knobs. Neither is checked here, as another release may have written them.
+  // gen::parse_knobs or a formula's schedule. Neither is checked here, as another release may have
+  // written them.
   std::string strategy;
   std::string knobs;
   double ms = 0;
@@ -119,26 +120,19 @@ const Entry* find(std::span<const Entry> entries, const Query& query, std::strin
   return nearest;
 }
 
-// For find(): an entry is usable unless `parse` throws std::invalid_argument for its knobs.
-template <class Parse>
-auto readable_by(Parse parse) {
-  return [parse](const Entry& entry, std::string* why_not) {
+// The nearest entry whose knobs `read` accepts. It throws std::invalid_argument for any others.
+template <class Read>
+const Entry* find_readable(std::span<const Entry> entries, const Query& query, std::string* reason,
+                           const Read& read) {
+  return find(entries, query, reason, [&](const Entry& entry, std::string* why_not) {
     try {
-      parse(entry.knobs);
+      read(entry);
       return true;
     } catch (const std::invalid_argument& error) {
       if (why_not != nullptr) *why_not = error.what();
       return false;
     }
-  };
-}
-
-// The knobs of the nearest entry for a formula, or else the defaults.
-template <class Knobs>
-Knobs formula_knobs(std::span<const Entry> entries, const Query& query,
-                    Knobs (*parse)(std::string_view), std::string* reason) {
-  const Entry* nearest = find(entries, query, reason, readable_by(parse));
-  return nearest != nullptr ? parse(nearest->knobs) : Knobs{};
+  });
 }
 
 // "cpu", "cuda" or, in the tests, "opencl".

@@ -90,7 +90,7 @@ class Unclamp : public ir::IRMutator {
 
   template <class Op>
   Expr visit_bound(const Op* op, bool is_upper) {
-    const Expr a = ir::simplify(mutate(op->a));
+    Expr a = ir::simplify(mutate(op->a));
     const auto* ramp = a.as<ir::Ramp>();
     const auto* bound = op->b.template as<ir::Broadcast>();
     if (ramp == nullptr || bound == nullptr || !ir::is_const_one(ramp->stride) ||

@@ -5,6 +5,7 @@ namespace {
 
 using core::Strategy;
 using formula::Along;
+using formula::Setting;
 using Kind = core::Recipe::Kind;
 
 constexpr int kCpuChunk = 1024, kGpuChunk = 128;
@@ -19,20 +20,21 @@ constexpr int64_t kMostScatteredWork = 12;
 
 int64_t ceiling(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
+int asked_or(const formula::Stage& stage, Setting setting, int otherwise) {
+  return stage.asked.contains(setting) ? stage.asked.at(setting) : otherwise;
+}
+
 class CpuRows {
  public:
-  CpuRows(const formula::Staged& staged, size_t number, const StageSizes& sizes, const Knobs& asked)
+  CpuRows(const formula::Staged& staged, size_t number, const StageSizes& sizes)
       : stage_(staged.stages[number]),
         launched_(staged.recipe.stages[number]),
         sizes_(sizes),
-        asked_(asked),
         width_(width_of(staged, number)),
+        least_width_(staged.graph.least_size(stage_.columns)),
         natural_(sizes.vector / sizes.value) {
-    for (const int index : launched_.columns) {
-      const formula::Extent& extent = staged.graph.program.extents[index];
-      least_width_ = std::min(least_width_ * extent.given.value_or(extent.least), core::kMaxExtent);
-      if (width_ && launched_.columns.size() > 1) period_ = *extent.given;
-    }
+    if (width_ && stage_.columns.size() > 1)
+      period_ = *staged.graph.constant_size({stage_.columns.back()});
   }
 
   std::vector<VariantSpec> all() && {
@@ -44,7 +46,7 @@ class CpuRows {
     } else {
       for (const int64_t tile : tiles()) add_tile(tile);
     }
-    if (stage_.may_scatter) add_scatters();
+    if (stage_.may_scatter && asked(Setting::strategy) != formula::kGather) add_scatters();
     return std::move(rows_);
   }
 
@@ -54,6 +56,10 @@ class CpuRows {
   }
 
  private:
+  [[nodiscard]] int asked(Setting setting, int otherwise = 0) const {
+    return asked_or(stage_, setting, otherwise);
+  }
+
   [[nodiscard]] int bytes(int64_t columns) const {
     return static_cast<int>(columns * sizes_.value);
   }
@@ -69,8 +75,9 @@ class CpuRows {
            Strategy strategy = Strategy::gather) {
     if (step > 0)
       knobs.prefetch = static_cast<int>(std::clamp<int64_t>(kBytesInFlight / step, 2, 32));
-    if (asked_.prefetch != 0) knobs.prefetch = std::max(asked_.prefetch, 0);
-    if (launched_.kind != Kind::map) knobs.chunk = asked_.chunk > 0 ? asked_.chunk : kCpuChunk;
+    if (strategy == Strategy::scatter || asked(Setting::strategy) != formula::kScatter)
+      knobs.prefetch = std::max(asked(Setting::prefetch, knobs.prefetch), 0);
+    if (launched_.kind != Kind::map) knobs.chunk = asked(Setting::chunk, kCpuChunk);
     rows_.push_back({.strategy = strategy, .knobs = knobs, .when = parse_conditions(when)});
   }
 
@@ -125,8 +132,7 @@ class CpuRows {
 
   // The columns that a fold keeps, from the fastest to one that serves any width.
   [[nodiscard]] std::vector<int64_t> tiles() const {
-    const int room =
-        (asked_.accumulators > 0 ? asked_.accumulators : kAccumulators) * sizes_.vector;
+    const int room = asked(Setting::accumulators, kAccumulators) * sizes_.vector;
     const int64_t most =
         std::max(room / std::max(sizes_.state, 4) / natural_, 1) * int64_t{natural_};
     if (is_cached(least_width_)) return {core::kWholeRow};
@@ -154,10 +160,12 @@ class CpuRows {
 
   // Ids that come grouped need no sort, but their order makes each read a jump.
   void add_scatters() {
+    const bool always = asked(Setting::strategy) == formula::kScatter;
     const auto both = [&](const Knobs& knobs, const std::string& when, const char* unsorted) {
-      add(knobs, 0, when + unsorted, Strategy::scatter);
-      if (width_ <= formula::kLine && width_)
-        add(knobs, 0, when + "indexed=1,length>=8,l3<=12", Strategy::scatter);
+      add(knobs, 0, when + (always ? "unsorted=1" : unsorted), Strategy::scatter);
+      if (always || (width_ <= formula::kLine && width_))
+        add(knobs, 0, when + (always ? "indexed=1" : "indexed=1,length>=8,l3<=12"),
+            Strategy::scatter);
     };
     if (stage_.along == Along::items)
       return both({.lanes = 128,
@@ -166,7 +174,7 @@ class CpuRows {
                    .vector = bytes(int64_t{natural_} * kInFlight)},
                   "", "unsorted=1");
     if (least_width_ > core::kWholeRow ||
-        (work() > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
+        (!always && work() > kMostScatteredWork && !(width_ && width_ <= formula::kLine)))
       return;
     const auto in_tiles = [&](int64_t tile) {
       both({.tile = bytes(tile), .overlap = 1, .prefetch = 8},
@@ -182,9 +190,8 @@ class CpuRows {
   const formula::Stage& stage_;
   const core::Recipe::Stage& launched_;
   StageSizes sizes_;
-  Knobs asked_;
   std::optional<int64_t> width_;
-  int64_t least_width_ = 1;
+  int64_t least_width_;
   int64_t period_ = 0;  // of several axes of constant columns, the extent of the last
   int natural_;
   std::vector<VariantSpec> rows_;
@@ -208,15 +215,16 @@ int lanes_of(const formula::Staged& staged, size_t number) {
 
 // Neighbouring threads read neighbours. Shuffles and vectors are for CUDA alone.
 std::vector<VariantSpec> gpu_rows(const formula::Staged& staged, size_t number, bool is_cuda,
-                                  const StageSizes& sizes, const Knobs& asked) {
+                                  const StageSizes& sizes) {
   const formula::Stage& stage = staged.stages[number];
   const core::Recipe::Stage& launched = staged.recipe.stages[number];
-  Knobs knobs{.lanes = is_cuda ? lanes_of(staged, number) : 1, .block = asked.block};
+  Knobs knobs{.lanes = is_cuda ? lanes_of(staged, number) : 1};
+  knobs.block = asked_or(stage, Setting::block, knobs.block);
   if (launched.kind == Kind::map) {
     knobs.unroll = knobs.lanes > 1 ? 4 : 1;  // items, which repay a thread's start
   } else {
     knobs.unroll = knobs.lanes > 1 ? 1 : 4;
-    knobs.chunk = asked.chunk > 0 ? asked.chunk : kGpuChunk * std::min(knobs.lanes, 4);
+    knobs.chunk = asked_or(stage, Setting::chunk, kGpuChunk * std::min(knobs.lanes, 4));
   }
   const auto is_wide = [&](int tensor) {
     return alignment_of(staged.recipe, tensor) >= core::kWideAccess;
@@ -240,16 +248,32 @@ std::optional<int64_t> width_of(const formula::Staged& staged, size_t stage) {
 }
 
 Knobs map_knobs(const formula::Staged& staged, size_t stage, Along along, const StageSizes& sizes) {
-  return CpuRows(staged, stage, sizes, {}).map(along);
+  return CpuRows(staged, stage, sizes).map(along);
 }
 
 std::vector<VariantSpec> rows_for(const formula::Staged& staged, size_t stage,
-                                  core::Backend backend, const StageSizes& sizes,
-                                  const Knobs& asked) {
+                                  core::Backend backend, const StageSizes& sizes) {
   if (const auto& product = staged.stages[stage].product)
     return {{.knobs = {.chunk = product->chunk}}};
-  if (!core::is_gpu(backend)) return CpuRows(staged, stage, sizes, asked).all();
-  return gpu_rows(staged, stage, backend == core::Backend::cuda, sizes, asked);
+  if (!core::is_gpu(backend)) return CpuRows(staged, stage, sizes).all();
+  return gpu_rows(staged, stage, backend == core::Backend::cuda, sizes);
+}
+
+formula::Settings settings_of(const formula::Staged& staged, size_t stage, const VariantSpec& row) {
+  const bool scatters = row.strategy == Strategy::scatter;
+  formula::Settings settings = {
+      {Setting::strategy, scatters ? formula::kScatter : formula::kGather},
+      {Setting::prefetch, row.knobs.prefetch > 0 ? row.knobs.prefetch : -1},
+      {Setting::chunk, row.knobs.chunk},
+      {Setting::block, row.knobs.block}};
+  if (!scatters) {
+    settings[Setting::accumulators] =
+        asked_or(staged.stages[stage], Setting::accumulators, kAccumulators);
+  }
+  std::erase_if(settings, [&](const auto& each) {
+    return !why_not(staged, stage, each.first, each.second).empty();
+  });
+  return settings;
 }
 
 }  // namespace segfold::gen

@@ -20,9 +20,11 @@ std::optional<int64_t> width_of(const formula::Staged& staged, size_t stage);
 Knobs map_knobs(const formula::Staged& staged, size_t stage, formula::Along along,
                 const StageSizes& sizes);
 
-// In order of preference, each with its needs in `when`. Those of `asked` that are set are heeded.
+// In order of preference, each with its needs in `when`.
 std::vector<VariantSpec> rows_for(const formula::Staged& staged, size_t stage,
-                                  core::Backend backend, const StageSizes& sizes,
-                                  const Knobs& asked);
+                                  core::Backend backend, const StageSizes& sizes);
+
+// What a schedule would ask of the stage, to get this row.
+formula::Settings settings_of(const formula::Staged& staged, size_t stage, const VariantSpec& row);
 
 }  // namespace segfold::gen

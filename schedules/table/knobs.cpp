@@ -20,8 +20,7 @@ Knobs parse_knobs(std::string_view text) {
     const std::string_view name = setting.substr(0, setting.find('='));
     const auto* knob = std::ranges::find(kKnobNames, name, &KnobName::name);
     if (knob == kKnobNames.end() || name == setting) refuse("unknown knob", setting);
-    knobs.*knob->member =
-        setting == "prefetch=-1" ? -1 : parse_count(setting.substr(name.size() + 1));
+    knobs.*knob->member = parse_count(setting.substr(name.size() + 1));
   }
   return knobs;
 }

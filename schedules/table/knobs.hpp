@@ -10,8 +10,6 @@ namespace segfold::gen {
 struct Knobs {
   // CPU: bytes of accumulators across a row that are kept in registers. 0 is one element.
   int tile = 0;
-  // CPU, of a formula, whose stages each work out a tile from it: vectors in that tile.
-  int accumulators = 0;
   // CPU: 1 keeps the tile in cache and not in registers, so that wide rows are read in order.
   int in_cache = 0;
   // CPU, in cache or in a scatter: 1 overlaps a row's last vector with the one before, and 0 masks
@@ -26,7 +24,7 @@ struct Knobs {
   int across = 0;
   // CPU: the length of the reduced axis, compiled in so that vectors can run across outputs.
   int length = 0;
-  // CPU: how many steps ahead to prefetch. A formula's stages choose, unless it is -1 for none.
+  // CPU: how many steps ahead to prefetch.
   int prefetch = 0;
   // CPU: if not 0, prefetch only this many cache lines of a row, and leave the rest to the
   // hardware.
@@ -76,7 +74,6 @@ struct KnobName {
 
 inline constexpr auto kKnobNames = std::to_array<KnobName>({
     {"tile", &Knobs::tile},
-    {"accumulators", &Knobs::accumulators},
     {"in_cache", &Knobs::in_cache},
     {"overlap", &Knobs::overlap},
     {"lanes", &Knobs::lanes},

@@ -246,25 +246,12 @@ bool is_valid(const VariantSpec& spec) {
   }
 }
 
-// The first schedule is the default.
-KnobSpace formula_space(bool gpu) {
-  const char* const summary = "every stage has the same knobs, and chooses any that is 0";
-  const KnobValues chunks{&Knobs::chunk, {0, 16, 32, 64, 128, 256, 512, 1024}};
-  if (gpu) return {formula, summary, {chunks, {&Knobs::block, {256, 32, 64, 128, 512}}}};
-  return {formula,
-          summary,
-          {{&Knobs::accumulators, {0, 1, 2, 4, 8, 12, 16}},
-           {&Knobs::prefetch, {0, -1, 2, 4, 8, 16, 32, 64}},
-           chunks}};
-}
-
 }  // namespace
 
 std::vector<KnobSpace> spaces_of(Family family, bool gpu) {
   if (reduces_segments(family)) return gpu ? gpu_segment_spaces() : cpu_segment_spaces();
-  if (family == Family::formula) return {formula_space(gpu)};
   if (family == Family::search) return search_spaces(gpu);
-  if (serves_others(family)) return {};
+  if (family == Family::formula || serves_others(family)) return {};
   return gpu ? gpu_fold_spaces(family) : cpu_fold_spaces(family);
 }
 
@@ -279,24 +266,8 @@ std::vector<VariantSpec> schedules_in(const KnobSpace& space, const VariantSpec&
     }
     specs = std::move(grown);
   }
-  if (space.strategy != formula) std::erase_if(specs, std::not_fn(is_valid));
+  std::erase_if(specs, std::not_fn(is_valid));
   return specs;
-}
-
-Knobs for_formulas(const Knobs& knobs) {
-  Knobs kept;
-  for (const bool gpu : {false, true}) {
-    for (const auto& [member, values] : formula_space(gpu).knobs) {
-      if (std::ranges::count(values, knobs.*member) > 0) kept.*member = knobs.*member;
-    }
-  }
-  return kept;
-}
-
-Knobs parse_formula_knobs(std::string_view text) {
-  const Knobs knobs = parse_knobs(text);
-  if (knobs != for_formulas(knobs)) refuse("a formula has no schedule with", text);
-  return knobs;
 }
 
 }  // namespace segfold::gen

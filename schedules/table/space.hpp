@@ -27,12 +27,4 @@ std::vector<KnobSpace> spaces_of(core::Family family, bool gpu);
 // Copies of `base` with each combination that check_knobs accepts.
 std::vector<VariantSpec> schedules_in(const KnobSpace& space, const VariantSpec& base);
 
-// Those of the knobs that are in a formula's space, on some device.
-Knobs for_formulas(const Knobs& knobs);
-// Throws std::invalid_argument for any other.
-Knobs parse_formula_knobs(std::string_view text);
-
-// The chunk orders a sum, and a derivative must find the very values that its formula did.
-inline Knobs for_derivatives(const Knobs& knobs) { return {.chunk = knobs.chunk}; }
-
 }  // namespace segfold::gen

@@ -239,7 +239,6 @@ void check_knobs(const VariantSpec& spec) {
     require(is_power_of_two(times) && times <= 16, "unroll and rounds are powers of 2 up to 16");
   }
   require(knobs.prefetch >= 0 && knobs.prefetch <= 1024, "prefetch is from 0 to 1024");
-  require(knobs.accumulators == 0, "an operator has tile in place of accumulators");
   require(!gpu || !scatters || knobs.chunk == 0, "a GPU scatter has block_rows in place of chunk");
   require(!gpu || knobs.samples == 0 || knobs.unroll == 1,
           "a GPU search with samples has rounds in place of unroll");

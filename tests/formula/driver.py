@@ -53,10 +53,11 @@ class Job(c.Structure):
         ("arrays", c.POINTER(Array)),
         ("count", c.c_int32),
         ("threads", c.c_int32),
-        ("knobs", c.c_char_p),
+        ("schedule", c.c_char_p),
         ("backend", c.c_uint8),
         ("edge", c.c_uint8),
         ("validate", c.c_bool),
+        ("is_strict", c.c_bool),
         ("deliver", Deliver),
     )
 
@@ -157,7 +158,7 @@ def best_cpu():
     return "avx2" if features["AVX2"] and features["FMA3"] else "baseline"
 
 
-def submit(function, backend, text, inputs, extents=None, *, knobs=None, **options):
+def submit(function, backend, text, inputs, extents=None, *, knobs=None, schedule="", **options):
     names = inputs_of(text)
     names += [name for name in inputs if "." in name and name.split(".")[0] in names]
     dense = {name: np.asarray(inputs[name], order="C") for name in names}
@@ -186,9 +187,7 @@ def submit(function, backend, text, inputs, extents=None, *, knobs=None, **optio
         extents=pairs(extents),
         arrays=(Array * len(arrays))(*arrays),
         count=len(arrays),
-        knobs=",".join(
-            f"{name}={value}" for name, value in (knobs or {}).items() if value
-        ).encode(),
+        schedule="\n".join([*[f"{k}={v}" for k, v in (knobs or {}).items()], schedule]).encode(),
         backend=BACKENDS.index(best_cpu() if backend == "cpu" else backend),
         deliver=Deliver(deliver),
         **options,
@@ -199,8 +198,8 @@ def submit(function, backend, text, inputs, extents=None, *, knobs=None, **optio
 def run(backend, text, inputs, extents=None, **options):
     """The results by name. `backend` is "cpu" or one of BACKENDS.
 
-    An id's groups are the inputs "ID.order" and "ID.offsets". The options are `knobs`, `threads`,
-    `validate` and `edge`, which is 1 for guard pages before the tensors, and 0 for after them.
+    An id's groups are the inputs "ID.order" and "ID.offsets". The options are `knobs`, `schedule`,
+    `is_strict`, `threads`, `validate` and `edge`, which is 1 for guard pages before the tensors, and 0 for after them.
     """
     return submit("run", backend, text, inputs, extents, **options)[1]
 

@@ -35,10 +35,10 @@ struct Job {
   const Array* arrays;  // the inputs in order; then any called ID.order and ID.offsets
   int32_t count;
   int32_t threads;
-  const char* knobs;
+  const char* schedule;
   core::Backend backend;
   Edge edge;
-  bool validate;
+  bool validate, is_strict;
   void (*deliver)(const Array* result);
 };
 
@@ -69,7 +69,7 @@ class Runner {
                          .origin = job.source.origin,
                          .steps = program_.derivation,
                          .backend = job.backend,
-                         .knobs = gen::parse_formula_knobs(job.knobs)};
+                         .schedule = formula::Schedule::parse(job.schedule, job.is_strict)};
     for (const int input : program_.inputs) request.types.push_back(program_.tensors[input].type);
     for (int extent = 0; extent < std::ssize(program_.extents); ++extent) {
       values_.push_back(extents_[extent]);

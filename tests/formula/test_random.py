@@ -1,6 +1,7 @@
 """Random formulas, and their derivatives, equal the interpreter on a backend."""
 
 import os
+import re
 import subprocess
 
 import driver
@@ -33,6 +34,25 @@ def compare(backend, case, expected, seed, folder):
 def test_a_formula_equals_the_interpreter(backend, seed, tmp_path):
     case = next(cases(seed, backend))
     compare(backend, case, Formula(case.text).evaluate(case.inputs, case.extents), seed, tmp_path)
+
+
+@pytest.mark.seeds(10, 2)
+def test_no_schedule_changes_a_value(backend, seed):
+    case, random = next(cases(100 + seed, backend)), np.random.default_rng(seed)
+    names = [*re.findall(r"^(\w+)[^=]* = ", case.text, re.M), *[f"part{n}" for n in range(1, 60)]]
+    choices = [
+        ["inline", "kept", "stored", ""],
+        ["gather", "scatter"],
+        ["chunk=16", "chunk=64", ""],
+    ]
+    choices += [["accumulators=1", "accumulators=16", ""], ["prefetch=-1", "prefetch=3", ""]]
+    schedule = "\n".join(
+        f"{n}: " + " ".join(map(random.choice, choices)) for n in dict.fromkeys(names)
+    )
+    print(case.text, schedule, sep="\n")
+    expected = Formula(case.text).evaluate(case.inputs, case.extents)
+    results = driver.run(backend, case.text, case.inputs, case.extents, schedule=schedule)
+    check({name: results[name] for name in expected}, expected)
 
 
 @pytest.mark.seeds(8, 2)

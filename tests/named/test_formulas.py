@@ -275,6 +275,22 @@ def test_offsets_need_no_ids(graph, random, target):
     assert_allclose(d_w, (x[dst] * x[src]).sum(1) * (src >= 0), atol=1e-5)
 
 
+def test_the_listing_follows_the_schedule_in_the_formulas_names():
+    Path("own").write_text("out: gather prefetch=5")
+    manifest = build("conv.fold --type float32 --extents f=16 --schedule own --emit stmt")
+    assert manifest["chosen_by"] == "--schedule"
+    listing = Path("k.stmt").read_text()
+    assert re.findall("^## (.*)", listing, re.M) == [
+        "out: stored gather accumulators=8 prefetch=5 chunk=1024"
+    ]
+    assert re.search(
+        r"for \(out.s0.segment.*for \(partial.s1.e,.* \bsrc\[",
+        listing.replace("(src", " src"),
+        re.S,
+    )
+    assert not re.search(r"\bin_\d|pack", listing)
+
+
 def test_knobs_can_be_forced():
     manifest = build("conv.fold --type float32 --variant chunk=64")
     assert (manifest["schedule"][0]["knobs"], manifest["chosen_by"]) == ("chunk=64", "--variant")
@@ -301,7 +317,7 @@ def test_knobs_can_be_forced():
         ("conv.fold --type float32 --shape 4", "does not take --shape; fix an axis"),
         ("conv.fold --type float32 --skip-nan", "does not take --skip-nan"),
         ("conv.fold --type float32 --reducer own.cpp", "expected NAME=FILE.cpp"),
-        ("conv.fold --type float32 --variant chunk=3", "no schedule with 'chunk=3'"),
+        ("conv.fold --type float32 --variant chunk=3", "chunk must be a power of two"),
         ("segment_sum --type float32 --gradient data", "segment_sum does not take --gradient"),
     ],
 )

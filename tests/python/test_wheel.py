@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -42,14 +43,18 @@ def test_it_holds_only_the_package_and_serves_every_python(wheel):
         files = {name for name in archive.namelist() if ".dist-info/" not in name}
         (points,) = [archive.read(name) for name in archive.namelist() if "entry_points" in name]
     assert b"[torch_dynamo_backends]\nsegfold = segfold._backend:backend" in points
-    others = {name for name in files if not name.endswith((".py", "/"))}
-    names = {"_native.abi3.so", "_native.pyi", "py.typed", "segfold-kernels"}
-    assert others == {f"segfold/{name}" for name in [*names, "libsegfold_onnx.so"]}
+    assert b"[console_scripts]\nsegfold = " in points
+    assert {name.split("/")[0] for name in files} == {"segfold"}
+    wanted = (
+        "py.typed include/segfold/segfold.hpp lib/libsegfold.a lib/libsegfold.so bin/segfold-tune"
+    )
+    assert {f"segfold/{name}" for name in wanted.split()} <= files
+    assert not any("mpi" in Path(name).stem.split("_") for name in files)
 
 
 def test_its_onnx_library_stands_alone(wheel, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
-        library = archive.extract("segfold/libsegfold_onnx.so", tmp_path)
+        library = archive.extract("segfold/lib/libsegfold_onnx.so", tmp_path)
     linked = subprocess.run(["ldd", "-r", library], capture_output=True, text=True, check=True)
     assert "libc.so" in linked.stdout
     for word in ("undefined symbol", "libsegfold.so", "libpython"):
@@ -109,3 +114,23 @@ def test_compiling_needs_the_extra_and_the_cache_does_not(wheel, tmp_path):
         link.unlink()
     assert clean.run("-c", script) == "6.0\n"
     assert len(list((tmp_path / ".cache" / "segfold").glob("*/*"))) == 1
+
+
+def test_the_tutorial_runs_to_its_end(wheel, tmp_path):
+    """Each block is run, or saved under the name in its first line. The first one installs."""
+    clean = Environment(tmp_path / "venv", wheel)
+    clean.link("halide")
+    page = (HERE.parents[1] / "docs/tutorial.md").read_text()
+    variables = {"PATH": f"{clean.folder}/bin:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    printed = ""
+    for language, text in re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S)[1:]:
+        if language == "sh":
+            script = re.sub(r"--budget \d+", "--budget 5", text)
+            printed = subprocess.check_output(
+                ["sh", "-ec", script], cwd=tmp_path, env=variables, text=True
+            )
+        elif language == "text":
+            assert text in printed
+        else:
+            (tmp_path / text.split()[1]).write_text(text)
+    assert "chose" in (tmp_path / "build/segfold_kernels/conv.json").read_text()

@@ -11,6 +11,7 @@
 #include <sstream>
 
 #include "runtime/exec/error.hpp"
+#include "runtime/jit/tuned.hpp"
 #include "schedules/table/space.hpp"
 #include "segfold/segfold.hpp"
 
@@ -93,16 +94,17 @@ TEST(Format, AFormulaMakesItVersion2AndIsFoundByItsTextTypesAndExtents) {
   EXPECT_EQ(format(std::span(entries).first(2)), fixture());
 
   std::string reason;
-  const auto knobs = [&](const std::string& formula, std::vector<int64_t> extents) {
-    const Query query{problem_of(formula, outline, extents), "cpu", "Fixture CPU"};
-    return gen::to_string(formula_knobs(entries, query, gen::parse_formula_knobs, &reason));
+  const auto knobs = [&](const std::string& written, std::vector<int64_t> extents) {
+    const Query query{problem_of(written, outline, extents), "cpu", "Fixture CPU"};
+    return jit::tuned_schedule(entries, query, &reason).value_or(formula::Schedule()).print();
   };
   EXPECT_EQ(knobs(text, {1900, 8}), "prefetch=-1,chunk=64");
   EXPECT_EQ(knobs(text, {kFree, 8}), "prefetch=-1,chunk=64");
   EXPECT_EQ(knobs(text, {2100, 8}), "-");
   EXPECT_EQ(knobs("y[i] = max(x[i, j])\n", {1000, 8}), "-");
   EXPECT_EQ(knobs(text, {1000, 64}), "-");
-  EXPECT_THAT(reason, HasSubstr("entry 4 is skipped: a formula has no schedule with 'chunk=3'"));
+  EXPECT_THAT(reason,
+              HasSubstr("entry 4 is skipped: the schedule, line 1, column 7: chunk must be"));
   outline.tensors[0].type = core::Type::f64;
   EXPECT_EQ(knobs(text, {1000, 8}), "-");
 }

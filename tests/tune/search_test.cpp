@@ -25,15 +25,15 @@ Schedules schedules_of(core::Family family, core::Backend backend) {
   return all;
 }
 
-std::vector<Place> places_of(const Schedules& schedules) {
-  std::vector<Place> places;
-  for (const gen::VariantSpec& spec : schedules) places.push_back(place_of(spec));
-  return places;
+Search search_of(const Schedules& schedules, Method method, uint64_t seed) {
+  Search search(method, seed);
+  for (const gen::VariantSpec& spec : schedules) search.add(spec);
+  return search;
 }
 
 TEST(Space, HoldsEachScheduleOnce) {
   using enum core::Family;
-  for (const core::Family family : {extreme, sum, prod, truth, equal, search, formula}) {
+  for (const core::Family family : {extreme, sum, prod, truth, equal, search}) {
     for (const core::Backend backend : {core::Backend::avx2, core::Backend::cuda}) {
       std::set<std::tuple<core::Strategy, std::string, std::string>> seen;
       for (const gen::VariantSpec& spec : schedules_of(family, backend)) {
@@ -60,7 +60,7 @@ double landscape(const gen::VariantSpec& spec) {
 std::vector<size_t> trials_until_best(Method method, uint64_t seed) {
   static const Schedules schedules = schedules_of(core::Family::sum, core::Backend::avx2);
   const std::vector<bool> compiled(schedules.size(), true);
-  Search search(places_of(schedules), method, seed);
+  Search search = search_of(schedules, method, seed);
   std::mt19937_64 random(seed);
   std::lognormal_distribution<double> noise(0, 0.03);
   std::vector<size_t> trials;
@@ -89,7 +89,7 @@ TEST(Search, FollowsFromItsSeed) {
 TEST(Search, OffersEveryScheduleOnceThoughAllFail) {
   const Schedules schedules = schedules_of(core::Family::equal, core::Backend::avx2);
   const std::vector<bool> compiled(schedules.size(), false);
-  Search search(places_of(schedules), Method::guided, 0);
+  Search search = search_of(schedules, Method::guided, 0);
   for (size_t left = schedules.size(); left > 0; --left) {
     const std::vector<size_t> ranking = search.ranking(compiled);
     ASSERT_EQ(ranking.size(), left);

@@ -64,18 +64,38 @@ def test_tune_a_formula_then_build_and_run_it(program, device, target):
     assert "knobs: -\nreason: tuning entry 3 is skipped" in explain("--tuning=tuning.json")
 
 
-def test_a_wrong_candidate_of_a_formula_is_skipped():
+def test_a_wrong_candidate_of_a_formula_is_skipped_and_no_code_is_timed_twice():
     Path("other.fold").write_text(FORMULA.replace("2", "3"))
     tune(CALL.replace("k.", "other.") + " --trials 0 --work other")
     tune(f"{CALL} --trials 0")
     (default,) = Path().glob("*.work/*/*.kernels")
-    shutil.copy(next(Path().glob("other/*/*.kernels")), default.with_stem("formula_chunk=16"))
-    shutil.copy(default, default.with_stem("formula_chunk=32"))
-    default.with_stem("formula_chunk=64").write_text("damaged")
-    assert "Tried 4 of 4 schedules; 2 failed" in tune(f"{CALL} --no-compile")
-    failures = {schedule: failure for schedule, *_, failure in trials()}
-    assert "but the default gives" in failures["formula chunk=16"]
-    assert "damaged" in failures["formula chunk=64"]
+    tune(f"{CALL} --compile-only")
+    wrong, damaged, *others = sorted({*default.parent.glob("*.kernels")} - {default})
+    shutil.copy(next(Path().glob("other/*/*.kernels")), wrong)
+    damaged.write_text("damaged")
+    for twin in others:
+        shutil.copy(default, twin)
+    assert "Tried 3 of 3 schedules; 2 failed" in tune(f"{CALL} --no-compile")
+    failures = " ".join(failure for *_, failure in trials())
+    assert "but the default gives" in failures
+    assert "damaged" in failures
+
+
+def test_tunes_the_gradient_on_grouped_ids_and_writes_the_schedule():
+    Path("poor").write_text("out: accumulators=1 chunk=16\ngradient x:\nd_x: prefetch=64")
+    flags = "--gradient x --grouped ids --schedule poor --write-schedule best --trials 3"
+    printed = tune(f"{CALL} {flags}")
+    assert re.search("Tried 4 of .* 0 failed", printed)
+    assert trials()[0][0] == "formula out: accumulators=1 chunk=16; gradient x:; d_x: prefetch=64"
+    assert len({code for *_, code, _ in trials()}) == 3
+    speeds = [float(speed) for speed in re.findall(r"([0-9.]+)x .*formula (?!.*noise)", printed)]
+    won = re.search(r"([0-9.]+)x the default's speed", printed)
+    assert max(speeds) == (float(won[1]) if won else 1)
+
+    assert re.fullmatch(r"out: stored .*\ngradient x:\nd_x: stored .*\n", Path("best").read_text())
+    kernel = Kernel("k.fold --type float32 --extents f=16 --gradient x --schedule best")
+    assert "d_x: stored" in kernel.manifest["backward"]["schedule"][0]["knobs"]
+    assert "they were asked for" in explain("--schedule=best")
 
 
 def test_a_formula_with_a_reducer():
@@ -142,8 +162,8 @@ def test_a_reducers_entry_of_release_5dd6378():
 
 def test_lists_the_space_of_a_formula():
     printed = tune(f"{CALL} --list-space")
-    counts = [len(values.split()) for values in re.findall(r"^  [a-z]+ +(.*)", printed, re.M)]
-    assert f"{np.prod(counts)} schedules for a formula of ids int32 [2000], x float32" in printed
+    assert "inline kept stored\n  gather scatter\n" in printed
+    assert re.search(r"\d+ schedules for a formula of ids int32 \[2000\], x float32", printed)
 
 
 @pytest.mark.parametrize(
@@ -152,6 +172,10 @@ def test_lists_the_space_of_a_formula():
         ("k.fold x=data.npy", "needs ids=FILE.npy"),
         ("k.fold --shape 4", "a formula does not take --shape"),
         (f"{CALL} --extents ids=5", "ids must be below 5"),
+        (f"{CALL} --grouped x", "x is not an id"),
+        (f"{CALL} --gradient ids", "ids is not a float"),
+        (f"{CALL} --schedule k.fold", "the schedule, line 1, column 1"),
+        ("segment_sum data.npy ids.npy --gradient x", "only a formula takes"),
         (f"{CALL} --no-compile", "no candidates for this call"),
         ("segment data.npy ids.npy", "take one --reducer"),
         ("segment_sum data.npy ids.npy --reducer own.cpp", "and others none"),

@@ -3,7 +3,6 @@ add_library(segfold_workloads STATIC floor.cpp inputs.cpp real.cpp rows.cpp)
 target_link_libraries(segfold_workloads PUBLIC segfold_tools segfold Threads::Threads)
 segfold_compile_together(segfold_workloads)
 
-find_package(nlohmann_json REQUIRED)
 add_executable(segfold-bench main.cpp measure.cpp)
-target_link_libraries(segfold-bench PRIVATE segfold_workloads segfold_reference nlohmann_json::nlohmann_json)
+target_link_libraries(segfold-bench PRIVATE segfold_workloads segfold_reference segfold_tuning)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -48,6 +48,7 @@ void add_run(CLI::App& app, RunArguments& arguments) {
   CLI::App& run = *app.add_subcommand("run", "Run an operator or a formula on .npy files");
   add_request_flags(run, arguments.request);
   add_formula_flags(run, arguments.formula);
+  run.get_option("--schedule")->excludes("--variant", "--tuning");
   run.add_option("-o,--output", arguments.outputs,
                  "Write a .npy file instead of printing; once for each result")
       ->type_name("FILE")
@@ -65,6 +66,13 @@ void add_list(CLI::App& app, std::optional<std::string>& op) {
 int dispatch(int argc, char** argv) {
   CLI::App app("Segment reductions, any and all, equal_count and sorted search.", "segfold");
   app.set_version_flag("--version", fmt::format("segfold {}", segfold_version()));
+  app.add_flag_callback(
+      "--cmake-dir",
+      [] {
+        fmt::print("{}\n", companion(SEGFOLD_CMAKE_DIR).lexically_normal().string());
+        throw CLI::Success();
+      },
+      "Print the folder for CMake's Segfold_DIR");
   app.require_subcommand(0, 1);
   RunArguments run_arguments;
   std::optional<std::string> listed;

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <set>
 
-#include "schedules/table/space.hpp"
+#include "runtime/jit/tuned.hpp"
 #include "tools/cli/commands.hpp"
 #include "tools/cli/print.hpp"
 #include "tools/common/fail.hpp"
@@ -75,6 +75,7 @@ void run_operator(const RunArguments& arguments) {
   const core::Operator& op = operator_named(arguments.request.op);
   if (!arguments.formula.extents.empty()) fail("{} does not take --extents", op.name);
   if (!arguments.formula.reducers.empty()) fail("{} does not take --reducer", op.name);
+  if (arguments.formula.schedule) fail("{} does not take --schedule", op.name);
   Names names;
   for (const int slot : output_slots(op, arguments.request)) names.push_back(op.tensor(slot).name);
   const bool is_counted = op.has(core::kTensors - 1);
@@ -88,10 +89,12 @@ void run_operator(const RunArguments& arguments) {
   deliver(arguments, names, is_counted ? without_count(job.fetch_outputs()) : job.fetch_outputs());
 }
 
-gen::Knobs choose_knobs(const Request& request, const FormulaCall& call, std::string& reason) {
-  if (!request.variant.empty()) {
+formula::Schedule choose_schedule(const RunArguments& arguments, const FormulaCall& call,
+                                  std::string& reason) {
+  const Request& request = arguments.request;
+  if (const auto& given = arguments.formula.schedule; given || !request.variant.empty()) {
     reason = "they were asked for";
-    return gen::parse_formula_knobs(request.variant);
+    return given ? read_schedule(*given) : formula::Schedule::parse(request.variant);
   }
   const std::optional<std::string> file = tuning_file(request);
   if (!file) {
@@ -100,13 +103,12 @@ gen::Knobs choose_knobs(const Request& request, const FormulaCall& call, std::st
   }
   const tuning::Query query{call.problem(), tuning::device_name(call.device),
                             tuning::hardware_name(call.device), call.threads};
-  const gen::Knobs knobs =
-      tuning::formula_knobs(tuning::read_file(*file), query, gen::parse_formula_knobs, &reason);
+  const auto schedule = jit::tuned_schedule(tuning::read_file(*file), query, &reason);
   warn_if_untuned(*file, reason);
   reason += reason.ends_with(" chose")
                 ? fmt::format(" them, in {}", *file)
                 : fmt::format("{}no entry of {} matches", reason.empty() ? "" : "\n", *file);
-  return knobs;
+  return schedule.value_or(formula::Schedule());
 }
 
 void run_formula(const RunArguments& arguments) {
@@ -118,11 +120,11 @@ void run_formula(const RunArguments& arguments) {
   check_outputs(arguments, names);
 
   std::string reason;
-  const gen::Knobs knobs = choose_knobs(arguments.request, call, reason);
+  const formula::Schedule schedule = choose_schedule(arguments, call, reason);
   FormulaJob job(call);
-  const core::PreparedFormula& formula = job.load(compile(call, knobs), true);
+  const core::PreparedFormula& formula = job.load(compile(call, schedule), true);
   if (arguments.explain) {
-    fmt::print(stderr, "knobs: {}\nreason: {}\n{}", gen::to_string(knobs), reason,
+    fmt::print(stderr, "knobs: {}\nreason: {}\n{}", schedule.print(), reason,
                formula.explain(job.arguments()));
   }
   formula.run(job.arguments());

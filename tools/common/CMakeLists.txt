@@ -1,5 +1,10 @@
-find_package(CLI11 REQUIRED GLOBAL)
-find_package(fmt REQUIRED GLOBAL)
+# The machine's own, where it has them. Neither is on PyPI, for pip to fetch.
+include(FetchContent)
+FetchContent_Declare(CLI11 GIT_REPOSITORY https://github.com/CLIUtils/CLI11 GIT_TAG v2.4.2
+  EXCLUDE_FROM_ALL SYSTEM FIND_PACKAGE_ARGS GLOBAL)
+FetchContent_Declare(fmt GIT_REPOSITORY https://github.com/fmtlib/fmt GIT_TAG 9.1.0
+  EXCLUDE_FROM_ALL SYSTEM FIND_PACKAGE_ARGS GLOBAL)
+FetchContent_MakeAvailable(CLI11 fmt)
 
 # fmt is compiled in, so that the tools can be copied to a machine that lacks it. A program also
 # links some build of the library.

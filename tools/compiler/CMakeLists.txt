@@ -2,6 +2,6 @@
 add_executable(segfold-kernels main.cpp ../../runtime/schema/recipe.cpp)
 target_link_libraries(segfold-kernels PRIVATE segfold_stock_compiler segfold_jit)
 segfold_reuse_halide_header(segfold-kernels)
-if(SEGFOLD_BUILD_PYTHON)
-  install(TARGETS segfold-kernels DESTINATION segfold COMPONENT python EXCLUDE_FROM_ALL)
-endif()
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/libexec/segfold")
+file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/segfold-kernels"
+     "${PROJECT_BINARY_DIR}/libexec/segfold/segfold-kernels" SYMBOLIC)

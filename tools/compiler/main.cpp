@@ -28,7 +28,7 @@ void compile_formula() {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const jit::Request request = jit::decode_request(jit::File(STDIN_FILENO, "stdin").read());
   const gen::FormulaJob job{"formula", jit::program_of(request), request.backend,
-                            gen::stock_target(request.backend), request.knobs};
+                            gen::stock_target(request.backend), request.schedule};
   gen::DistinctKernels kernels;
   core::Recipe recipe = gen::lower_formula(job, kernels);
   const jit::File object = jit::File::in_memory();

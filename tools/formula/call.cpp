@@ -76,8 +76,7 @@ std::vector<HostTensor> read_named_inputs(const Request& request, FormulaSource&
     if (number) numbers[input] = *number;
     inputs.push_back(number ? tensor_of(*number) : read_npy(files.at(name)));
   }
-  // A user's reducer is built as a named kernel, whose inputs all have types.
-  if (source.reducers.empty()) type_numbers(source.program, inputs, numbers);
+  type_numbers(source.program, inputs, numbers);
   return inputs;
 }
 
@@ -129,6 +128,7 @@ std::vector<int64_t> extents_of(const FormulaCall& call) {
 FormulaCall::FormulaCall(const Request& request, const FormulaFlags& flags)
     : source(request.op, flags.reducers, flags.extents),
       inputs(read_named_inputs(request, source)),
+      grouped(source.grouped(flags.grouped)),
       device(device_named(request.device)),
       threads(static_cast<int>(request.numbers["threads"].value_or(0))),
       drops_large_ids(request.numbers["drop_large_ids"].has_value()) {
@@ -140,6 +140,32 @@ FormulaCall::FormulaCall(const Request& request, const FormulaFlags& flags)
   outline =
       source.naming_the_file([&] { return formula::outline(with_types(source.program, types)); });
   extents = extents_of(*this);
+
+  for (const std::string& word : flags.extents) {
+    if (word.ends_with("=?"))
+      source.program = derive(source.program, "free " + word.substr(0, word.size() - 2));
+  }
+  for (const std::string& name : flags.gradient) std::ignore = source.input(name, "--gradient");
+  const formula::Program typed =
+      jit::specialised(source.program, types, jit::constants_of(source.program, extents));
+  programs = {flags.saved ? derive(typed, "saving " + *flags.saved) : typed};
+  if (flags.gradient.empty()) return;
+  programs.push_back(source.naming_the_file(
+      [&] { return derive(typed, gradient_step(outline, flags.gradient, flags.saved)); }));
+  programs.back() = jit::program_of(this->request(1, {}, {}), source.reducer_names);
+}
+
+jit::Request FormulaCall::request(size_t program, core::Backend backend,
+                                  formula::Schedule schedule) const {
+  const formula::Program& own = programs[program];
+  jit::Request made{.text = own.text,
+                    .steps = own.derivation,
+                    .constants = jit::constants_of(source.program, extents),
+                    .backend = backend,
+                    .schedule = std::move(schedule)};
+  for (const int input : own.inputs) made.types.push_back(own.tensors[input].type);
+  for (size_t k = 0; k < inputs.size(); ++k) made.types[k] = inputs[k].type();
+  return made;
 }
 
 tuning::Problem FormulaCall::problem() const {

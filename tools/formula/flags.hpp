@@ -17,6 +17,7 @@ inline void add_formula_flags(CLI::App& app, FormulaFlags& flags) {
   app.add_option("--reducer", flags.reducers, "A reducer that the formula calls")
       ->type_name("NAME=FILE.cpp")
       ->allow_extra_args(false);
+  app.add_option("--schedule", flags.schedule, "A formula's schedule")->type_name("FILE");
 }
 
 }  // namespace segfold::tools

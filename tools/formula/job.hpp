@@ -19,21 +19,30 @@ class FormulaJob {
   [[nodiscard]] const core::PreparedFormula& load(const jit::Compiled& compiled,
                                                   bool validate) const;
 
-  // It points into this job.
-  [[nodiscard]] core::FormulaCall arguments() const;
+  // For one of the call's programs. It points into this job.
+  [[nodiscard]] core::FormulaCall arguments(size_t program = 0) const;
+  [[nodiscard]] void* on_device(size_t result) const;
 
-  // The results in host memory. After a run on CUDA it waits, and copies them back.
+  // All the programs' results, in host memory. After a run on CUDA it waits, and copies them back.
   const std::vector<HostTensor>& fetch_results();
 
  private:
-  void lend(const HostTensor& tensor, bool is_input);
+  struct Lists {
+    std::vector<const DLTensor*> inputs, results;
+    std::vector<core::GivenGroups> groups;
+  };
+
+  const DLTensor* lend(const HostTensor& tensor, bool is_input);
+  core::GivenGroups group(const HostTensor& ids, int64_t range);
 
   const FormulaCall& call_;
   std::vector<HostTensor> results_;
   std::vector<DeviceBuffer> buffers_;  // of the inputs, and then the results
   std::deque<MutableTensor> views_;
   std::deque<DLTensor> tensors_;
-  std::vector<const DLTensor*> lent_;
+  std::deque<HostTensor> groups_;
+  size_t first_result_ = 0;  // in `buffers_`
+  std::vector<Lists> lists_;
 };
 
 }  // namespace segfold::tools

@@ -91,6 +91,33 @@ size_t FormulaSource::input(std::string_view name, std::string_view flag) const 
        fmt::join(names, ", "));
 }
 
+std::vector<bool> FormulaSource::grouped(const std::vector<std::string>& ids) const {
+  std::vector<bool> all(program.inputs.size());
+  for (const std::string& name : ids) {
+    const size_t place = input(name, "--grouped");
+    if (program.tensors[program.inputs[place]].range < 0)
+      fail("--grouped: {} is not an id: it stands in no subscript", name);
+    all[place] = true;
+  }
+  return all;
+}
+
+formula::Schedule read_schedule(const std::filesystem::path& path) {
+  return formula::Schedule::parse(read_text(path));
+}
+
+std::string gradient_step(const core::Recipe& outline, const std::vector<std::string>& inputs,
+                          const std::optional<std::string>& saved) {
+  std::string seeds, exact;
+  for (const auto& result : std::span(outline.tensors).subspan(outline.inputs, outline.results)) {
+    const core::TypeInfo& type = core::info(result.type);
+    if (type.is_float()) seeds += ' ' + result.name;
+    // A half type has been rounded, so it is not what the forward went on with.
+    if (type.bytes > 2 && type.is_float()) exact += ' ' + result.name;
+  }
+  return fmt::format("gradient {} /{} / {}", fmt::join(inputs, " "), seeds, saved.value_or(exact));
+}
+
 std::string extent_name(const formula::Program& program, int extent) {
   for (const formula::Axis& axis : program.axes) {
     if (axis.extent == extent) return axis.name;

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "generators/formula/program.hpp"
+#include "generators/formula/schedule.hpp"
+#include "runtime/schema/recipe.hpp"
 
 namespace segfold::tools {
 
@@ -16,6 +17,9 @@ bool names_a_formula(std::string_view word);
 // The flags that `segfold run` and `segfold tune` have for formulas, as typed.
 struct FormulaFlags {
   std::vector<std::string> extents, reducers;
+  std::optional<std::string> schedule;
+  std::vector<std::string> gradient, grouped;
+  std::optional<std::string> saved;  // for the gradient, if not what a named kernel saves
 };
 
 // The words NAME=VALUE of one flag, by name. `form` is for messages, such as "NAME=FILE.npy".
@@ -30,6 +34,9 @@ struct FormulaSource {
 
   // Its place among Program::inputs. Throws, listing them, if it is none.
   [[nodiscard]] size_t input(std::string_view name, std::string_view flag) const;
+
+  // For each input, whether it is one of these ids.
+  [[nodiscard]] std::vector<bool> grouped(const std::vector<std::string>& ids) const;
 
   // Runs a step of the front end, and puts the file's name before any mistake that it finds.
   template <class Step>
@@ -47,6 +54,12 @@ struct FormulaSource {
   formula::Program program;    // without types
   std::vector<int64_t> given;  // one for each extent; -1 where --extents does not give it
 };
+
+formula::Schedule read_schedule(const std::filesystem::path& path);
+
+// For formula::derive(). It takes a gradient for each float result, and by default those results.
+std::string gradient_step(const core::Recipe& outline, const std::vector<std::string>& inputs,
+                          const std::optional<std::string>& saved = {});
 
 // The name by which --extents can give it: an axis's, or else an id's. Empty if it has none.
 std::string extent_name(const formula::Program& program, int extent);

@@ -7,7 +7,6 @@ if(NOT TARGET segfold_cuda OR NOT TARGET segfold_python OR NOT SEGFOLD_BUILD_TES
 endif()
 
 find_package(GTest REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 # CUB picks its tuning at compile time, so the peers are built for the same GPUs as the sort.
 add_executable(segfold_cub_peers EXCLUDE_FROM_ALL cub_peers.cu workload.cpp)
@@ -16,7 +15,7 @@ set_target_properties(segfold_cub_peers PROPERTIES CUDA_ARCHITECTURES "${archite
 target_compile_features(segfold_cub_peers PRIVATE cuda_std_20)
 target_compile_options(segfold_cub_peers PRIVATE
   $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda --threads=2> $<$<COMPILE_LANGUAGE:CXX>:-O0>)
-target_link_libraries(segfold_cub_peers PRIVATE segfold_workloads nlohmann_json::nlohmann_json)
+target_link_libraries(segfold_cub_peers PRIVATE segfold_workloads segfold_tuning)
 
 # The contract's tests, through the library that users get and without OpenCL.
 add_executable(segfold_cuda_contract_test EXCLUDE_FROM_ALL)
@@ -56,7 +55,7 @@ set(binaries
   bin/hardware-test $<TARGET_FILE:segfold_hardware_test>
   bin/named-test $<TARGET_FILE:segfold_cuda_named_test>
   python/segfold/_native.abi3.so $<TARGET_FILE:segfold_portable_python>
-  python/segfold/segfold-kernels $<TARGET_FILE:segfold-kernels>)
+  python/segfold/libexec/segfold/segfold-kernels $<TARGET_FILE:segfold-kernels>)
 set(by_hand ${PROJECT_BINARY_DIR}/by_hand.ptx)
 set(counts ${CMAKE_CURRENT_BINARY_DIR}/counts.json)
 add_custom_target(gpu-check

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import fused
 import segfold
 import torch
-from segfold._programs import program_of
 from steps import Size
 from torch import Tensor
 
@@ -77,8 +76,7 @@ class Case:
         self.ids = {key: segfold.Segments(getattr(self, key), nodes) for key in ("src", "dst")}
 
     def ours(self, knobs: str = "-") -> Callable[[], Tensor]:
-        run = segfold.Formula(self.row.text)
-        run._program = program_of(self.row.text, {"knobs": knobs}, "")
+        run = segfold.Formula(self.row.text, schedule=knobs)
         return lambda: run(**self.floats, **self.ids)
 
     def by_hand(self, cuda: c.CDLL, ptx: Path) -> Callable[[], Tensor]:

@@ -4,6 +4,7 @@
 set(here ${CMAKE_CURRENT_LIST_DIR})
 set(root ${here}/../../)
 set(python ${FOLDER}/python)
+set(kit ${python}/segfold/libexec/segfold)
 set(rehearsed ${FOLDER}/rehearsed)
 set(wheels ${FOLDER}/wheels)
 
@@ -11,7 +12,7 @@ set(wheels ${FOLDER}/wheels)
 set(parts bin lib formulas python)
 list(TRANSFORM parts PREPEND ${FOLDER}/ OUTPUT_VARIABLE unpacked)
 file(REMOVE_RECURSE ${unpacked} ${rehearsed} ${wheels})
-file(MAKE_DIRECTORY ${FOLDER}/bin ${FOLDER}/lib ${FOLDER}/formulas ${python}/segfold)
+file(MAKE_DIRECTORY ${FOLDER}/bin ${FOLDER}/lib ${FOLDER}/formulas ${kit})
 while(BINARIES)
   list(POP_FRONT BINARIES place binary)
   execute_process(COMMAND ${STRIP} -o ${FOLDER}/${place} ${binary} COMMAND_ERROR_IS_FATAL ANY)
@@ -45,7 +46,7 @@ endforeach()
 message(STATUS "Compiling their formulas for CUDA")
 set(ENV{SEGFOLD_CACHE_DIR} ${FOLDER}/formulas)
 file(GLOB_RECURSE entries ${rehearsed}/*)
-execute_process(COMMAND ${RETARGET} ${python}/segfold/segfold-kernels ${HALIDE} ${entries}
+execute_process(COMMAND ${RETARGET} ${kit}/segfold-kernels ${HALIDE} ${entries}
   COMMAND_ERROR_IS_FATAL ANY)
 
 # The library and the extension each hold every kernel.

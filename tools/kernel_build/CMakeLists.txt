@@ -1,16 +1,16 @@
 # bin/segfold-build is a launcher. The program is in the kit that toolchain.hpp describes, which has
 # the same place in the build tree as in an installation.
 set(kit "${PROJECT_BINARY_DIR}/libexec/segfold")
-file(MAKE_DIRECTORY "${kit}")
 foreach(folder "${PROJECT_SOURCE_DIR}/runtime" "${PROJECT_SOURCE_DIR}/generators"
                "${SEGFOLD_DLPACK_INCLUDE}/dlpack")
   cmake_path(GET folder FILENAME name)
   file(CREATE_LINK "${folder}" "${kit}/${name}" SYMBOLIC)
 endforeach()
-file(CREATE_LINK "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/segfold-kernels"
-     "${kit}/segfold-kernels" SYMBOLIC)
 
 segfold_find_python_package(folder halide)
+if(SKBUILD)
+  set(folder ../..)  # from bin/, as Halide's package is beside Segfold's
+endif()
 string(REPLACE "'" "'\\''" halide_root "${folder}/halide")
 set(launcher "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/segfold-build")
 configure_file(launcher.sh.in "${launcher}" @ONLY)

@@ -7,7 +7,6 @@
 #include "runtime/internal.hpp"
 #include "runtime/jit/request.hpp"
 #include "runtime/schema/names.hpp"
-#include "schedules/table/space.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/kernel_build/c_text.hpp"
 #include "tools/kernel_build/interface.hpp"
@@ -57,13 +56,22 @@ Outline outline_in(const gen::Context& context) {
 
 // An operator with a user's reducer may be given any schedule that a maximum has. Of that, a
 // formula can follow some knobs.
-gen::Knobs formula_knobs(const Spec& spec, core::Backend backend, std::string_view schedule) {
-  if (spec.source || schedule.starts_with("formula:") ||
-      schedule.find('=') < schedule.find_first_of(":, "))
-    return gen::parse_formula_knobs(schedule.substr(schedule.find(':') + 1));
-  gen::Knobs knobs = parse_variant(schedule, {backend, core::Family::extreme, spec.types[0]}).knobs;
-  knobs.accumulators = knobs.tile / 32;
-  return for_formulas(knobs);
+formula::Schedule formula_schedule(const Spec& spec, core::Backend backend, std::string_view text,
+                                   bool is_strict) {
+  using formula::Setting;
+  constexpr std::string_view kStrategy = "formula:";
+  if (text.starts_with(kStrategy))
+    return formula::Schedule::parse(text.substr(kStrategy.size()), is_strict);
+  if (spec.source || text.find('=') < text.find_first_of(":, "))
+    return formula::Schedule::parse(text, is_strict);
+  const gen::Knobs knobs =
+      parse_variant(text, {backend, core::Family::extreme, spec.types[0]}).knobs;
+  formula::Settings settings = {{Setting::accumulators, knobs.tile / 32},
+                                {Setting::prefetch, knobs.prefetch},
+                                {Setting::chunk, knobs.chunk},
+                                {Setting::block, core::is_gpu(backend) ? knobs.block : 0}};
+  std::erase_if(settings, [](const auto& each) { return !allows(each.first, each.second); });
+  return formula::Schedule::parse(print(settings));
 }
 
 // load(name, file, the types of the values that the formula gives it)
@@ -124,22 +132,25 @@ class Builder {
     return {target.halide, is_fitted() ? fixed_of(spec_) : gen::Fixed()};
   }
 
-  // `segfold tune` measures no gradient.
   void add_formulas(const Target& target) {
     const auto read = [&](std::string_view text) {
-      return formula_knobs(spec_, target.backend, text);
+      return formula_schedule(spec_, target.backend, text, !flags_.tuning);
     };
-    gen::Knobs knobs = read(schedule_for(target, read).value_or("formula:-"));
+    formula::Schedule schedule = read(schedule_for(target, read).value_or("formula:-"));
+    if (flags_.schedule) {
+      schedule = tools::read_schedule(*flags_.schedule);
+      product_.chosen_by = "--schedule";
+    }
     for (const Formula& each : spec_.formulas) {
-      const size_t module = library_.add_module([&, knobs](const auto& symbol, auto& recipe) {
+      const size_t module = library_.add_module([&, schedule](const auto& symbol, auto& recipe) {
         gen::LoweredTable table{symbol, target.halide};
-        recipe = gen::add_formula(
-            table, {symbol, each.program, target.backend, target.halide, knobs, reducers_},
-            {each.name});
+        gen::FormulaJob job{symbol,        each.program, target.backend,
+                            target.halide, schedule,     reducers_};
+        if (std::ranges::count(flags_.emit, "stmt") > 0) job.listing = &table.listing;
+        recipe = gen::add_formula(table, job, {each.name});
         return table;
       });
-      product_.parts.back().formulas.push_back({knobs, module});
-      if (spec_.source) knobs = for_derivatives(knobs);
+      product_.parts.back().formulas.push_back({schedule.only_for(each.program).text, module});
     }
   }
 
@@ -216,8 +227,18 @@ class Builder {
 };
 
 core::Recipe lower_part(const Flags& flags, const Target& target, gen::DistinctKernels& kernels) {
-  const Spec spec = read_spec(flags);
-  if (spec.formulas.empty()) {
+  Spec spec = flags.request ? Spec() : read_spec(flags);
+  formula::Schedule schedule;
+  if (flags.request) {
+    const jit::Request request = jit::decode_request(load(*flags.request));
+    spec.reducers = tools::read_assignments(flags.reducers, "--reducer", "NAME=FILE.cpp");
+    std::vector<std::string> names;
+    for (const auto& [name, file] : spec.reducers) names.push_back(name);
+    spec.formulas.push_back({.program = jit::program_of(request, names)});
+    schedule = request.schedule;
+  } else if (!spec.formulas.empty()) {
+    schedule = formula_schedule(spec, target.backend, *flags.variant, false);
+  } else {
     const gen::VariantSpec row =
         parse_variant(*flags.variant, {target.backend, spec.op->family, spec.types[0]});
     const core::Variant outline = outline_in({target.halide})(row);
@@ -233,9 +254,9 @@ core::Recipe lower_part(const Flags& flags, const Target& target, gen::DistinctK
       load_reducers(spec, [&](const std::string& name, const fs::path& file, const auto& types) {
         return keep_reducer(file, folder / (inert(name) + ".reducer"), types);
       });
-  return gen::lower_formula({flags.name, spec.formulas[0].program, target.backend, target.halide,
-                             formula_knobs(spec, target.backend, *flags.variant), reducers},
-                            kernels);
+  return gen::lower_formula(
+      {flags.name, spec.formulas[0].program, target.backend, target.halide, schedule, reducers},
+      kernels);
 }
 
 void write_part(const Flags& flags) {

@@ -21,7 +21,7 @@ struct Flags {
   Flag weights;  // their type, or "true" for the result's
   tools::PerOption<Flag> options;
   bool indices = false;
-  Flag ids, tuning, variant;
+  Flag ids, tuning, variant, schedule;
   std::vector<std::string> reducers;
   std::vector<std::string> extents, gradient, grouped;
   Flag device;
@@ -34,6 +34,7 @@ struct Flags {
   // has a kernel for each of these places in gen::stages_of(), and a stage with only their layouts.
   Flag part;
   std::vector<size_t> stages;
+  Flag request;  // the file of an encoded jit::Request, which a formula's part is made of
 };
 
 }  // namespace segfold::build

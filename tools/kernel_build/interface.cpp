@@ -234,8 +234,7 @@ Json schedule_of(const Product& product, size_t function) {
     const auto& [knobs, module] = part.formulas[function];
     Json stages = Json::array();
     for (const auto& stage : product.modules[module].recipe.stages) stages.push_back(stage.text);
-    schedule.push_back(
-        {{"target", part.target}, {"knobs", gen::to_string(knobs)}, {"stages", stages}});
+    schedule.push_back({{"target", part.target}, {"knobs", knobs}, {"stages", stages}});
   }
   return schedule;
 }
@@ -255,7 +254,7 @@ Json particulars_of(const Spec& spec, const Product& product, size_t function) {
               {"fixed_ids", spec.has_fixed_ids}};
   }
   fields["schedule"] = schedule_of(product, function);
-  fields["chosen_by"] = function == 0 ? product.chosen_by : "the defaults";
+  fields["chosen_by"] = product.chosen_by;
   if (const auto bytes = product.workspace_bytes)
     fields["workspace"] = {{"bytes", *bytes}, {"threads", product.workspace_threads}};
   return fields;

@@ -142,19 +142,11 @@ Flag tuned_schedule(const Flags& flags, const Spec& spec, core::Backend backend,
   const auto schedule_of = [](const tuning::Entry& entry) {
     return entry.strategy + ':' + entry.knobs;
   };
-  const auto usable = [&](const tuning::Entry& entry, std::string* why_not) {
-    try {
-      read(schedule_of(entry));
-      return true;
-    } catch (const std::invalid_argument& error) {
-      if (why_not != nullptr) *why_not = error.what();
-      return false;
-    }
-  };
-  if (!flags.targets.empty() && tuning::find(entries, query, nullptr, usable) == nullptr) {
+  const auto usable = [&](const tuning::Entry& entry) { read(schedule_of(entry)); };
+  if (!flags.targets.empty() && tuning::find_readable(entries, query, nullptr, usable) == nullptr) {
     query.hardware = {};
   }
-  const tuning::Entry* entry = tuning::find(entries, query, &reason, usable);
+  const tuning::Entry* entry = tuning::find_readable(entries, query, &reason, usable);
   if (entry != nullptr) return schedule_of(*entry);
   fmt::print(stderr, "segfold: warning: no entry of {} matches, so {} gets the defaults\n{}{}",
              *flags.tuning, flags.name, reason, reason.empty() ? "" : "\n");

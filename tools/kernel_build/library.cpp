@@ -4,6 +4,7 @@
 
 #include "tools/common/fail.hpp"
 #include "tools/common/files.hpp"
+#include "tools/formula/source.hpp"
 #include "tools/kernel_build/by_name.hpp"
 #include "tools/kernel_build/name.hpp"
 
@@ -46,13 +47,15 @@ size_t Library::add_module(Lower lower) {
 // would then differ. So it leaves its results in files, and sends any error.
 void Library::compile(size_t module, const tools::Channel& parent) const try {
   core::Recipe recipe;
-  const gen::Compiled compiled = gen::compile(modules_[module](symbol(module), recipe));
+  const gen::LoweredTable table = modules_[module](symbol(module), recipe);
+  const gen::Compiled compiled = gen::compile(table);
   const std::string stem = work_ / symbol(module);
   std::map<Halide::OutputFileType, std::string> outputs;
   outputs[Halide::OutputFileType::object] = stem + ".o";
   if (wants("stmt")) outputs[Halide::OutputFileType::stmt] = stem + ".stmt";
   if (wants("assembly")) outputs[Halide::OutputFileType::assembly] = stem + ".s";
   compiled.module.compile(outputs);
+  if (tools::names_a_formula(flags_.op)) save(stem + ".stmt", table.listing);
   save(stem + ".table", compiled.table);
   save(stem + ".recipe", core::serialize(recipe));
   for (size_t i = 0; wants("ptx") && i < compiled.gpu_sources.size(); ++i) {

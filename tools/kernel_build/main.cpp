@@ -81,9 +81,12 @@ void add_compilation(CLI::App& app, Flags& flags) {
   auto* variant = app.add_option(
       "--variant", flags.variant,
       "Force a stock variant, one such as gather:tile=64,chunk=256, or a formula's knobs");
+  auto* schedule = app.add_option("--schedule", flags.schedule, "A formula's schedule")
+                       ->type_name("FILE")
+                       ->excludes(variant);
   app.add_option("--tuning", flags.tuning, "Compile the winner in a file from `segfold tune`")
       ->type_name("FILE")
-      ->excludes(variant);
+      ->excludes(variant, schedule);
   app.add_option("--emit", flags.emit, "Also write the lowered code, assembly or PTX")
       ->delimiter(',')
       ->allow_extra_args(false)
@@ -107,7 +110,17 @@ int main(int argc, char** argv) try {
     segfold::build::preprocess_reducer(argv[2], argv[3]);
     return 0;
   }
-  CLI::App app("Compile a named kernel: libNAME.a, NAME.h and NAME.json.", "segfold build");
+  if (argc >= 5 && std::string_view(argv[1]) == "--request") {  // see tools::compiler_command()
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    segfold::build::build_kernel({.name = "part",
+                                  .reducers = {argv + 5, argv + argc},
+                                  .targets = {argv[4]},
+                                  .part = argv[3],
+                                  .request = argv[2]});
+    return 0;
+  }
+  CLI::App app("Compile a named kernel: libNAME.a, NAME.h, NAME.hpp and NAME.json.",
+               "segfold build");
   Flags flags;
   add_signature(app, flags);
   add_formula(app, flags);

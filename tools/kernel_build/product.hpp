@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "schedules/table/knobs.hpp"
 #include "tools/kernel_build/choose.hpp"
 
 namespace segfold::build {
@@ -19,7 +18,7 @@ struct Module {
 // The kernels for one Halide target.
 struct Part {
   struct Formula {
-    gen::Knobs knobs;
+    std::string schedule;
     size_t module;
   };
 

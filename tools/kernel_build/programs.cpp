@@ -1,7 +1,5 @@
 #include "tools/kernel_build/programs.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "generators/formula/stages.hpp"
@@ -84,16 +82,7 @@ Formula forward_of(const tools::FormulaSource& source, const Flags& flags) {
 // It takes every result, and a gradient for each that is a float, whether or not it needs them.
 Formula backward_of(const Formula& forward, const std::vector<std::string>& chosen) {
   const Recipe& first = forward.signature;
-  const auto results = std::span(first.tensors).subspan(first.inputs, first.results);
-  std::string seeds, saved;
-  for (const Recipe::Tensor& result : results) {
-    const core::TypeInfo& type = core::info(result.type);
-    if (type.is_float()) seeds += ' ' + result.name;
-    // A half type has been rounded, so it is not what the forward went on with.
-    if (type.bytes > 2 && type.is_float()) saved += ' ' + result.name;
-  }
-  const Program derived = derive(
-      forward.program, fmt::format("gradient {} /{} /{}", fmt::join(chosen, " "), seeds, saved));
+  const Program derived = derive(forward.program, tools::gradient_step(first, chosen));
   std::vector<Type> types;
   for (const int input : derived.inputs) types.push_back(derived.tensors[input].type);
   Formula backward{forward.name + "_backward", print(derived), with_types(derived, types), first};
@@ -143,14 +132,7 @@ void add_reducer_formulas(const std::string& file, Spec& spec) {
 void read_formula(const Flags& flags, Spec& spec) {
   const tools::FormulaSource& source = spec.source.emplace(flags.op, flags.reducers, flags.extents);
   spec.reducers = source.reducers;
-  spec.grouped.resize(source.program.inputs.size());
-  for (const std::string& name : flags.grouped) {
-    const size_t input = source.input(name, "--grouped");
-    if (source.program.tensors[source.program.inputs[input]].range < 0) {
-      fail("--grouped: {} is not an id: it stands in no subscript", name);
-    }
-    spec.grouped[input] = true;
-  }
+  spec.grouped = source.grouped(flags.grouped);
   for (const std::string& name : flags.gradient) std::ignore = source.input(name, "--gradient");
 
   spec.formulas.push_back(forward_of(source, flags));

@@ -64,6 +64,7 @@ void check_flags_apply(const core::Operator& op, const Flags& flags) {
   check("--indices", flags.indices, op.has(core::kIndices));
   check("--extents", !flags.extents.empty(), is_formula);
   check("--gradient", !flags.gradient.empty(), is_formula);
+  check("--schedule", flags.schedule.has_value(), is_formula);
   check("--grouped", !flags.grouped.empty(), is_formula);
   check("--out-type", flags.out_type.has_value(),
         op.takes_out_type() ||

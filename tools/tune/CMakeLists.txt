@@ -1,7 +1,7 @@
 # The tuner, but for the library whose core runs its candidates: the tests link it with another.
 # Its own time hardly counts, so it is compiled together and barely optimised.
 add_library(segfold_tuner OBJECT
-  candidates.cpp finals.cpp journal.cpp main.cpp report.cpp rig.cpp store.cpp subject.cpp
+  candidates.cpp explorer.cpp finals.cpp journal.cpp main.cpp report.cpp rig.cpp store.cpp subject.cpp
   synthetic.cpp tuner.cpp worker.cpp)
 target_compile_options(segfold_tuner PRIVATE -O0)
 set_target_properties(segfold_tuner PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

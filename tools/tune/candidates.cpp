@@ -9,6 +9,7 @@
 #include "schedules/table/space.hpp"
 #include "schedules/table/strategies.hpp"
 #include "tools/common/fail.hpp"
+#include "tools/tune/explorer.hpp"
 
 namespace segfold::tune {
 namespace {
@@ -24,7 +25,6 @@ Specs serving(const Subject& subject, const gen::KnobSpace& space, core::Backend
   gen::VariantSpec base = subject.base;
   base.backend = backend;
   Specs specs = gen::schedules_in(space, base);
-  if (subject.is_formula()) return specs;
   core::Variant model = *subject.on_cpu;
   model.strategy = space.strategy;
   const auto hold = [&](const std::vector<core::Condition>& conditions) {
@@ -46,12 +46,17 @@ Candidate stock_candidate(const Subject& subject, const core::Variant& variant) 
 
 }  // namespace
 
+std::string Candidate::knobs() const {
+  return spec.strategy == core::Strategy::formula ? lines.print() : gen::to_string(spec.knobs);
+}
+
 std::string Candidate::schedule() const {
-  return fmt::format("{} {}", core::name_of(spec.strategy), gen::to_string(spec.knobs));
+  return fmt::format("{} {}", core::name_of(spec.strategy), knobs());
 }
 
 std::string Candidate::kernel_name() const {
-  if (spec.strategy == core::Strategy::formula) return "formula_" + gen::to_string(spec.knobs);
+  if (spec.strategy == core::Strategy::formula)
+    return fmt::format("formula_{:016x}", hash_of(knobs()));
   gen::StageSpec main = gen::stages_of(spec).front();
   main.knobs.sweep = spec.knobs.sweep;
   main.knobs.count_first = spec.knobs.count_first;
@@ -59,12 +64,28 @@ std::string Candidate::kernel_name() const {
                      main.is_cut ? "_cut" : "");
 }
 
+Candidate formula_candidate(const Subject& subject, core::Backend backend,
+                            const formula::Schedule& schedule) {
+  Candidate candidate{.spec = subject.base,
+                      .lines = formula::Schedule::parse(schedule.print(), false)};
+  candidate.spec.backend = backend;
+  if (candidate.knobs() == "-") candidate.name = "formula";
+  return candidate;
+}
+
 Candidates space_of(const Subject& subject, core::Backend backend) {
   Candidates candidates;
+  Explorer explorer(subject, !core::is_gpu(backend));
+  std::set<std::string> seen;
+  for (int sweep = 0; subject.is_formula() && sweep < Explorer::kSweeps; ++sweep) {
+    for (const formula::Schedule& schedule : explorer.sweep()) {
+      if (seen.insert(schedule.print()).second)
+        candidates.push_back(formula_candidate(subject, backend, schedule));
+    }
+  }
   for (const gen::KnobSpace& space : gen::spaces_of(subject.base.family, core::is_gpu(backend))) {
     for (const auto& spec : serving(subject, space, backend)) candidates.push_back({spec});
   }
-  if (subject.is_formula()) candidates[kDefault].name = "formula";
   return candidates;
 }
 
@@ -128,6 +149,15 @@ void print_spaces(core::Family family, core::Backend backend, const Subject* sub
     if (!space.when.empty()) fmt::print("  tried when {}\n", gen::to_string(space.when));
     if (subject != nullptr)
       fmt::print("  {} can serve this call\n", serving(*subject, space, backend).size());
+  }
+  if (family == core::Family::formula) {
+    fmt::print("formula: each value has its own, where they apply\n");
+    for (int number = 0; number < Explorer::kSweeps; ++number) {
+      const auto setting = static_cast<formula::Setting>(number);
+      std::string words;
+      for (const int value : worth_trying(setting)) words += ' ' + print(setting, value);
+      fmt::print(" {}\n", words);
+    }
   }
   if (subject != nullptr)
     fmt::print("{} schedules for {}\n", space_of(*subject, backend).size(), subject->describe());

@@ -91,11 +91,15 @@ Outcome Finals::run(Worker& worker, const Candidates& candidates,
   }
   entry.by_default = timing(kDefault);
   entry.strategy = core::name_of(candidates[winner].spec.strategy);
-  entry.knobs = gen::to_string(candidates[winner].spec.knobs);
+  entry.knobs = candidates[winner].knobs();
   entry.ms = deciding.default_ms() * deciding.ratio(winner);
-  for (const size_t index : leaders) {
-    outcome.finalists.push_back({candidates[index], picking.ratio(index)});
-  }
+  std::ranges::stable_sort(rivals, {},
+                           [&](size_t index) { return std::pair(deciding.ratio(index), index); });
+  rivals.erase(std::ranges::unique(rivals).begin(), rivals.end());
+  for (const size_t index : rivals)
+    outcome.finalists.push_back(
+        {candidates[index], deciding.ratio(index), deciding.beats_default(index)});
+  outcome.schedule = worker.schedule(winner);
   return outcome;
 }
 

@@ -21,13 +21,13 @@ void require(bool succeeded, const std::filesystem::path& path) {
 
 std::optional<Trial> parse_trial(const std::string& line) {
   std::istringstream stream(line);
-  std::array<std::string, 4> fields;
+  std::array<std::string, 5> fields;
   for (std::string& field : fields) std::getline(stream, field, '\t');
   const auto seconds = tools::parse_number<double>(fields[1]);
   const auto ratio = tools::parse_number<double>(fields[2]);
-  const bool ended = ratio ? std::isfinite(*ratio) && *ratio > 0 : !fields[3].empty();
+  const bool ended = ratio ? std::isfinite(*ratio) && *ratio > 0 : !fields[4].empty();
   if (!seconds || !std::isfinite(*seconds) || !ended) return std::nullopt;
-  return Trial{fields[0], *seconds, ratio, fields[3]};
+  return Trial{fields[0], *seconds, ratio, fields[3], fields[4]};
 }
 
 }  // namespace
@@ -62,8 +62,8 @@ void Journal::append(Trial trial) {
   std::ranges::replace_if(
       trial.failure, [](char c) { return c == '\t' || c == '\n'; }, ' ');
   const std::string line =
-      fmt::format("{}\t{:.3f}\t{}\t{}\n", trial.schedule, trial.seconds,
-                  trial.ratio ? fmt::to_string(*trial.ratio) : "-", trial.failure);
+      fmt::format("{}\t{:.3f}\t{}\t{}\t{}\n", trial.schedule, trial.seconds,
+                  trial.ratio ? fmt::to_string(*trial.ratio) : "-", trial.code, trial.failure);
   errno = ENOSPC;  // what a short write means
   require(write(descriptor_, line.data(), line.size()) == std::ssize(line), path_);
   trials_.push_back(std::move(trial));

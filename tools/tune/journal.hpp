@@ -12,6 +12,7 @@ struct Trial {
   std::string schedule;
   double seconds = 0;           // of the budget that were spent when it ended
   std::optional<double> ratio;  // its time over the default's, unless it failed
+  std::string code = {};        // a hash of it
   std::string failure = {};
 };
 

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <map>
 
+#include "generators/formula/stages.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/common/files.hpp"
 #include "tools/common/request_flags.hpp"
@@ -45,7 +46,7 @@ struct Arguments {
   std::string row;
   std::string target;
   std::string output = "tuning.json";
-  std::optional<std::string> plot;
+  std::optional<std::string> plot, written;
   bool list_space = false;
   bool compile_only = false;
 };
@@ -56,6 +57,13 @@ void add_input_flags(CLI::App& app, Arguments& arguments) {
   app.get_option("--reducer")
       ->description(
           "One that the formula calls; or FILE.cpp alone, for an operator such as segment");
+  const auto add_list = [&](const char* flag, std::vector<std::string>& list, const char* about) {
+    app.add_option(flag, list, about)->delimiter(',')->allow_extra_args(false);
+  };
+  add_list("--gradient", arguments.formula.gradient, "Also time a formula's gradient by these");
+  add_list("--grouped", arguments.formula.grouped, "A formula's ids that come grouped");
+  app.add_option("--saved", arguments.formula.saved)->group("");
+  app.get_option("--schedule")->description("A formula's schedule, to try first");
   for (const char* flag : {"--variant", "--tuning"}) app.remove_option(app.get_option(flag));
   if (core::stock_registry().opencl != nullptr) {  // as it is only in the tests
     app.get_option("--device")->get_validator(0)->active(false);
@@ -105,6 +113,8 @@ void add_search_flags(CLI::App& app, Arguments& arguments) {
          "How trials are chosen (default: guided)")
       ->check(CLI::IsMember({"guided", "random"}));
   app.add_option("--plot", arguments.plot, "Draw the search as SVG")->type_name("FILE");
+  app.add_option("--write-schedule", arguments.written, "Also write a formula's winner as text")
+      ->type_name("FILE");
   app.add_option("--work", settings.work,
                  "Where trials and kernels are kept (default: OUTPUT.work)")
       ->type_name("FOLDER");
@@ -137,7 +147,11 @@ Subject subject_of(const Arguments& arguments) {
     if (arguments.target == "arm-64-linux") tools::fail("a formula can be tuned only on x86-64");
     return Subject(tools::FormulaCall(request, arguments.formula));
   }
-  if (!arguments.formula.extents.empty()) tools::fail("only a formula takes --extents");
+  if (const tools::FormulaFlags& flags = arguments.formula;
+      !flags.extents.empty() || !flags.gradient.empty() || !flags.grouped.empty() ||
+      flags.schedule || arguments.written)
+    tools::fail(
+        "only a formula takes --extents, --gradient, --grouped, --schedule and --write-schedule");
   const bool is_own = core::find_operator(request.op, core::kReducerOperators) != nullptr;
   if (reducers.size() != (is_own ? 1 : 0)) {
     tools::fail("unsorted_segment, segment and csr_segment take one --reducer, and others none");
@@ -166,6 +180,12 @@ std::vector<tuning::Entry> entries_in(const fs::path& path) {
   return has_any ? tuning::read_file(path) : std::vector<tuning::Entry>();
 }
 
+void write(const fs::path& path, const std::string& text) {
+  tools::OutputFile file(path);
+  file.write(text);
+  file.commit();
+}
+
 // The file is read again under a lock, as other searches may be adding to it. The lock is on the
 // folder, because the file itself is replaced.
 void save(const fs::path& path, const tuning::Entry& entry) {
@@ -174,16 +194,14 @@ void save(const fs::path& path, const tuning::Entry& entry) {
   flock(lock, LOCK_EX);
   std::vector<tuning::Entry> entries = entries_in(path);
   tuning::merge(entries, entry);
-  tools::OutputFile file(path);
-  file.write(tuning::format(entries));
-  file.commit();
+  write(path, tuning::format(entries));
   close(lock);
 }
 
 // What would stop the result from being saved is reported before any time is spent.
 void check_destinations(const Arguments& arguments) {
   const auto resolved = [](const std::string& path) {
-    if (path.empty()) tools::fail("-o or --plot was given an empty file name");
+    if (path.empty()) tools::fail("an output was given an empty file name");
     if (!fs::is_fifo(path)) const tools::OutputFile writable(path);
     return fs::weakly_canonical(fs::absolute(path));
   };
@@ -191,6 +209,8 @@ void check_destinations(const Arguments& arguments) {
   if (arguments.plot && resolved(*arguments.plot) == output) {
     tools::fail("{}: the plot and the tuning cannot go to one file", arguments.output);
   }
+  if (arguments.written && resolved(*arguments.written) == output)
+    tools::fail("{}: the schedule and the tuning cannot go to one file", arguments.output);
   entries_in(arguments.output);
 }
 
@@ -217,14 +237,22 @@ void run(Arguments& arguments) {
     return compile_all(subject, settings.work, machine.arch, machine.backend);
   }
 
+  if (arguments.formula.schedule) {
+    settings.schedule = tools::read_schedule(*arguments.formula.schedule);
+    for (const formula::Program& program : subject.formula->programs)
+      scheduled(program, !subject.on_gpu(), settings.schedule);  // which refuses what cannot apply
+  }
   const Outcome outcome = tune(subject, settings);
   save(arguments.output, outcome.entry);
   print_outcome(outcome);
   fmt::print("Saved in {}.\n", arguments.output);
-  if (!arguments.plot) return;
-  tools::OutputFile file(*arguments.plot);
-  file.write(plot(subject, outcome));
-  file.commit();
+  if (arguments.plot) write(*arguments.plot, plot(subject, outcome));
+  if (arguments.written) {
+    std::string lines = outcome.schedule + '\n';
+    for (size_t at = 0; (at = lines.find("; ", at)) != std::string::npos;)
+      lines.replace(at, 2, "\n");
+    write(*arguments.written, lines);
+  }
 }
 
 int dispatch(int argc, char** argv) {

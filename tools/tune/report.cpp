@@ -56,11 +56,12 @@ void print_outcome(const Outcome& outcome) {
     fmt::print("{:10.4g} {:10.2f}x {:>9}  {}\n", ms, entry.by_default.ms / ms, share, what);
   };
   fmt::print("{:>10} {:>11} {:>9}  schedule\n", "ms", "vs default", "of floor");
-  for (const auto& [candidate, ratio] : outcome.finalists) {
+  for (const auto& [candidate, ratio, is_beyond_noise] : outcome.finalists) {
     const std::string& name = candidate.name;
     const char* kind = name == entry.by_default.variant ? "default" : "stock";
     print_row(entry.by_default.ms * ratio,
-              candidate.schedule() + (name.empty() ? "" : fmt::format("  ({} {})", kind, name)));
+              candidate.schedule() + (name.empty() ? "" : fmt::format("  ({} {})", kind, name)) +
+                  (ratio < 1 && !is_beyond_noise ? "  (within noise)" : ""));
   }
   if (entry.floor_ms > 0.0) print_row(*entry.floor_ms, "the floor: main memory's best rate");
 
@@ -68,10 +69,10 @@ void print_outcome(const Outcome& outcome) {
   fmt::print("\nTried {} of {} schedules; {} failed.\n", outcome.trials.size() + 1,
              outcome.schedules, failed);
   if (entry.ms == entry.by_default.ms) {
-    fmt::print("Timed again, none beats the default beyond noise, so it is kept.\n");
+    fmt::print("None beats the default beyond noise, so it is kept.\n");
     return;
   }
-  fmt::print("Timed again, {} {} takes {:.4g} ms: {:.2f}x the default's speed.\n", entry.strategy,
+  fmt::print("The winner, {} {}, takes {:.4g} ms: {:.2f}x the default's speed.\n", entry.strategy,
              entry.knobs, entry.ms, entry.by_default.ms / entry.ms);
   const bool is_stock = entry.problem.op != nullptr && entry.problem.reducer.empty();
   if (is_stock && entry.stock.empty()) fmt::print("The stock library keeps its default.\n");

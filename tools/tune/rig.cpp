@@ -1,6 +1,7 @@
 #include "tools/tune/rig.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <deque>
 
 #include "runtime/jit/loader.hpp"
@@ -16,6 +17,7 @@ namespace segfold::tune {
 namespace {
 
 constexpr double kShortestSampleMs = 0.5;
+constexpr int kNestRounds = 5;
 constexpr unsigned char kPoison = 0x7b;  // a large number in every type, and neither 0 nor 1
 
 // Another schedule may combine floats in another order. So they may differ by this share of the
@@ -44,8 +46,8 @@ std::string difference(std::span<T> found, std::span<T> expected) {
   return {};
 }
 
-jit::Compiled read_compiled(const Store& store, const Candidate& candidate) {
-  return jit::decode_compiled(tools::load(store.path_of(candidate)));
+jit::Compiled read_compiled(const Store& store, const Candidate& candidate, size_t part = 0) {
+  return jit::decode_compiled(tools::load(store.paths_of(candidate)[part]));
 }
 
 // An operator's candidate as a variant, with all that that points to.
@@ -58,6 +60,20 @@ struct Loaded {
       subject.is_formula() ? make_formula() : make_stages(subject, candidate);
     }
     variant.knobs = gen::plan_knobs(candidate.spec);
+  }
+
+  // A kernel's name ends with a hash of its code.
+  [[nodiscard]] std::string code() const {
+    const core::PlanKnobs& plan = variant.knobs;
+    std::string text = fmt::format("{} {} {} {} {} {}", plan.chunk, plan.batch, plan.grain,
+                                   plan.copies, plan.sweeps, plan.counts_first);
+    for (const core::Kernel* kernel : variant.stages)
+      text += kernel != nullptr ? std::strrchr(kernel->name, '_') : "-";
+    for (const core::Recipe::Stage& stage : compiled.recipe.stages) {
+      for (const core::Recipe::Variant& row : stage.variants)
+        text += fmt::format(" {} {}", compiled.recipe.kernels[row.main].name, row.knobs.chunk);
+    }
+    return text;
   }
 
   void read(const Store& store, const Candidate& candidate) {
@@ -110,14 +126,21 @@ Rig::Rig(const Subject& subject, const Store& store) : subject_(subject), store_
   }
 }
 
-Rig::Call Rig::load_formula(const Candidate& candidate) {
-  const jit::Compiled compiled = read_compiled(store_, candidate);
-  const core::FormulaCall call = formula_job_->arguments();
-  if (candidate.is_stock()) formula_job_->load(compiled, true).run(call);
-  return [formula = &formula_job_->load(compiled, false), call] { formula->run(call); };
+Rig::Checked Rig::load_formula(const Candidate& candidate) {
+  Checked made;
+  for (size_t k = 0; k < subject_.formula->programs.size(); ++k) {
+    const jit::Compiled compiled = read_compiled(store_, candidate, k);
+    if (candidate.is_stock()) formula_job_->load(compiled, true).run(formula_job_->arguments(k));
+    made.code += made.programs.emplace_back(&formula_job_->load(compiled, false))
+                     ->code(formula_job_->arguments(k));
+  }
+  made.call = [this, programs = made.programs] {
+    for (size_t k = 0; k < programs.size(); ++k) programs[k]->run(formula_job_->arguments(k));
+  };
+  return made;
 }
 
-Rig::Call Rig::load_operator(const Candidate& candidate) {
+Rig::Checked Rig::load_operator(const Candidate& candidate) {
   static auto& all = *new std::deque<Loaded>;
   const Loaded& loaded = all.emplace_back(subject_, store_, candidate);
   // The library has no operator for a user's reducer, but `first` is a formula of the same tensors.
@@ -129,7 +152,7 @@ Rig::Call Rig::load_operator(const Candidate& candidate) {
   core::Operation operation(stock_catalog(), op, core::read_signature(op, job_->call()), &options);
   operation.forced = loaded.address;
   if (subject_.is_formula()) operation.variants = {&loaded.address, 1};
-  return [this, operation] { core::run_eager(operation, job_->call()); };
+  return {[this, operation] { core::run_eager(operation, job_->call()); }, loaded.code()};
 }
 
 const std::vector<tools::HostTensor>& Rig::fetch_outputs() {
@@ -168,8 +191,8 @@ void Rig::poison_outputs() {
     if (subject_.device.device_type != kDLCUDA) {
       std::ranges::fill(bytes, std::byte{kPoison});
     } else if (!bytes.empty()) {
-      const DLTensor* there = job_ ? job_->call().outputs[i] : formula_job_->arguments().results[i];
-      tools::cuda_call("cuMemsetD8_v2", there->data, kPoison, bytes.size());
+      void* there = job_ ? job_->call().outputs[i]->data : formula_job_->on_device(i);
+      tools::cuda_call("cuMemsetD8_v2", there, kPoison, bytes.size());
     }
     ++i;
   }
@@ -186,18 +209,55 @@ void Rig::judge_outputs() {
 
 void Rig::check(const Candidate& candidate) {
   if (checked_.contains(&candidate)) return;
-  const Call call = job_ ? load_operator(candidate) : load_formula(candidate);
+  Checked made = job_ ? load_operator(candidate) : load_formula(candidate);
   poison_outputs();
-  double ms = run(call, 1);
+  double ms = run(made.call, 1);
   judge_outputs();
   // A first call may also have loaded a GPU module.
-  if (subject_.on_gpu() || ms < kShortestSampleMs) ms = run(call, 1);
-  checked_[&candidate] = {call, 1 + static_cast<int>(kShortestSampleMs / std::max(ms, 1e-4))};
+  if (subject_.on_gpu() || ms < kShortestSampleMs) ms = run(made.call, 1);
+  made.repeats = 1 + static_cast<int>(kShortestSampleMs / std::max(ms, 1e-4));
+  checked_[&candidate] = std::move(made);
 }
 
 double Rig::time(const Candidate& candidate) {
   const Checked& checked = checked_.at(&candidate);
   return run(checked.call, checked.repeats);
+}
+
+// The least of several runs, as interference only ever adds time.
+std::vector<double> Rig::nests(const Candidate& candidate) {
+  using Clock = std::chrono::steady_clock;
+  const Checked& checked = checked_.at(&candidate);
+  std::vector<double> least;
+  size_t nest = 0;
+  Clock::time_point last;
+  const std::function<void()> lap = [&] {
+    if (subject_.device.device_type == kDLCUDA) tools::cuda_call("cuCtxSynchronize");
+    const double ms = std::chrono::duration<double, std::milli>(Clock::now() - last).count();
+    if (nest == least.size()) least.push_back(ms);
+    least[nest] = std::min(least[nest], ms);
+    ++nest;
+    last = Clock::now();
+  };
+  for (int round = 0; round < kNestRounds * checked.repeats; ++round) {
+    nest = 0;
+    last = Clock::now();
+    for (size_t k = 0; k < checked.programs.size(); ++k) {
+      core::FormulaCall call = formula_job_->arguments(k);
+      call.after_nest = &lap;
+      checked.programs[k]->run(call);
+    }
+  }
+  return least;
+}
+
+formula::Schedule Rig::schedule(const Candidate& candidate) const {
+  formula::Schedule all;
+  for (size_t k = 0; const core::PreparedFormula* program : checked_.at(&candidate).programs) {
+    const std::string said = program->explain(formula_job_->arguments(k++));
+    all.sections.merge(formula::Schedule::parse(said.substr(said.rfind("\n\n"))).sections);
+  }
+  return all;
 }
 
 double Rig::floor() {

@@ -20,6 +20,15 @@ class Rig {
   // Milliseconds for one eager call. A short call is repeated, and averaged.
   double time(const Candidate& candidate);
 
+  // Text that only candidates with the same code share.
+  [[nodiscard]] const std::string& code(const Candidate& candidate) const {
+    return checked_.at(&candidate).code;
+  }
+
+  // Of a formula: the milliseconds of each nest, and the whole schedule that it has.
+  std::vector<double> nests(const Candidate& candidate);
+  [[nodiscard]] formula::Schedule schedule(const Candidate& candidate) const;
+
   // Milliseconds to move the call's bytes at the memory's best rate.
   double floor();
 
@@ -27,12 +36,14 @@ class Rig {
   using Call = std::function<void()>;
   struct Checked {
     Call call;
+    std::string code;
+    std::vector<const core::PreparedFormula*> programs = {};
     int repeats = 1;
   };
 
   // Their code stays in this process for good.
-  Call load_formula(const Candidate& candidate);
-  Call load_operator(const Candidate& candidate);
+  Checked load_formula(const Candidate& candidate);
+  Checked load_operator(const Candidate& candidate);
 
   const std::vector<tools::HostTensor>& fetch_outputs();
   // What is wrong with them, or "".

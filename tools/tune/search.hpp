@@ -1,9 +1,9 @@
-// Decides what to measure next. A Gaussian process over the knobs predicts each schedule's time
-// from the trials so far, and the one with the most expected improvement for its cost goes first.
+// Decides what to measure next: the schedules that differ least from the fastest so far.
 #pragma once
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "schedules/table/table.hpp"
@@ -12,19 +12,14 @@ namespace segfold::tune {
 
 enum class Method : uint8_t { guided, random };
 
-// Schedules of one strategy whose levels are near are expected to take about as long.
-struct Place {
-  core::Strategy strategy = {};
-  std::vector<double> levels = {};  // one for each knob
-};
-
-Place place_of(const gen::VariantSpec& spec);
-
 class Search {
  public:
-  Search(const std::vector<Place>& schedules, Method method, uint64_t seed);
+  Search(Method method, uint64_t seed) : method_(method), seed_(seed) {}
 
-  // `ratio` is its time over the default's; nothing if it failed.
+  // Schedules are numbered as they are added.
+  void add(const gen::VariantSpec& schedule);
+
+  // `ratio` is its time over the default's; nothing if it was not timed.
   void observe(size_t schedule, std::optional<double> ratio);
 
   // Those not yet observed, the most promising first. It follows from the seed and the
@@ -32,22 +27,12 @@ class Search {
   [[nodiscard]] std::vector<size_t> ranking(const std::vector<bool>& compiled) const;
 
  private:
-  // A schedule, and the belief about the logarithm of its ratio.
-  struct Point : Place {
-    double mean;
-    double variance;
-    std::vector<double> factor = {};  // its row of the covariance's Cholesky factor
-    bool observed = false;
-  };
-
-  static double covariance(const Point& a, const Point& b);
-  [[nodiscard]] double expected_improvement(const Point& point) const;
-
-  std::vector<Point> points_;
+  std::vector<gen::VariantSpec> schedules_;
+  std::set<size_t> open_;
   Method method_;
   uint64_t seed_;
-  size_t observations_ = 0;
-  double best_ = 0;
+  size_t best_ = 0;
+  std::optional<double> least_;
 };
 
 }  // namespace segfold::tune

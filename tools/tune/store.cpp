@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <deque>
+#include <map>
 
 #include "runtime/schema/names.hpp"
 #include "tools/common/child.hpp"
@@ -72,31 +72,60 @@ std::string Store::reducers_digest() const {
   return fs::exists(folder_ / kDigestFile) ? tools::load(folder_ / kDigestFile) : "";
 }
 
-fs::path Store::path_of(const Candidate& candidate) const {
-  return folder_ / (candidate.kernel_name() + ".kernels");
+std::vector<fs::path> Store::paths_of(const Candidate& candidate) const {
+  if (!subject_.formula) return {folder_ / (candidate.kernel_name() + ".kernels")};
+  std::vector<fs::path> paths;
+  for (const formula::Program& program : subject_.formula->programs) {
+    paths.push_back(folder_ / fmt::format("{}_{:016x}.kernels",
+                                          paths.empty() ? "formula" : "gradient",
+                                          hash_of(candidate.lines.only_for(program).text)));
+  }
+  return paths;
 }
 
-bool Store::has(const Candidate& candidate) const {
-  if (candidate.kernels != nullptr) return true;
+bool Store::has(const fs::path& path) const {
   std::error_code missing;
-  const fs::file_time_type written = fs::last_write_time(path_of(candidate), missing);
+  const fs::file_time_type written = fs::last_write_time(path, missing);
   return !missing && written >= oldest_;
 }
 
-std::vector<std::string> Store::command_for(const Candidate& candidate) const {
-  std::vector<std::string> flags = subject_.build_flags(folder_);
+bool Store::has(const Candidate& candidate) const {
+  return candidate.kernels != nullptr ||
+         std::ranges::all_of(paths_of(candidate), [&](const fs::path& path) { return has(path); });
+}
+
+std::vector<std::string> Store::command_for(const Candidate& candidate, size_t part) const {
+  const fs::path output = paths_of(candidate)[part];
+  if (const auto& call = subject_.formula)
+    return tools::compiler_command(*call, call->request(part, backend_, candidate.lines), output);
+  std::vector<std::string> command = subject_.build_flags();
+  command.insert(
+      command.begin(),
+      {tools::companion("segfold-build"), "--name=part", "--part=" + output.string(),
+       "--target=" + tools::target_of(backend_, arch_),
+       fmt::format("--variant={}:{}", core::name_of(candidate.spec.strategy), candidate.knobs())});
   if (!subject_.is_formula())
-    flags.push_back(fmt::format("--stages={}", fmt::join(own_stages(subject_, candidate), ",")));
-  return tools::compiler_command(flags, candidate.spec, path_of(candidate), arch_);
+    command.push_back(fmt::format("--stages={}", fmt::join(own_stages(subject_, candidate), ",")));
+  return command;
 }
 
 size_t Store::parallelism() { return std::min(core::default_threads(), kMostCompilers); }
 
 std::vector<std::string> Store::compile(const std::vector<const Candidate*>& batch) const {
-  std::deque<tools::Child> compilers;
-  for (const Candidate* candidate : batch) compilers.emplace_back(command_for(*candidate));
+  std::map<fs::path, tools::Child> compilers;
+  for (const Candidate* candidate : batch) {
+    for (size_t part = 0; const fs::path& path : paths_of(*candidate)) {
+      if (!has(path) && !compilers.contains(path))
+        compilers.try_emplace(path, command_for(*candidate, part));
+      ++part;
+    }
+  }
+  std::map<fs::path, std::string> said;
+  for (auto& [path, compiler] : compilers) said[path] = failure_of(compiler);
   std::vector<std::string> failures(batch.size());
-  for (size_t i = 0; i < batch.size(); ++i) failures[i] = failure_of(compilers[i]);
+  for (size_t i = 0; i < batch.size(); ++i) {
+    for (const fs::path& path : paths_of(*batch[i])) failures[i] += said[path];
+  }
   return failures;
 }
 
@@ -104,7 +133,9 @@ void Store::require(const Candidate& candidate) const {
   if (has(candidate)) return;
   if (!compiles_)
     tools::fail("the work folder has no candidates for this call, machine and release");
-  tools::output_of(command_for(candidate));
+  if (compile({&candidate})[0].empty()) return;
+  for (size_t part = 0; part < paths_of(candidate).size(); ++part)
+    tools::output_of(command_for(candidate, part));  // which throws all that it says
 }
 
 }  // namespace segfold::tune

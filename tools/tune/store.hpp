@@ -20,7 +20,8 @@ class Store {
         core::Backend backend, bool compiles);
 
   [[nodiscard]] core::Backend backend() const { return backend_; }
-  [[nodiscard]] std::filesystem::path path_of(const Candidate& candidate) const;
+  // One for each of a formula's programs, so that candidates share what they have in common.
+  [[nodiscard]] std::vector<std::filesystem::path> paths_of(const Candidate& candidate) const;
   // Of the user's reducers, with their headers, as the candidates were compiled from them.
   [[nodiscard]] std::string reducers_digest() const;
   [[nodiscard]] bool has(const Candidate& candidate) const;
@@ -35,7 +36,8 @@ class Store {
   void require(const Candidate& candidate) const;
 
  private:
-  [[nodiscard]] std::vector<std::string> command_for(const Candidate& candidate) const;
+  [[nodiscard]] std::vector<std::string> command_for(const Candidate& candidate, size_t part) const;
+  [[nodiscard]] bool has(const std::filesystem::path& path) const;
 
   const Subject& subject_;
   std::string arch_;

@@ -8,7 +8,6 @@
 #include "schedules/table/strategies.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/common/folder.hpp"
-#include "tools/formula/compile.hpp"
 
 namespace segfold::tune {
 namespace {
@@ -96,6 +95,7 @@ Subject::Subject(bench::Workload given, const std::filesystem::path& reducer)
   const core::TypeInfo& type = core::info(operation.type());
   if (reducer.empty()) {
     base.family = operation.op.family;
+    base.strategy = on_cpu->strategy;
     base.type = *gen::kernel_type(base.family, type.type);
     base.types = type.bit();
     kernels_key =
@@ -114,11 +114,11 @@ Subject::Subject(tools::FormulaCall given)
       problem(formula->problem()),
       device(formula->device),
       threads(formula->threads) {
-  std::string all = problem.formula;
-  for (const tools::HostTensor& input : inputs()) all += core::info(input.type()).name;
-  for (size_t i = 0; const auto& extent : formula->source.program.extents) {
-    all += fmt::format(" {}", extent.is_column ? formula->extents[i] : -1);
-    ++i;
+  std::string all;
+  for (size_t k = 0; k < formula->programs.size(); ++k) {
+    jit::Request request = formula->request(k, {}, {});
+    request.text = problem.formula;
+    all += encode(request);
   }
   for (const auto& [name, file] : formula->source.reducers)
     all += name + tools::load(reducers.emplace_back(file));
@@ -150,7 +150,8 @@ std::string Subject::fingerprint() const {
                                  problem.axes, kernels_key);
   for (const tools::HostTensor& input : inputs())
     text += fmt::format(" {} {}", input.order() == tools::Order::c, hash_of(input));
-  if (formula) return fmt::format("{} {}", text, fmt::join(formula->extents, ","));
+  if (formula)
+    return fmt::format("{} {} {}", text, fmt::join(formula->extents, ","), formula->grouped);
   for (const core::Option& option : core::kOptions) {
     if (option.kind == core::Option::Kind::flag && workload->request.numbers[option] == 1)
       text += tools::flag_of(option);
@@ -158,8 +159,7 @@ std::string Subject::fingerprint() const {
   return text + workload->request.empty_value.value_or("");
 }
 
-std::vector<std::string> Subject::build_flags(const std::filesystem::path& folder) const {
-  if (formula) return tools::build_flags(*formula, folder);
+std::vector<std::string> Subject::build_flags() const {
   std::vector<std::string> flags = {name(), "--nondeterministic=?",
                                     fmt::format("--type={}", core::info(inputs()[0].type()).name)};
   if (problem.op->takes_out_type())

@@ -33,8 +33,8 @@ struct Subject {
   [[nodiscard]] std::map<std::string, double> id_statistics() const;
   // Text that differs between calls, down to their values.
   [[nodiscard]] std::string fingerprint() const;
-  // What tells `segfold build` about it. The folder is for this subject alone.
-  [[nodiscard]] std::vector<std::string> build_flags(const std::filesystem::path& folder) const;
+  // What tells `segfold build` about an operator.
+  [[nodiscard]] std::vector<std::string> build_flags() const;
 
   std::optional<bench::Workload> workload;    // an operator's,
   std::optional<tools::FormulaCall> formula;  // or else this
@@ -45,7 +45,8 @@ struct Subject {
   std::vector<std::filesystem::path> reducers;  // the files of the user's own
   std::string kernels_key;  // differs between calls whose kernels do; fit for a folder's name
   // What all its schedules have in common.
-  gen::VariantSpec base{.name = "candidate", .family = core::Family::formula};
+  gen::VariantSpec base{
+      .name = "candidate", .family = core::Family::formula, .strategy = core::Strategy::formula};
 
   // Of an operator.
   core::Causes causes;

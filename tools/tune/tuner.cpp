@@ -7,6 +7,7 @@
 #include "runtime/schema/names.hpp"
 #include "tools/common/fail.hpp"
 #include "tools/formula/compile.hpp"
+#include "tools/tune/explorer.hpp"
 #include "tools/tune/finals.hpp"
 #include "tools/tune/worker.hpp"
 
@@ -21,6 +22,7 @@ constexpr double kQuietSeconds = 5;    // between lines of progress
 Candidates usable_candidates(const Subject& subject, const Store& store, bool no_compile) {
   Candidates candidates = candidates_of(subject, store.backend());
   store.require(candidates[kDefault]);
+  if (subject.is_formula() && !no_compile) candidates.resize(1);  // the explorer finds the others
   if (no_compile) {
     std::erase_if(candidates, [&](const Candidate& candidate) { return !store.has(candidate); });
     if (std::ranges::all_of(candidates, &Candidate::kernels)) {
@@ -30,18 +32,11 @@ Candidates usable_candidates(const Subject& subject, const Store& store, bool no
   return candidates;
 }
 
-std::vector<Place> places_of(const Candidates& candidates) {
-  std::vector<Place> places(candidates.size());
-  std::ranges::transform(candidates, places.begin(),
-                         [](const Candidate& candidate) { return place_of(candidate.spec); });
-  return places;
-}
-
 std::filesystem::path journal_path(const Subject& subject, const Settings& settings,
                                    const Store& store, const std::string& hardware) {
-  const std::string all = fmt::format("{} {} {} {} {}{}", build_id(), hardware, settings.seed,
-                                      settings.search == Method::guided, subject.fingerprint(),
-                                      store.reducers_digest());
+  const std::string all = fmt::format("{} {} {} {} {} {}{}", settings.schedule.print(), build_id(),
+                                      hardware, settings.seed, settings.search == Method::guided,
+                                      subject.fingerprint(), store.reducers_digest());
   std::filesystem::create_directories(settings.work);
   return settings.work /
          fmt::format("{}-{:016x}.trials", subject.name(), std::hash<std::string>()(all));
@@ -57,28 +52,35 @@ class Session {
         candidates_(usable_candidates(subject, store_, settings.no_compile)),
         worker_(subject, store_, candidates_),
         journal_(journal_path(subject, settings, store_, worker_.hardware())),
-        search_(places_of(candidates_), settings.search, settings.seed) {
-    for (const Candidate& candidate : candidates_) {
-      kernel_names_.push_back(candidate.kernel_name());
-      compiled_.push_back(store_.has(candidate));
-    }
+        search_(settings.search, settings.seed),
+        explorer_(subject, !subject.on_gpu()) {
+    for (const Candidate& candidate : candidates_) note(candidate);
+    if (explores()) propose(settings.schedule);
     learn(kDefault, 1.0);
+    codes_ = {worker_.check(kDefault)};
     resume();
   }
 
   Outcome run() {
     const std::optional<double> floor_ms = worker_.floor_ms();
     default_ms_ = worker_.race({kDefault}, 3).default_ms();
-    fmt::print(stderr, "{}\n{} schedules; the default, {}, takes {:.4g} ms\n", subject_.describe(),
-               candidates_.size(), candidates_[kDefault].name, default_ms_);
+    fmt::print(stderr, "{}\nThe default, {}, takes {:.4g} ms\n", subject_.describe(),
+               candidates_[kDefault].name, default_ms_);
+    if (explores()) explorer_.observe({}, 1, worker_.nests(kDefault));
     const Finals finals(default_ms_, kFinalsShare * settings_.budget);
-    while (seconds() + finals.seconds() < settings_.budget &&
-           journal_.trials().size() < settings_.trials && step()) {
+    const auto may_go_on = [&](double reserved) {
+      return seconds() + reserved < settings_.budget && journal_.trials().size() < settings_.trials;
+    };
+    while (may_go_on(finals.seconds() + (explores() ? 2 * compile_seconds_ : 0))) {
+      const std::vector<size_t> ranking = next_ranking();
+      if (ranking.empty()) break;
+      step(ranking);
     }
+    if (explores() && may_go_on(0) && propose(explorer_.combined())) step({candidates_.size() - 1});
 
     Outcome outcome = finals.run(worker_, candidates_, ratios_);
     outcome.trials = journal_.trials();
-    outcome.schedules = candidates_.size();
+    outcome.schedules = candidates_.size() - twins_;
     tuning::Entry& entry = outcome.entry;
     entry.problem = subject_.problem;
     entry.ids = subject_.id_statistics();
@@ -96,6 +98,23 @@ class Session {
     return spent_before_ + std::chrono::duration<double>(Clock::now() - started_).count();
   }
 
+  [[nodiscard]] bool explores() const { return subject_.is_formula() && !settings_.no_compile; }
+
+  void note(const Candidate& candidate) {
+    numbers_.emplace(candidate.schedule(), kernel_names_.size());
+    kernel_names_.push_back(candidate.kernel_name());
+    compiled_.push_back(store_.has(candidate));
+    search_.add(candidate.spec);
+  }
+
+  // False if it is not new.
+  bool propose(const formula::Schedule& schedule) {
+    const Candidate candidate = formula_candidate(subject_, store_.backend(), schedule);
+    if (numbers_.contains(candidate.schedule())) return false;
+    note(candidates_.emplace_back(candidate));
+    return true;
+  }
+
   void learn(size_t index, std::optional<double> ratio) {
     search_.observe(index, ratio);
     if (!ratio) return;
@@ -110,12 +129,15 @@ class Session {
 
   void resume() {
     if (journal_.trials().empty()) return;
-    std::map<std::string, size_t> numbers;
-    for (size_t i = 0; i < candidates_.size(); ++i) numbers[candidates_[i].schedule()] = i;
     for (const Trial& trial : journal_.trials()) {
-      const auto found = numbers.find(trial.schedule);
-      if (found == numbers.end()) continue;
+      if (explores())
+        propose(formula::Schedule::parse(trial.schedule.substr(trial.schedule.find(' '))));
+      const auto found = numbers_.find(trial.schedule);
+      if (found == numbers_.end()) continue;
       learn(found->second, trial.ratio);
+      codes_.insert(trial.code);
+      if (trial.ratio && explores())
+        explorer_.observe(candidates_[found->second].lines, *trial.ratio, {});
       if (!trial.ratio) blame_kernels(found->second, trial.failure);
     }
     spent_before_ = journal_.trials().back().seconds;
@@ -123,19 +145,34 @@ class Session {
                spent_before_);
   }
 
-  // Runs one trial. False if none is left.
-  bool step() {
+  // Empty if nothing is left to try.
+  std::vector<size_t> next_ranking() {
+    for (int sweep = 0;
+         explores() && sweep < Explorer::kSweeps && search_.ranking(compiled_).empty(); ++sweep) {
+      for (const formula::Schedule& schedule : explorer_.sweep()) propose(schedule);
+    }
     std::vector<size_t> ranking = search_.ranking(compiled_);
-    if (ranking.empty()) return false;
     // The stock variants need no compiling, and the stock library can use nothing else.
     std::ranges::stable_partition(ranking, [&](size_t i) { return candidates_[i].is_stock(); });
+    return ranking;
+  }
+
+  // Tries the first.
+  void step(const std::vector<size_t>& ranking) {
     const size_t index = ranking.front();
     if (lacks_kernels(index)) compile(ranking);
 
     Trial trial{candidates_[index].schedule()};
     try {
       if (broken_.contains(kernel_names_[index])) throw Failure(broken_.at(kernel_names_[index]));
-      trial.ratio = measure(index);
+      trial.code = worker_.check(index);
+      if (!codes_.insert(trial.code).second) {
+        ++twins_;
+        return learn(index, std::nullopt);
+      }
+      const double ratio = measure(index);
+      if (explores()) explorer_.observe(candidates_[index].lines, ratio, worker_.nests(index));
+      trial.ratio = ratio;
     } catch (const Failure& failure) {
       trial.failure = failure.what();
       blame_kernels(index, trial.failure);
@@ -144,7 +181,6 @@ class Session {
     journal_.append(trial);
     learn(index, trial.ratio);
     report(trial, best_ == index);
-    return true;
   }
 
   [[nodiscard]] bool lacks_kernels(size_t index) const {
@@ -161,7 +197,9 @@ class Session {
         batch.push_back(&candidates_[index]);
       }
     }
+    const double before = seconds();
     const std::vector<std::string> failures = store_.compile(batch);
+    compile_seconds_ = seconds() - before;
     for (size_t i = 0; i < batch.size(); ++i) {
       if (failures[i].empty()) continue;
       broken_[batch[i]->kernel_name()] = failures[i];
@@ -198,10 +236,14 @@ class Session {
   const Subject& subject_;
   const Settings& settings_;
   const Store store_;
-  const Candidates candidates_;
+  Candidates candidates_;
   Worker worker_;
   Journal journal_;
   Search search_;
+  Explorer explorer_;
+  std::map<std::string, size_t> numbers_;  // of the candidates, by their schedules
+  std::set<std::string> codes_;            // that have been timed
+  size_t twins_ = 0;                       // candidates that had one of those
   std::vector<std::string> kernel_names_;
   std::vector<bool> compiled_;
   std::map<std::string, std::string> broken_;  // why, by the kernels' name
@@ -211,6 +253,7 @@ class Session {
   double default_ms_ = 0;
   double spent_before_ = 0;
   double reported_ = 0;
+  double compile_seconds_ = 0;  // of the last batch
 };
 
 }  // namespace

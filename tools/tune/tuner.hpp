@@ -19,16 +19,19 @@ struct Settings {
   Method search = Method::guided;
   std::filesystem::path work;
   bool no_compile = false;
+  formula::Schedule schedule;
 };
 
 struct Finalist {
   Candidate candidate;
   double ratio;  // its time over the default's
+  bool is_beyond_noise;
 };
 
 struct Outcome {
   tuning::Entry entry;
-  std::vector<Finalist> finalists;  // the fastest first
+  std::vector<Finalist> finalists;  // of the race that decided, the fastest first
+  std::string schedule;             // all of a formula's, as it won
   std::vector<Trial> trials;
   size_t schedules = 0;  // that could have been tried
 };

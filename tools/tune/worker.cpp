@@ -3,7 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
+#include <numeric>
 #include <sstream>
 
 #include "tools/bench/timing.hpp"
@@ -16,17 +18,26 @@ namespace {
 
 constexpr double kForever = std::numeric_limits<double>::infinity();
 
-// A request is a verb and candidates' numbers. A reply starts with '+', or with '-' for a failure.
-std::string answer(Rig& rig, const Subject& subject, const Candidates& candidates,
+// A request is a verb and candidates' numbers, or `add` and a formula's schedule. A reply starts
+// with '+', or with '-' for a failure.
+std::string answer(Rig& rig, const Subject& subject, Candidates& candidates,
                    const std::string& request) {
   std::istringstream words(request);
   std::string verb;
   words >> verb;
   if (verb == "hardware") return std::string(tuning::hardware_name(subject.device));
   if (verb == "floor") return fmt::to_string(rig.floor());
+  if (verb == "add") {
+    candidates.push_back(formula_candidate(subject, candidates[kDefault].spec.backend,
+                                           formula::Schedule::parse(request.substr(verb.size()))));
+    return "";
+  }
   std::string reply;
   for (size_t index = 0; words >> index;) {
     rig.check(candidates[index]);
+    if (verb == "check") reply += fmt::format("{:016x}", hash_of(rig.code(candidates[index])));
+    if (verb == "nests") reply += fmt::to_string(fmt::join(rig.nests(candidates[index]), " "));
+    if (verb == "schedule") reply += rig.schedule(candidates[index]).print();
     if (verb == "time") reply += fmt::format("{} ", rig.time(candidates[index]));
   }
   return reply;
@@ -40,11 +51,12 @@ Worker::Worker(const Subject& subject, const Store& store, const Candidates& can
 }
 
 void Worker::serve(tools::Channel& channel) const {
+  Candidates candidates = candidates_;
   std::optional<Rig> rig;
   while (const auto request = channel.receive(kForever)) {
     try {
       if (!rig) rig.emplace(subject_, store_);
-      channel.send("+" + answer(*rig, subject_, candidates_, *request));
+      channel.send("+" + answer(*rig, subject_, candidates, *request));
     } catch (const std::exception& error) {
       channel.send(std::string("-") + error.what());
     }
@@ -54,6 +66,7 @@ void Worker::serve(tools::Channel& channel) const {
 // What fails here is no candidate's fault, so it ends the search.
 void Worker::start() {
   child_.emplace([this](tools::Channel& channel) { serve(channel); });
+  known_ = candidates_.size();
   try {
     hardware_ = ask("hardware", kForever);
     const double seconds =
@@ -74,9 +87,24 @@ std::string Worker::ask(const std::string& request, double seconds) {
   throw Failure(why);
 }
 
-void Worker::check(size_t candidate) {
+std::string Worker::check(size_t candidate) {
   if (!child_) start();
-  ask(fmt::format("check {}", candidate), patience_);
+  while (known_ <= candidate) ask("add " + candidates_[known_++].knobs(), patience_);
+  return ask(fmt::format("check {}", candidate), patience_);
+}
+
+std::vector<double> Worker::nests(size_t candidate) {
+  check(candidate);
+  std::istringstream times(ask(fmt::format("nests {}", candidate), patience_));
+  std::vector<double> shares(std::istream_iterator<double>(times), {});
+  const double total = std::reduce(shares.begin(), shares.end());
+  for (double& share : shares) share /= total;
+  return shares;
+}
+
+std::string Worker::schedule(size_t candidate) {
+  check(candidate);
+  return ask(fmt::format("schedule {}", candidate), patience_);
 }
 
 Race Worker::race(const std::vector<size_t>& rivals, int rounds) {

@@ -24,8 +24,13 @@ class Worker {
 
   [[nodiscard]] const std::string& hardware() const { return hardware_; }
 
-  // Checks a candidate's result, unless this process already has. Throws Failure.
-  void check(size_t candidate);
+  // Checks a candidate's result, unless this process already has. Returns a hash of its code.
+  // Throws Failure.
+  std::string check(size_t candidate);
+
+  // As in Rig, but as shares of the whole. These throw Failure.
+  std::vector<double> nests(size_t candidate);
+  std::string schedule(size_t candidate);
 
   // Checks the default and the rivals, then times them in turn. Throws Failure.
   Race race(const std::vector<size_t>& rivals, int rounds);
@@ -42,6 +47,7 @@ class Worker {
   const Store& store_;
   const Candidates& candidates_;
   std::optional<tools::Child> child_;
+  size_t known_ = 0;  // how many of the candidates the child has
   std::string hardware_;
   std::minstd_rand shuffler_;
   double patience_ = 0;  // seconds after which a candidate counts as hung

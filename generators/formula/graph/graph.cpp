@@ -404,6 +404,13 @@ std::optional<int64_t> Graph::constant_size(const Axes& some) const {
   return size;
 }
 
+int64_t Graph::least_size(const Axes& some) const {
+  int64_t size = 1;
+  for (const int axis : some)
+    size = std::min(size * extent_of(axis).given.value_or(extent_of(axis).least), core::kMaxExtent);
+  return size;
+}
+
 double Graph::typical_size(const Axes& some) const {
   double size = 1;
   for (const int axis : some) size *= typical_[axes[axis].extent];

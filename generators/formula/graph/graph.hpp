@@ -160,6 +160,7 @@ class Graph {
   [[nodiscard]] std::vector<int> extents_of(const Axes& some) const;
   // The product of their extents, if those are all constants. It saturates.
   [[nodiscard]] std::optional<int64_t> constant_size(const Axes& some) const;
+  [[nodiscard]] int64_t least_size(const Axes& some) const;
   // The same for any, where an extent that calls decide is guessed from how it is used.
   [[nodiscard]] double typical_size(const Axes& some) const;
   // The one that is too long to reduce in one piece, if any is.

@@ -44,7 +44,7 @@ bool share_a_pass(const Value& a, const Value& b) {
 
 }  // namespace
 
-void join_finishes(Graph& graph, std::vector<Nest>& nests) {
+void join_finishes(Graph& graph, std::vector<Nest>& nests, const Asked& asked) {
   std::set<Id> held, open;  // `open`: segment reductions that are alone in a nest, and no result
   for (const Nest& nest : nests) {
     for (const Placed& stage : nest.stages) {
@@ -55,6 +55,7 @@ void join_finishes(Graph& graph, std::vector<Nest>& nests) {
         open.insert(stage.named.value);
     }
   }
+  std::erase_if(open, [&](Id id) { return asked.contains(id) && asked.at(id) == kStored; });
   std::map<Id, int> readers;
   for (const Nest& nest : nests) {
     for (const Placed& stage : nest.stages) {

@@ -84,7 +84,8 @@ bool is_narrow(const Graph& graph, const Axes& axes) {
 
 class Placer {
  public:
-  Placer(Graph& graph, Device device) : graph_(graph), device_(device) {}
+  Placer(Graph& graph, Device device, Asked asked)
+      : graph_(graph), device_(device), asked_(std::move(asked)) {}
 
   std::vector<Nest> run() && {
     const std::vector<Id> needed = graph_.needed(graph_.roots(), true);
@@ -261,25 +262,31 @@ class Placer {
     const bool is_small = is_narrow(graph_, value.axes);
     const bool is_table =
         std::ranges::any_of(uses, [&](int use) { return uses_[use].is_gathered; });
+    const int asked = asked_[id];
+    const bool may_store = asked == 0 || asked == kStored;
     if (home || needs_a_stage(value) ||
-        ((is_small || (is_table && fits(graph_, value.axes))) && pays(id, uses, kStore)))
+        (may_store && (is_small || (is_table && fits(graph_, value.axes))) &&
+         pays(id, uses, kStore)))
       return store({home.value_or(Named{id, value.axes})}, uses);
 
     const auto is_side = [&](int use) { return uses_[use].is_side; };
-    if (can_pack(id) && std::ranges::none_of(uses, is_side) && pays(id, uses, kPack))
+    if (may_store && can_pack(id) && std::ranges::none_of(uses, is_side) && pays(id, uses, kPack))
       return store({.named = {id, value.axes}, .is_packed = true}, uses);
+    if (asked == kStored) return store({{id, value.axes}}, uses);
 
-    std::vector<int> left = uses;
-    const std::vector<int> keepers = is_small ? std::vector<int>() : choose_keepers(id, left);
+    std::vector<int> left = uses, keepers;
+    if (!is_small && asked != kInline) keepers = choose_keepers(id, left, false);
+    if (asked == kKept && keepers.empty()) keepers = choose_keepers(id, left, true);
     const double repeated = work(id, left, costs_[id]) +
                             static_cast<double>(keepers.size()) * work_if_held(id, {}, kKeep);
     const auto is_id_axis = [&](int axis) { return graph_.extent_of(axis).is_id_axis; };
     if (must_be_held(id, uses) && fits(graph_, value.axes) &&
         std::ranges::none_of(value.axes, is_id_axis) &&
-        (must_be_held(id, left) || repeated > work_if_held(id, {}, kStore)))
+        (must_be_held(id, left) || (may_store && repeated > work_if_held(id, {}, kStore))))
       return store({{id, value.axes}}, uses);
-    if (!is_small && (is_too_much(id, left) || must_be_held(id, left) ||
-                      repeated > kRepeats * work_if_held(id, uses, kStore)))
+    if (must_be_held(id, left) ||
+        (may_store && !is_small &&
+         (is_too_much(id, left) || repeated > kRepeats * work_if_held(id, uses, kStore))))
       return store({{id, value.axes}, Hold::forced}, uses);
     for (const int nest : keepers) {
       const Axes& rows = nests_[nest].rows;
@@ -425,9 +432,9 @@ class Placer {
   }
 
   // Joins the nests that can share the value, where keeping it pays. Takes their uses from `left`.
-  std::vector<int> choose_keepers(Id id, std::vector<int>& left) {
+  std::vector<int> choose_keepers(Id id, std::vector<int>& left, bool always) {
     std::vector<int> keepers;
-    for (std::vector<int> open = left; !open.empty() && pays(id, open, kKeep);) {
+    for (std::vector<int> open = left; !open.empty() && (always || pays(id, open, kKeep));) {
       const std::optional<Nest> shape = nest_for(id, uses_[open[0]]);
       std::vector<int> members, served = {open[0]};
       for (const int use : shape ? open : std::vector<int>()) {
@@ -442,7 +449,7 @@ class Placer {
         served = joined(served, {use});
       }
       open = without(open, served);
-      if (!shape || !pays(id, served, kKeep)) continue;
+      if (!shape || !(always || pays(id, served, kKeep))) continue;
       for (Stage& stage : stages_)
         stage.nest = contains(members, stage.nest) ? members[0] : stage.nest;
       nests_[members[0]] = *shape;
@@ -487,6 +494,7 @@ class Placer {
 
   Graph& graph_;
   Device device_;
+  Asked asked_;
   std::map<Id, Cost> costs_;
   std::set<Id> shared_;                 // by several values, and small enough to store
   std::map<Id, std::set<int>> wanted_;  // the uses at which each value is needed
@@ -530,6 +538,8 @@ std::optional<std::vector<Id>> keys_of(Graph& graph, const Value& grouped, const
   return keys;
 }
 
-std::vector<Nest> place(Graph& graph, Device device) { return Placer(graph, device).run(); }
+std::vector<Nest> place(Graph& graph, Device device, const Asked& asked) {
+  return Placer(graph, device, asked).run();
+}
 
 }  // namespace segfold::formula

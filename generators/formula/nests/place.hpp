@@ -2,6 +2,7 @@
 #pragma once
 
 #include "generators/formula/graph/graph.hpp"
+#include "generators/formula/schedule.hpp"
 #include "runtime/schema/recipe.hpp"
 
 namespace segfold::formula {
@@ -25,10 +26,17 @@ struct Nest {
 // What a forward pass saves is chosen for any.
 enum class Device : uint8_t { any, cpu, gpu };
 
-// In an order in which they can run.
-std::vector<Nest> place(Graph& graph, Device device = Device::any);
+// No two are the same, and none is a result's.
+std::map<Id, std::string> names_of_values(const Graph& graph);
 
-void join_finishes(Graph& graph, std::vector<Nest>& nests);
+// kInline, kKept or kStored, for the values that a schedule places.
+using Asked = std::map<Id, int>;
+Asked asked_places(const std::map<Id, std::string>& names, const Schedule::Lines& lines);
+
+// In an order in which they can run.
+std::vector<Nest> place(Graph& graph, Device device, const Asked& asked);
+
+void join_finishes(Graph& graph, std::vector<Nest>& nests, const Asked& asked);
 
 // Whether a tensor of these axes is narrow, or like one that there is anyway.
 bool fits(const Graph& graph, const Axes& axes);

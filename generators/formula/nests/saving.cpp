@@ -15,12 +15,15 @@ std::vector<int> inputs_read(const Program& typed) {
   return inputs;
 }
 
-std::vector<std::string> worth_saving(const Program& typed, const std::string& inputs) {
+std::vector<std::string> worth_saving(const Program& typed, const std::string& inputs,
+                                      const Schedule& schedule) {
   Graph forward = graph_of(typed);
   select_by_ranks(forward, false);
   tile_products(forward);
   std::set<Id> stored;
-  for (const Nest& nest : place(forward)) {
+  for (const Nest& nest :
+       place(forward, Device::any,
+             asked_places(names_of_values(forward), schedule.lines_for(typed)))) {
     for (const Placed& stage : nest.stages) {
       if (stage.hold == core::Recipe::Hold::stored) stored.insert(stage.named.value);
     }

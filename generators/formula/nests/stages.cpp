@@ -72,18 +72,21 @@ class Cutter {
     recipe_ = outline(graph_.program);
   }
 
-  Staged run(bool on_cpu) && {
+  Staged run(bool on_cpu, const Schedule::Lines& lines) && {
     select_by_ranks(graph_, !on_cpu);
     on_cpu ? tile_products(graph_) : join_softmaxes(graph_, compared(graph_));
     for (const Reach& reach : graph_.reaches) add_reach(reach);
-    on_cpu_ = on_cpu;
+    staged_.on_cpu = on_cpu;
     compared_ = compared(graph_);
     staged_.compares = !compared_.empty();
     staged_.compares_reductions = std::ranges::any_of(compared_, [&](Id id) {
       return graph_[id].kind == Kind::reduce && !graph_[id].is_grouped();
     });
-    std::vector<Nest> nests = place(graph_, on_cpu ? Device::cpu : Device::gpu);
-    join_finishes(graph_, nests);
+    names_ = names_of_values(graph_);
+    const Asked asked = asked_places(names_, lines);
+    std::vector<Nest> nests = place(graph_, on_cpu ? Device::cpu : Device::gpu, asked);
+    join_finishes(graph_, nests, asked);
+    note_places(nests, asked);
     for (int number = 0; const int input : graph_.program.inputs) {
       const Named named = input_of(graph_, input);
       held_[named.value] = stored(number, named);
@@ -121,10 +124,30 @@ class Cutter {
     const auto& [value, axes, tensor, is_whole] = placed.named;
     if (placed.is_copy) return;
     if (tensor >= 0) graph_.names[value] = graph_.program.tensors[tensor].name;
-    if (graph_.names.contains(value)) return;
-    const auto count = graph_.names.find(graph_.convert(value, Type::i64));  // which is held narrow
-    graph_.names[value] =
-        count != graph_.names.end() ? count->second : "part" + std::to_string(++parts_);
+    if (tensor < 0) graph_.names[value] = names_.at(value);
+  }
+
+  [[nodiscard]] std::string name_of(const Named& named) const {
+    return named.tensor >= 0 ? graph_.program.tensors[named.tensor].name : names_.at(named.value);
+  }
+
+  void note_places(const std::vector<Nest>& nests, const Asked& asked) {
+    std::set<std::string> written;
+    for (const Tensor& tensor : graph_.program.tensors) {
+      if (!tensor.is_hidden) written.insert({tensor.name, "d_" + tensor.name});
+    }
+    for (const Id id : graph_.needed(graph_.roots(), true)) {
+      if (!names_.contains(id) || graph_.saved.contains(id)) continue;
+      staged_.places[names_[id]] = {kInline, asked.contains(id) || written.contains(names_[id]),
+                                    fits(graph_, graph_[id].axes)};
+    }
+    for (const Nest& nest : nests) {
+      for (const Placed& placed : nest.stages) {
+        if (!placed.is_copy) staged_.places.erase(names_.at(placed.named.value));
+        staged_.places[name_of(placed.named)] = {
+            placed.hold == Recipe::Hold::kept ? kKept : kStored, true, true};
+      }
+    }
   }
 
   int add_tensor(const std::string& name, const Named& named, Recipe::Hold hold) {
@@ -308,7 +331,7 @@ class Cutter {
                            .kind = value.is_sort() ? Recipe::Kind::sort : Recipe::Kind::scan,
                            .is_exclusive = value.is_exclusive,
                            .is_reversed = value.is_reversed};
-    Stage stage{.items = joined(before, value.into), .columns = after, .rows = rows};
+    Stage stage{.items = joined(before, value.into), .columns = after, .rows = rows, .name = name};
     if (value.is_grouped()) {
       std::vector<Id> keys;
       for (const int axis : before) keys.push_back(graph_.axis(axis));
@@ -330,15 +353,11 @@ class Cutter {
       stage.reductions = {stage.value = beneath(named.value, true)};
     }
     launched.tensor = tensor_of_stage(name, placed);
-    const int key = value.is_sort() && !on_cpu_ ? -1 : launched.key;  // a GPU sorts by that too
+    const int key =
+        value.is_sort() && !staged_.on_cpu ? -1 : launched.key;  // a GPU sorts by that too
     add_stage(stage, launched, elements);
     recipe_.nests.push_back({.key = key});
     held_[named.value] = stored(launched.tensor, named);
-  }
-
-  [[nodiscard]] std::string name_of(const Named& named) const {
-    return named.tensor >= 0 ? graph_.program.tensors[named.tensor].name
-                             : graph_.names[named.value];
   }
 
   int tensor_of_stage(const std::string& name, const Placed& placed) {
@@ -452,6 +471,8 @@ class Cutter {
     if (is_kept) named.axes = joined({nest_.block}, without(named.axes, nest_.nest_rows));
     launched.tensor = tensor_of_stage(name, {named, placed.hold});
     Stage stage = nest_;
+    stage.name = name;
+    stage.is_compared = overlap(joined(grouped, {id}), compared_);
     cut_.clear();
     const bool is_product = value.is_tiled && !placed.is_copy;
     stage.value = placed.is_copy ? cut(id, true)
@@ -538,7 +559,7 @@ class Cutter {
           !suits(graph_, stage.columns, graph_[id]))
         stage.along = Along::nested;
     }
-    if (kind == Recipe::Kind::segments && on_cpu_) {
+    if (kind == Recipe::Kind::segments && staged_.on_cpu) {
       const core::Type type = graph_[graph_[stage.reductions[0]].operands[0]].type;
       stage.lifts_first = graph_.constant_size(stage.columns).value_or(kVector) <
                           (core::info(type).bytes < 8 ? kVector : kLeastVector);
@@ -623,14 +644,15 @@ class Cutter {
   std::map<std::pair<Id, Axes>, int> made_;  // the tensors of add_map()
   std::map<std::pair<Id, int>, Id> transposed_;
   std::vector<Id> compared_;
-  bool on_cpu_ = true;
   Stage nest_;  // what the stages of this nest share
-  int parts_ = 0;
+  std::map<Id, std::string> names_;
 };
 
 }  // namespace
 
-Staged cut_into_stages(const Program& typed, bool on_cpu) { return Cutter(typed).run(on_cpu); }
+Staged cut_into_stages(const Program& typed, bool on_cpu, const Schedule::Lines& lines) {
+  return Cutter(typed).run(on_cpu, lines);
+}
 
 // Lanes across items fetch a row's columns one by one, but do what those share in vectors too.
 Along direction(const Graph& graph, const std::vector<Id>& values, const Axes& columns) {

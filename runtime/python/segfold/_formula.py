@@ -2,7 +2,9 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from segfold import _native
@@ -35,6 +37,7 @@ class Formula:
     extents: The lengths of axes and the ranges of ids, by name, where no input shows them. None
         keeps a width from being built into the kernels, so that a new one compiles nothing.
     drop_large_ids: An id past its range is padding, and no error.
+    schedule: How it is to run, as text or a Path. docs/tuning.md has the language.
     threads, deterministic, validate, tuning: See segfold.Options.
     """
 
@@ -44,6 +47,7 @@ class Formula:
         *,
         extents: Mapping[str, int | None] | None = None,
         drop_large_ids: bool = False,
+        schedule: str | os.PathLike[str] | None = None,
         threads: int | None = None,
         deterministic: bool = True,
         validate: bool = False,
@@ -51,22 +55,30 @@ class Formula:
     ) -> None:
         if not isinstance(text, str):
             raise TypeError(f"Formula: text must be a str, but is {type(text).__name__}")
-        if not isinstance(extents, Mapping | None):
+        if not isinstance(extents, (Mapping, NoneType)):
             raise TypeError(f"Formula: extents must be a dict, but is {type(extents).__name__}")
-        if not isinstance(tuning, Tuning | None):
+        if not isinstance(tuning, (Tuning, NoneType)):
             raise TypeError(f"Formula: tuning must be a Tuning, but is {type(tuning).__name__}")
         extents = {str(name): size for name, size in (extents or {}).items()}
         text = with_axes(text, extents)
         parsed = _native.Program(text.encode(errors="surrogatepass"), True)
-        if tuning is None and os.environ.get("SEGFOLD_TUNING"):
+        if not isinstance(schedule, (str, os.PathLike, NoneType)):
+            raise TypeError(f"Formula: schedule must be a str, but is {type(schedule).__name__}")
+        if schedule is not None and tuning is not None:
+            raise ValueError("Formula: give a schedule or a tuning, but not both")
+        if isinstance(schedule, os.PathLike):
+            schedule = Path(schedule).read_text(encoding="utf-8")
+        if schedule is None and tuning is None and os.environ.get("SEGFOLD_TUNING"):
             tuning = Tuning(os.environ["SEGFOLD_TUNING"])
-        options = {
+        options: dict[str, Any] = {
             "threads": None if threads is None else read_count("Formula", "threads", threads),
             "deterministic": bool(deterministic),
             "validate": bool(validate),
         }
         if drop_large_ids:
             options["drop_large_ids"] = True
+        if schedule:
+            options["schedule"] = schedule
         tuned = _native.entries_for(parsed, tuning) if tuning else ""
         self._program = program_of(text, options, tuned)
         self._sizes = list(self._program.sizes)
@@ -124,13 +136,45 @@ class Formula:
         return results[0] if len(results) == 1 else tuple(results)
 
     def explain(self, /, **inputs: Array | Segments | float) -> str:
-        """The stages that this call would run, what each stores and costs, and the scratch."""
+        """The stages that this call would run, what each stores and costs, and the scratch. Then,
+        after an empty line, the schedule that it has."""
         program, arrays = self._call(inputs)
         arrays = [
             array.detach() if getattr(array, "requires_grad", False) else array  # type: ignore[union-attr]
             for array in arrays
         ]
         return program.explain(arrays, self._sizes)
+
+    def tune(
+        self,
+        budget: float = 60,
+        gradient: Sequence[str] | None = None,
+        file: str | os.PathLike[str] | None = None,
+        /,
+        **inputs: Array | Segments | float,
+    ) -> "Formula":
+        """The same formula, with the schedule that was fastest for this call in `budget` seconds.
+
+        The call includes the gradient by the inputs in `gradient`, which by default are those that
+        require one. The result is also added to the tuning `file`, if one is given.
+        """
+        from segfold._tune import tuned_entries
+
+        program, arrays = self._call(inputs)
+        if not program.is_written:
+            raise FormulaError("a derivative is tuned with its formula: tune(budget, [names])")
+        if gradient is None:
+            gradient = [name for name, x in inputs.items() if getattr(x, "requires_grad", False)]
+        gradient = [gradient] if isinstance(gradient, str) else [*gradient]
+        if gradient:
+            self.gradient(*gradient)  # which refuses what has none
+        numbers = {name: x for name, x in inputs.items() if type(x) in (bool, int, float)}
+        tuned = tuned_entries(program, arrays, self._sizes, numbers, gradient, budget, file)
+        options = {key: value for key, value in program.options.items() if key != "schedule"}
+        formula = Formula.__new__(Formula)
+        formula._program = program_of(program.text, options, tuned, *self._program.steps)
+        formula._sizes = self._sizes
+        return formula
 
     def gradient(self, *names: str) -> "Formula":
         """The formula for d_NAME of each of these inputs. It takes the same inputs as this one,

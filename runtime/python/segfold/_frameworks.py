@@ -7,6 +7,7 @@ that the program has imported.
 import contextlib
 import importlib
 import inspect
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -40,6 +41,7 @@ class Framework:
         "__add__",
         "sum",
     )
+    oldest = (0, 0)  # release
     has_openmp = False  # whose threads a call then borrows
     tracing = ""  # the package's module that shows calls to its tracers
 
@@ -52,6 +54,14 @@ class Framework:
     def plain_classes(self) -> Iterable[type]:
         """Those whose hooks are known to be harmless."""
         return [getattr(self.module, name) for name in self.class_names]
+
+    def check_release(self) -> None:
+        version = self.module.__version__
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < self.oldest:
+            raise ImportError(
+                f"Segfold needs {self.module_name} {self.oldest[0]}.{self.oldest[1]} or later, "
+                f"but this is {version}"
+            )
 
     def check_class(self, kind: type) -> None:
         for hook in self.hooks:
@@ -185,6 +195,7 @@ def find_framework(array: Any) -> Framework | None:
         module = sys.modules.get(kind.module_name)
         if isinstance(array, tuple(getattr(module, name, ()) for name in kind.class_names)):
             framework = kind(module)
+            framework.check_release()
             framework.check_class(type(array))
             return _known.setdefault(type(array), framework)
     return None

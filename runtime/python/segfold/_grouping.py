@@ -26,7 +26,10 @@ def _tell_frameworks() -> None:
     """A Segments may be the argument of a traced function, so it must be known before one runs."""
     for name in TRACERS:
         if (kit := imported(name)) is not None:
-            tracing_of(kit)
+            try:
+                tracing_of(kit)
+            except ImportError:  # it is too old, which is said when one of its arrays comes
+                continue
 
 
 class Segments:

@@ -200,7 +200,7 @@ def _from_python(numpy: Any, value: Any) -> Array:
 
 def _unusual_items(value: Any) -> Iterator[Any]:
     """NumPy's arrays and scalars within a list, and some of its text."""
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, (list, tuple)):
         return
     kinds = {*map(type, value)}
     if all(kind in _NUMBERS or issubclass(kind, (*_TIMES, *_TEXT, type(None))) for kind in kinds):

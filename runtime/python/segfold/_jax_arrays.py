@@ -15,6 +15,7 @@ class Jax(Framework):
     """JAX has no current stream. A GPU call borrows one of its streams, and waits for it."""
 
     module_name = "jax"
+    oldest = (0, 6)
     class_names = ("Array",)
     hooks = ()
     tracing = "_jax_tracing"
@@ -64,9 +65,13 @@ class Jax(Framework):
         """On the same device, or replicated over the same ones."""
         jax, place = self.module, self._device(like) if like.committed else None
         if isinstance(like.sharding, jax.NamedSharding):
-            place = like.sharding.update(spec=jax.P())
+            place = self.replicated(like.sharding)
         with jax.core.eval_context():
             return jax.device_put(array, place)
+
+    def replicated(self, sharding: Any) -> Any:
+        update = getattr(sharding, "update", None) or sharding.with_spec  # JAX 0.6
+        return update(spec=self.module.sharding.PartitionSpec())
 
     def exact_type(self, dtype: str) -> Any:
         element = self.module.numpy.dtype(dtype)
@@ -101,12 +106,14 @@ class Jax(Framework):
         with self.module.core.eval_context():
             return array[:rows]
 
-    def exact(self) -> contextlib.AbstractContextManager[Any]:
-        context: contextlib.AbstractContextManager[Any] = self.module.enable_x64(True)
+    def exact(self, has_64_bits: bool = True) -> contextlib.AbstractContextManager[Any]:
+        jax = self.module
+        enable = getattr(jax, "enable_x64", None) or jax.experimental.enable_x64  # before JAX 0.8
+        context: contextlib.AbstractContextManager[Any] = enable(has_64_bits)
         return context
 
     def has_64_bits(self) -> bool:
-        return bool(self.module.enable_x64.value)
+        return bool(self.module.config.jax_enable_x64)
 
     def narrowed(self, subject: str, array: Any) -> Any:
         """With 32 bits in place of 64."""

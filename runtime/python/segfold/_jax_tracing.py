@@ -8,6 +8,7 @@ was saved for it. Anything else expands it to the Operation's tangent().
 import dataclasses
 import functools
 import hashlib
+import importlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -23,6 +24,9 @@ from segfold._operations import FLOATS, MOST, Arrays, Operation, Positions, Size
 from segfold._schemas import SCHEMAS
 from segfold._stock import Given
 from segfold._stock_operation import stock_of
+
+_KIT = Jax(jax)
+_KIT.check_release()
 
 jax.tree_util.register_pytree_node(
     _grouping.Segments,
@@ -54,11 +58,11 @@ def _apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[jax.A
     if any(None in shape for shape, _ in layout.results):
         raise operation.unknown()
     try:
-        results = tuple((shape, Jax(jax).exact_type(kind)) for shape, kind in layout.results)
+        results = tuple((shape, _KIT.exact_type(kind)) for shape, kind in layout.results)
     except TypeError as error:
         raise TypeError(f"{operation.name}: the result {error}") from None
     present = tuple(k for k, array in enumerate(arrays) if array is not None)
-    call = _Call(operation, present, (*sizes,), (*layout.sizes,), results, jax.enable_x64.value)
+    call = _Call(operation, present, (*sizes,), (*layout.sizes,), results, _KIT.has_64_bits())
     made: Sequence[jax.Array] = _run.bind(*_alike([arrays[k] for k in present]), call=call)
     return made
 
@@ -76,17 +80,26 @@ def _as_array(subject: str, name: str, array: Any) -> Any:
     return jax.numpy.asarray(array)
 
 
+def _varying(array: Any) -> frozenset[Any]:
+    kind = jax.typeof(array)
+    return frozenset(
+        kind.manual_axis_type.varying if hasattr(kind, "manual_axis_type") else kind.vma
+    )
+
+
 def _alike(arrays: Sequence[Any]) -> list[Any]:
     """Under shard_map, all vary over each mesh axis that one does; the gradient of that cast adds
     up the devices' shares. Outside it, each device has all of each."""
-    varying = {axis for array in arrays for axis in jax.typeof(array).manual_axis_type.varying}
+    varying = {axis for array in arrays for axis in _varying(array)}
 
     def cast(array: Any) -> Any:
-        kind = jax.typeof(array)
-        if any(kind.sharding.spec):
-            array = jax.sharding.reshard(array, kind.sharding.update(spec=jax.P()))
-        lacking = varying - kind.manual_axis_type.varying
-        return jax.lax.pcast(array, tuple(sorted(lacking, key=str)), to="varying")
+        if any((sharding := jax.typeof(array).sharding).spec):
+            home = "jax.sharding" if hasattr(jax.sharding, "reshard") else "jax.experimental.shard"
+            array = importlib.import_module(home).reshard(array, _KIT.replicated(sharding))
+        lacking = tuple(sorted(varying - _varying(array), key=str))
+        if hasattr(jax.lax, "pcast"):
+            return jax.lax.pcast(array, lacking, to="varying")
+        return jax.lax.pvary(array, lacking)  # type: ignore[attr-defined,unused-ignore]
 
     return [cast(array) for array in arrays]
 
@@ -126,7 +139,7 @@ class _Call:
     def types(self, operands: Sequence[Any]) -> list[Any]:
         """Of the results, on the operands' mesh, and varying as they do."""
         like = next((kind for kind in operands if not kind.sharding.mesh.empty), operands[0])
-        whole = like.sharding.update(spec=jax.P())
+        whole = _KIT.replicated(like.sharding)
         return [
             like.update(shape=shape, dtype=dtype, weak_type=False, sharding=whole)
             for shape, dtype in self.results
@@ -152,7 +165,7 @@ _run, _tangent = Primitive("segfold"), Primitive("segfold_tangent")
 def _as_when_called(rule: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(rule)
     def within(*arguments: Any, call: _Call, **more: Any) -> Any:
-        with jax.enable_x64(call.has_x64):
+        with _KIT.exact(call.has_x64):
             return rule(*arguments, call=call, **more)
 
     return within

@@ -27,7 +27,7 @@ from segfold._options import Array
 
 OPEN = -1  # a size that is left to the arrays
 _DTYPE = operator.attrgetter("dtype")
-_WORKER = Path(_native.__file__).with_name("segfold-kernels")
+_WORKER = Path(_native.__file__).with_name("libexec") / "segfold" / "segfold-kernels"
 
 # For a program with the option bad_ids, the backend's way to check and group its arrays of ids.
 GROUPERS: list[Callable[["Program", Arrays, Sizes], Arrays]] = []
@@ -85,12 +85,13 @@ class Program(Operation):
         # Those that choose the results' framework: the data, or else the ids.
         numbers = range(len(self.inputs))
         self.leading = [k for k in numbers if self.inputs[k].range < 0] or list(numbers)
+        self._schedule = _native.Schedule(options.get("schedule", "").encode(errors="replace"))
         import_path = [os.fsencode(Path(folder).absolute()) for folder in sys.path]
         self.runner = _native.FormulaRunner(
             self.parsed,
-            {k: v for k, v in options.items() if k not in ("bad_ids", "knobs")},
+            {k: v for k, v in options.items() if k not in ("bad_ids", "schedule")},
             tuned,
-            options.get("knobs", "-"),
+            self._schedule,
             os.fsencode(_WORKER),
             import_path,
         )
@@ -247,7 +248,7 @@ class Program(Operation):
         # Without x64, JAX has no 64 bits to save a value in.
         names = [
             name
-            for name in typed.worth_saving(_words(self.inputs, wanted))
+            for name in typed.worth_saving(_words(self.inputs, wanted), self._schedule)
             if not kinds[name].endswith("64") or "float64" in types
         ]
         trained = self.then(f"saving {' '.join(names)}")

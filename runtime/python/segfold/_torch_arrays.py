@@ -13,6 +13,7 @@ private.run_while_compiling(load)
 
 class Torch(Framework):
     module_name = "torch"
+    oldest = (2, 6)
     has_openmp = True
     tracing = "torch"
     class_names = ("Tensor",)

@@ -63,6 +63,13 @@ def records(torch: Any) -> bool:
     )
 
 
+def may_be_exporting(torch: Any) -> bool:
+    """PyTorch 2.6 cannot tell that from compiling."""
+    if hasattr(torch.compiler, "is_exporting"):
+        return bool(torch.compiler.is_exporting())
+    return bool(torch.compiler.is_compiling())
+
+
 def below_autograd(torch: Any) -> AbstractContextManager[None]:
     context: AbstractContextManager[None] = torch._C._AutoDispatchBelowAutograd()
     return context
@@ -82,6 +89,9 @@ def run_while_compiling(function: _Function) -> _Function:
 def never_compile(torch: Any, function: Callable[..., Any]) -> None:
     """Neither it nor what it calls starts a graph. A graph may still pass through it."""
     frames = torch._C._dynamo.eval_frame
+    if not hasattr(frames, "set_code_exec_strategy"):  # PyTorch 2.6
+        frames.skip_code(function.__code__)
+        return
     skip = frames._FrameExecStrategy(*[frames._FrameAction.SKIP] * 2)
     frames.set_code_exec_strategy(function.__code__, skip)
 

@@ -15,7 +15,7 @@ __all__ = ["library_path", "translations"]
 
 def library_path() -> str:
     """The custom-operator library for ONNX Runtime. A program without Python can load it too."""
-    return str(Path(__file__).with_name("libsegfold_onnx.so"))
+    return str(Path(__file__).with_name("lib") / "libsegfold_onnx.so")
 
 
 def translations(*, portable: bool = False) -> dict[Any, Callable[..., Any]]:

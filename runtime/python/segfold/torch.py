@@ -23,6 +23,7 @@ from segfold._stored_keys import upgraded
 from segfold._torch_arrays import Torch
 
 _KIT = Torch(torch)
+_KIT.check_release()
 _library = torch.library.Library("segfold", "DEF")
 _library.define("run(str key, Tensor?[] arrays, SymInt[] sizes) -> Tensor[]")
 _run = torch.ops.segfold.run.default
@@ -59,9 +60,9 @@ def _key_in_graph(name: str, /, **options: Any) -> str:
 
 def _constant(value: Any) -> Any:
     """An option is a part of the graph, even if a tracer would take it for a free number."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return tuple([_constant(item) for item in value])
-    if not (_KIT.is_symbolic(value) or isinstance(value, float | torch.SymFloat)):
+    if not (_KIT.is_symbolic(value) or isinstance(value, (float, torch.SymFloat))):
         return value
     if not torch.compiler.is_dynamo_compiling() and isinstance(value, float):
         return value

@@ -14,6 +14,7 @@ from torch import Tensor
 
 import segfold
 from segfold._torch_arrays import Torch
+from segfold._torch_private import may_be_exporting
 
 __version__ = "2.1.2"  # of the interface; programs check it
 
@@ -177,7 +178,7 @@ class _Segments:
 
 def _keys(index: Tensor, shape: list[int], dim: int) -> tuple[list[bool], Tensor]:
     """Which axes share their ids, and the index without those and with dim last."""
-    trusts_strides = not torch.compiler.is_exporting()  # or else other inputs may have others
+    trusts_strides = not may_be_exporting(torch)  # or else other inputs may have others
     shared = [
         axis != dim and (n == 1 or (trusts_strides and n > 1 and index.stride(axis) == 0))
         for axis, n in enumerate(index.shape)
