@@ -226,6 +226,7 @@ class CpuSchedule final : public Schedule {
     fold.output.split(items, batch, items, 128, TailStrategy::GuardWithIf).never_partition_all();
     fold.ranges.compute_at(fold.output, batch)
         .store_in(MemoryType::Stack)
+        .bound_storage(fold.item, 128)  // or it may go on the heap, where a condition can skip it
         .vectorize(fold.item, vector_bytes_ / 4, TailStrategy::GuardWithIf);
   }
 

@@ -447,3 +447,9 @@ def test_a_tie_is_found_again_where_the_value_is_computed_twice(backend, value):
     inputs |= {"k": np.arange(200) % 5, "d_y": np.ones((5, 9), "float32")}
     d_x = driver.run(backend, driver.gradient(text, ["x"]), inputs)["d_x"]
     assert np.array_equal(np.count_nonzero(d_x.reshape(40, 5, 9), axis=0), inputs["d_y"])
+
+
+def test_a_condition_that_is_the_same_for_a_whole_call_allocates_nothing(backend):
+    text = "y[ids[k], f, n] = sum(x[inside(k - k), k], where=on[n, k, f])"
+    inputs = {"ids": np.array([1, 0]), "x": np.array([[3.0, 4.0]]), "on": np.ones((5, 2, 8), bool)}
+    assert driver.run(backend, text, inputs, {"ids": 2})["y"][:, 7, 4].tolist() == [4, 3]

@@ -193,7 +193,7 @@ def test_a_formula_stays_text():
     assert not any(b"MARKER" in contents for contents in clean)
     assert not any(Path(name).exists() for name in "abc")
 
-    assert not re.search(r"\b(self|for_|EOF|NULL)\b", Path("k.stmt").read_text())
+    assert not re.search(r"\b(self|for_|EOF|NULL)\b", Path("k.s").read_text())
     members = re.findall(r"> (\w+);", Path("k.hpp").read_text())[:7]
     assert members == ["bytes", "EOF_", "int_", "NULL_", "out", "p0", "self"]
     for compiler, header in [(["cc", "-xc", "-std=c99"], "k.h"), (["c++", "-xc++"], "k.hpp")]:
