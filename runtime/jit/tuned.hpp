@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generators/formula/schedule.hpp"
-#include "runtime/tuning/file.hpp"
+#include "runtime/internal.hpp"
 
 namespace segfold::jit {
 

@@ -142,8 +142,9 @@ XLA_FFI_Error* of_any_version(XLA_FFI_CallFrame* frame) {
   XLA_FFI_Extension_Base* const asked = frame->extension_start;
   if (asked == nullptr || asked->type != XLA_FFI_Extension_Metadata) return kHandler(frame);
   XLA_FFI_Metadata& metadata = *reinterpret_cast<XLA_FFI_Metadata_Extension*>(asked)->metadata;
-  if (frame->api->api_version.minor_version >= XLA_FFI_API_MINOR) return kHandler(frame);
-  metadata.api_version = frame->api->api_version;
+  if (frame->api != nullptr && frame->api->api_version.minor_version >= XLA_FFI_API_MINOR)
+    return kHandler(frame);
+  metadata.api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, 0, 1};
   metadata.traits = 0;
   return nullptr;
 }

@@ -199,7 +199,8 @@ def run(backend, text, inputs, extents=None, **options):
     """The results by name. `backend` is "cpu" or one of BACKENDS.
 
     An id's groups are the inputs "ID.order" and "ID.offsets". The options are `knobs`, `schedule`,
-    `is_strict`, `threads`, `validate` and `edge`, which is 1 for guard pages before the tensors, and 0 for after them.
+    `is_strict`, `threads`, `validate` and `edge`, which is 1 for guard pages before the tensors,
+    and 0 for after them.
     """
     return submit("run", backend, text, inputs, extents, **options)[1]
 

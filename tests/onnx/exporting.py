@@ -21,8 +21,9 @@ def export(function, inputs, shapes=None, portable=False, optimize=False):
     program = torch.onnx.export(
         Model(function).eval(),
         kwargs={"inputs": inputs},
+        dynamo=True,
         input_names=list(inputs),
-        dynamic_shapes={"inputs": free},
+        dynamic_shapes=(free,),
         custom_translation_table=segfold.onnx.translations(portable=portable),
         optimize=optimize,
         verbose=False,

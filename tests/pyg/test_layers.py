@@ -56,6 +56,9 @@ SETTINGS = {
     "TransformerConv": ATTENDS | {"beta": BOTH, "root_weight": BOTH},
 }
 
+# PyG itself cannot take int32 on older releases.
+NARROW = torch.int32 if torch.__version__ >= "2.8" else torch.int64
+
 
 @pytest.fixture(autouse=True)
 def _seed():
@@ -76,7 +79,7 @@ def draw_case(name, choose):
     loops = settings.get("add_self_loops") and name in ATTENTION
     count = choose((0, 9, 60, 60)) if sources else 0
     count = min(count, 9 * sources * targets)  # a sine of many equal messages magnifies rounding
-    edge_index = random_edges(sources, targets, count).to(choose((torch.int64, torch.int32)))
+    edge_index = random_edges(sources, targets, count).to(choose((torch.int64, NARROW)))
     if not is_pair:
         settings["flow"] = choose(("source_to_target", "target_to_source"))
 

@@ -178,7 +178,7 @@ def test_hessians():
 def test_onnx_export_has_pygs_code():
     (ours, theirs), inputs = models(["SAGEConv", "TransformerConv"]), graph()
     ours.layers[0].aggr_module = pyg.Aggregation("mean")
-    program = torch.onnx.export(ours.eval(), inputs, verbose=False)
+    program = torch.onnx.export(ours.eval(), inputs, dynamo=True, verbose=False)
     assert {node.domain for node in program.model.graph} == {""}
     other = graph()
     assert_close(program(*other)[0], theirs(*other))

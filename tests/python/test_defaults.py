@@ -4,6 +4,7 @@ import math
 
 import jax
 import numpy as np
+import older_jax
 import pytest
 import segfold
 import torch
@@ -49,7 +50,7 @@ def test_no_id_is_truncated_first(dtype, large):
         Segments(ids, 2)
     kept = Segments(ids, 2, drop_large_ids=True)
     assert segfold.unsorted_segment_sum(X, kept, drop_large_ids=True).tolist() == [1, 6]
-    with jax.enable_x64(False), pytest.raises(jax.errors.JaxRuntimeError, match=TOO_LARGE):
+    with older_jax.enable_x64(False), pytest.raises(jax.errors.JaxRuntimeError, match=TOO_LARGE):
         jax.jit(lambda x: segfold.unsorted_segment_sum(x, ids, 2))(X).block_until_ready()
 
 
@@ -77,7 +78,7 @@ def test_without_x64_a_total_that_does_not_fit_is_an_error(transform):
     ids = np.int32([0, 0])
     total = transform(lambda x: segfold.segment_sum(x.reshape(2), ids))
     product = transform(lambda x: segfold.segment_prod(x.reshape(2), ids))
-    with jax.enable_x64(False):
+    with older_jax.enable_x64(False):
         small, large = jnp.full((1, 2), 30_000, "int16"), jnp.full((1, 2), 2**30, "int32")
         assert_array_equal(total(small).ravel(), np.int32([60_000]), strict=True)
         assert_array_equal(total(-large).ravel(), np.int32([-(2**31)]), strict=True)

@@ -99,6 +99,8 @@ def test_attention_learns_wordnets_verbs_as_plain_pytorch_does(request):
 
 def test_edges_split_over_devices_or_processes_train_as_on_one_device(monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)  # for the processes that it starts
+    if not hasattr(importlib.import_module("jax"), "P"):
+        pytest.skip("the example has the names of a later JAX")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     example = importlib.import_module("split_edges")
     one, loss = example.with_jax(1)

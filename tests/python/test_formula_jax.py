@@ -3,6 +3,7 @@
 import jax
 import layers
 import numpy as np
+import older_jax
 import pytest
 import segfold
 from jax.test_util import check_grads
@@ -15,7 +16,7 @@ jnp = jax.numpy
 
 @pytest.fixture(autouse=True)
 def _with_x64():
-    with jax.enable_x64(True):
+    with older_jax.enable_x64(True):
         yield
 
 
@@ -84,7 +85,7 @@ def test_traced_offsets():
 
 def test_without_x64_a_number_adapts_and_a_total_must_fit():
     scale = segfold.Formula("y[i] = k * w[i]")
-    with jax.enable_x64(False):
+    with older_jax.enable_x64(False):
         w = jnp.arange(3.0)
         assert jax.grad(lambda w: scale(w=w, k=2).sum())(w).tolist() == [2, 2, 2]
         total = jax.jit(segfold.Formula("n = sum(w[i])"))

@@ -171,7 +171,7 @@ def test_a_number_that_changes_does_not_compile_a_step_again(dynamic):
         assert_close(y, torch.tensor([0, (1 + eps) ** -0.5]).half())
         assert_close(torch.autograd.grad(y[0], x)[0], torch.tensor([eps**-0.5, 0]).half())
         frames.append(counter.frame_count)
-    assert frames[-1] == frames[0 if dynamic else 1]
+    assert frames[-1] == frames[0 if dynamic and torch.__version__ >= "2.7" else 1]
 
 
 def test_a_first_call_may_be_in_a_graph_that_is_traced_twice():
@@ -216,7 +216,7 @@ def test_export_with_free_sizes(strict):
 
 def test_an_exported_program_runs_in_another_process(tmp_path):
     x, w = (leaf.detach() for leaf in leaves())
-    module = type("Conv", (torch.nn.Module,), {"forward": lambda _, *inputs: conv(*inputs)})()
+    module = type("Conv", (torch.nn.Module,), {"forward": lambda _, x, w, a, b: conv(x, w, a, b)})()
     torch.export.save(torch.export.export(module, (x, w, SRC, DST)), tmp_path / "conv.pt2")
     script = (
         "import torch, segfold.torch; p = torch.export.load('conv.pt2');"
@@ -237,11 +237,12 @@ def test_opcheck():
 
 @pytest.mark.parametrize("trace", [make_fx, lambda f: torch.compile(f, fullgraph=True)])
 def test_a_tracer_needs_the_range(trace):
+    hidden = "|Observed exception" if torch.__version__ < "2.7" else ""
     with pytest.raises(
         Exception, match=r"range of dst.*extents=\{.?.dst.?.: n\}.*Segments\(ids, n\)"
     ):
         trace(lambda s, dst: SOFTMAX(s=s, dst=dst))(leaves()[1], DST)
-    with pytest.raises(Exception, match=r"give it as Segments\(ids, num_segments\)"):
+    with pytest.raises(Exception, match=r"give it as Segments\(ids, num_segments\)" + hidden):
         trace(lambda s, dst: SOFTMAX(s=s, dst=Segments(dst)))(leaves()[1], DST)
 
 

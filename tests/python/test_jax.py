@@ -4,6 +4,7 @@ import ctypes
 
 import jax
 import numpy as np
+import older_jax
 import pytest
 import segfold
 
@@ -44,7 +45,7 @@ def test_the_result_is_committed_only_if_the_input_is():
 
 
 def test_int64_is_never_narrowed():
-    with jax.enable_x64(False), pytest.raises(TypeError, match="jax_enable_x64"):
+    with older_jax.enable_x64(False), pytest.raises(TypeError, match="jax_enable_x64"):
         segfold.equal_count(jnp.ones(3), jnp.ones(3), out_type=jnp.int64)
 
 

@@ -2,9 +2,10 @@
 
 import jax
 import numpy as np
+import older_jax
 import pytest
 import segfold
-from jax import P
+from jax.sharding import PartitionSpec as P
 from layers import CONV
 from numpy.testing import assert_allclose
 
@@ -15,13 +16,13 @@ SRC, DST = np.int32([0, 1, 1, 2]), np.int32([0, 1, 0, 1])
 
 @pytest.fixture(autouse=True)
 def _with_64_bits():
-    with jax.enable_x64(True):
+    with older_jax.enable_x64(True):
         yield
 
 
 def mesh_of(kind="Auto"):
     kinds = (getattr(jax.sharding.AxisType, kind),)
-    return jax.make_mesh((2,), ("edges",), kinds, devices=jax.devices("cpu"))
+    return jax.make_mesh((2,), ("edges",), axis_types=kinds, devices=jax.devices("cpu"))
 
 
 def own(x, w, src, dst):
@@ -37,7 +38,7 @@ LAYERS = {
 
 
 def split(layer, loss=jnp.sum, **options):
-    return jax.shard_map(
+    return older_jax.shard_map(
         lambda *arrays: loss(jax.lax.psum(layer(*arrays), "edges")),
         mesh=mesh_of(),
         in_specs=(P(), *[P("edges")] * 3),
@@ -58,10 +59,12 @@ def test_a_gradient_under_shard_map_is_that_of_all_devices(name, wrap, check_vma
 def test_a_result_varies_as_its_inputs_do():
     def share(x, ids):
         results = [segfold.segment_argmax(x, given, 2) for given in (ids, DST[:2])]
-        assert [jax.typeof(r).manual_axis_type.varying for r in results] == [{"edges"}, set()]
+        assert [older_jax.varying(r) for r in results] == [{"edges"}, set()]
         return results[0]
 
-    each = jax.shard_map(share, mesh=mesh_of(), in_specs=(P(), P("edges")), out_specs=P("edges"))
+    each = older_jax.shard_map(
+        share, mesh=mesh_of(), in_specs=(P(), P("edges")), out_specs=P("edges")
+    )
     assert jax.jit(each)(W[:2], np.int32([0, 0, 1, 1])).tolist() == [1, -1, -1, 1]
 
 
@@ -77,7 +80,7 @@ def test_higher_derivatives_under_shard_map():
 def test_sharded_arrays_under_jit(kind):
     mesh = mesh_of(kind)
     w, dst = jax.device_put((W, DST), jax.NamedSharding(mesh, P("edges")))
-    with jax.set_mesh(mesh):
+    with older_jax.set_mesh(mesh):
         gradient = jax.jit(jax.grad(lambda w, k: segfold.unsorted_segment_max(w, k, 2).sum()))
         assert gradient(w, dst).tolist() == [0, 0, 1, 1]
 
@@ -103,13 +106,13 @@ def test_a_sharded_array_is_refused_outside_jit():
 
 
 def test_a_total_that_does_not_fit_is_found_on_any_device():
-    total = jax.shard_map(
+    total = older_jax.shard_map(
         lambda x: segfold.segment_sum(x, [0, 0]),
         mesh=mesh_of(),
         out_specs=P("edges"),
         in_specs=P("edges"),
     )
-    with jax.enable_x64(False):
+    with older_jax.enable_x64(False):
         assert jax.jit(total)(jnp.arange(4)).tolist() == [1, 5]
         with pytest.raises(jax.errors.JaxRuntimeError, match="does not fit int32"):
             jax.jit(total)(jnp.array([1, 1, 2**30, 2**30])).block_until_ready()

@@ -5,6 +5,7 @@ from functools import partial
 
 import jax
 import numpy as np
+import older_jax
 import pytest
 import segfold
 from calls import OPERATORS, SMOOTH, as_tuple, call_of
@@ -17,7 +18,7 @@ IDS = np.int32([0, 0, 1])
 
 @pytest.fixture(autouse=True)
 def _with_64_bits():
-    with jax.enable_x64(True):
+    with older_jax.enable_x64(True):
         yield
 
 
@@ -143,6 +144,7 @@ def in_batch(function):
 
 
 @pytest.mark.parametrize("transform", [lambda f: f, jax.jit, in_batch])
+@older_jax.needs_wide_constants
 def test_without_x64_defaults_have_32_bits_and_no_input_is_rounded(transform):
     def defaults(x):
         return (
@@ -155,14 +157,15 @@ def test_without_x64_defaults_have_32_bits_and_no_input_is_rounded(transform):
 
     wanted = [np.int32([2, 1]), np.float32([2.5, 6]), np.float32([1, 0])]
     wanted += [np.int32([2**30 + 3, 0]), np.int32([1, 3])]
-    with jax.enable_x64(False):
+    with older_jax.enable_x64(False):
         x = jnp.array([1, 3, 6]) + 2**30
         for k, expected in enumerate(wanted):
             assert_array_equal(transform(lambda x, k=k: defaults(x)[k])(x), expected, strict=True)
 
 
+@older_jax.needs_wide_constants
 def test_without_x64_integers_weights_have_gradients_and_64_bits_are_refused():
-    with jax.enable_x64(False):
+    with older_jax.enable_x64(False):
         loss = jax.jit(lambda w: segfold.segment_mean(jnp.array([1, 5, 4]), IDS, weights=w).sum())
         for derivative in (jax.grad, jax.jacfwd):
             assert derivative(loss)(jnp.array([1.0, 3, 2])).tolist() == [-0.75, 0.25, 0]

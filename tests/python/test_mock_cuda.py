@@ -110,6 +110,7 @@ def mock_modules():
         cuda=space(get_current_stream=lambda: space(ptr=STREAM if GPU.is_current else 0)),
     )
     torch = space(
+        __version__="2.6",
         Tensor=kinds["torch"],
         empty=allocator("torch"),
         nn=space(Parameter=kinds["torch"]),
@@ -132,11 +133,12 @@ def mock_modules():
         utils=space(dlpack=space(to_dlpack=lambda tensor: tensor.__dlpack__(-1))),
     )
     jax = space(
+        __version__="0.6",
         Array=kinds["jax"],
         numpy=space(zeros=allocator("jax"), dtype=np.dtype),
         core=space(Tracer=()),
         dtypes=space(canonicalize_dtype=np.dtype),
-        enable_x64=space(value=True),
+        config=space(jax_enable_x64=True),
         ensure_compile_time_eval=contextlib.nullcontext,
     )
     return kinds, {"cupy": cupy, "torch": torch, "jax": jax}

@@ -28,6 +28,7 @@ def test_segments():
 
 
 @pytest.mark.filterwarnings("ignore")  # PyTorch's own, on loading
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="a later PyTorch wrote the file")
 def test_an_exported_program_keeps_its_types_fills_and_dropped_ids():
     program = torch.export.load(STORED / "program.pt2")
     inputs, module = program.example_inputs[0], program.module()

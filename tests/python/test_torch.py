@@ -55,7 +55,7 @@ def test_the_first_argument_decides_the_framework():
 def test_tensors_that_cannot_be_read():
     with pytest.raises(TypeError, match="data must be a dense tensor"):
         segfold.segment_sum(torch.ones(3).to_sparse(), IDS)
-    with pytest.raises(TypeError, match="data has an unsupported type"):
+    with pytest.raises(TypeError, match=r"data has (an unsupported type|.*float8)"):
         segfold.segment_sum(torch.ones(3).to(torch.float8_e5m2), IDS)
 
 

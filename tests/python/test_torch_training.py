@@ -20,6 +20,14 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::F
 NAN, INF = math.nan, math.inf
 IDS = torch.tensor([0, 0, 1])
 REDUCERS = [name.removeprefix("csr_segment_") for name in SMOOTH if name.startswith("csr")]
+IS_OLDER = torch.__version__ < "2.10"
+
+
+@pytest.fixture
+def _sizes_from_values():
+    """In later releases fullgraph implies it."""
+    with torch._dynamo.config.patch({"capture_dynamic_output_shape_ops": True} if IS_OLDER else {}):
+        yield
 
 
 def tensors(call):
@@ -138,6 +146,8 @@ def captured(call, arrays):
 
 @pytest.mark.parametrize("name", OPERATORS)
 def test_opcheck(name):
+    if name == "unique" and IS_OLDER:
+        pytest.skip("that opcheck fails on any size that depends on values")
     call = call_of(name, rich=OPERATORS.index(name) % 2 == 0)
     forward, *backward = captured(call, tensors(call))
     assert json.loads(forward[0])[:2] == ["stock", name]
@@ -282,6 +292,7 @@ def test_make_fx_replays_on_other_values(mode):
 
 
 @pytest.mark.parametrize("rich", [False, True])
+@pytest.mark.usefixtures("_sizes_from_values")
 def test_every_operator_compiles_to_one_graph(rich):
     """In the dynamic graph, options too start as symbols."""
     names = [n for n in OPERATORS if not rich or n.endswith(("mean", "softmax", "segments", "all"))]
@@ -314,6 +325,7 @@ def pool_inputs(rows):
 
 @pytest.mark.filterwarnings("error:Dynamo")  # of what it cannot trace
 @pytest.mark.parametrize("fullgraph", [True, False])
+@pytest.mark.usefixtures("_sizes_from_values")
 def test_compile_trains_with_sizes_that_depend_on_values(fullgraph):
     torch.compiler.reset()
     compiled = torch.compile(Pool(), fullgraph=fullgraph, dynamic=True, backend="aot_eager")
@@ -323,7 +335,7 @@ def test_compile_trains_with_sizes_that_depend_on_values(fullgraph):
 
 @pytest.mark.parametrize("strict", [False, True])
 def test_export_with_free_sizes(strict):
-    free = [{0: torch.export.Dim("rows")}] * 2
+    free = [{0: torch.export.Dim("rows", max=2**31 - 1)}] * 2
     module = torch.export.export(
         Pool(), pool_inputs(4), dynamic_shapes=free, strict=strict
     ).module()

@@ -88,7 +88,9 @@ def test_tunes_the_gradient_on_grouped_ids_and_writes_the_schedule():
     assert re.search("Tried 4 of .* 0 failed", printed)
     assert trials()[0][0] == "formula out: accumulators=1 chunk=16; gradient x:; d_x: prefetch=64"
     assert len({code for *_, code, _ in trials()}) == 3
-    speeds = [float(speed) for speed in re.findall(r"([0-9.]+)x .*formula (?!.*noise)", printed)]
+    speeds = [
+        float(speed) for speed in re.findall(r"([0-9.]+)x +\d+%  formula (?!.*noise)", printed)
+    ]
     won = re.search(r"([0-9.]+)x the default's speed", printed)
     assert max(speeds) == (float(won[1]) if won else 1)
 

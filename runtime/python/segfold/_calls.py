@@ -49,7 +49,7 @@ def _bind(schema: Schema, arguments: tuple[Any, ...], keywords: Given) -> Given:
         raise TypeError(
             f"{name}() takes at most {len(places)} positional arguments, but got {len(arguments)}"
         )
-    given = dict(zip(places, arguments, strict=False))
+    given = {places[k]: argument for k, argument in enumerate(arguments)}
     for keyword, value in keywords.items():
         if keyword in given:
             raise TypeError(f"{name}() got multiple values for argument {keyword!r}")
@@ -162,7 +162,7 @@ def _compute(schema: Schema, given: Given) -> Sequence[Array]:
     if _has_no_axes(given) and not schema.reducer and "keepdims" in schema.keywords:
         # To the library no axes are all of them, so each element gets one of its own.
         rows = {"x": first.reshape(math.prod(first.shape), 1), "axis": 1, "keepdims": False}
-        return [_compute(schema, given | rows)[0].reshape(first.shape)]
+        return [_compute(schema, {**given, **rows})[0].reshape(first.shape)]
     if _kind(first) in "MmUST":
         from segfold import _encoded
 
@@ -175,7 +175,7 @@ def _compute(schema: Schema, given: Given) -> Sequence[Array]:
         return narrowed(schema.name, lambda: _compute(schema, given))
     wanted = _weights_to(schema, given) if "weights" in given else None
     if wanted is not None:
-        given = given | {"weights": toolkit(given["weights"]).convert(given["weights"], wanted)}
+        given = {**given, "weights": toolkit(given["weights"]).convert(given["weights"], wanted)}
     return run(schema.name, given)
 
 
@@ -218,7 +218,7 @@ def _complex(schema: Schema, given: Given) -> Array:
     if "out_type" in given:
         if given["out_type"] not in parts:
             raise TypeError(f"{schema.name}: out_type must be complex, but is {given['out_type']}")
-        given = given | {"out_type": parts[given["out_type"]]}
+        given = {**given, "out_type": parts[given["out_type"]]}
     kit = toolkit(data)
     if name_of(data.dtype) not in parts:
         type_name(data, "data", schema.name)
@@ -226,7 +226,7 @@ def _complex(schema: Schema, given: Given) -> Array:
         data = kit.arrays.where(kit.arrays.isnan(data), complex(math.nan, math.nan), data)
     fills = (empty.real, empty.imag) if hasattr(empty, "imag") else (empty, None)
     real, imaginary = (
-        _compute(schema, given | {"data": part, "empty_value": fill})[0]
+        _compute(schema, {**given, "data": part, "empty_value": fill})[0]
         for part, fill in zip((data.real, data.imag), fills, strict=True)
     )
     return toolkit(real).complex(real, imaginary)
@@ -236,11 +236,11 @@ def _unique_of_columns(schema: Schema, given: Given) -> tuple[Array, Array]:
     from segfold import _keys
 
     numpy = sys.modules["numpy"]
-    _compute(schema, given | {"keys": numpy.arange(0)})  # refuses a bad option
+    _compute(schema, {**given, "keys": numpy.arange(0)})  # refuses a bad option
     distinct, ids = _keys.number(given["keys"], given.get("threads"))
     if "size" not in given:
         return distinct, ids
-    rows = _compute(schema, given | {"keys": numpy.arange(len(distinct))})[0]
+    rows = _compute(schema, {**given, "keys": numpy.arange(len(distinct))})[0]
     if len(distinct):
         return distinct[rows], ids
     return numpy.zeros((len(rows), *distinct.shape[1:]), distinct.dtype), ids
@@ -251,7 +251,7 @@ def _unique_of_size(schema: Schema, given: Given) -> Sequence[Array]:
     if not toolkit(keys).is_symbolic(size):
         size = read_count(schema.name, "size", size)
     rest = {keyword: value for keyword, value in given.items() if keyword != "size"}
-    distinct, ids, count = _compute(schema, rest | {"padded": True})
+    distinct, ids, count = _compute(schema, {**rest, "padded": True})
     kit = toolkit(ids)
     rows = kit.arrays.minimum(kit.create(ids, "arange", (size,), "int32"), count - 1)
     if kit.module_name == "numpy" and len(distinct):  # which may be times

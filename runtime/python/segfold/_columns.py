@@ -6,14 +6,21 @@ from typing import Any
 
 from segfold._schemas import Schema
 
+_PLAIN = ("Tensor", "Parameter", "ndarray", "Segments", "NoneType", "list", "tuple", "int", "float")
+
+
+def _has(value: Any, name: str) -> bool:
+    """On its class. PyTorch 2.6 cannot trace that question, so what it may meet is named."""
+    return type(value).__name__ not in _PLAIN and hasattr(type(value), name)
+
 
 def is_arrow(value: Any) -> bool:
-    return hasattr(type(value), "dictionary_encode")
+    return _has(value, "dictionary_encode")
 
 
 def is_pandas(value: Any) -> bool:
     """Whether it is one of its columns: a series, an index, or one of its own kinds of array."""
-    return hasattr(type(value), "factorize")
+    return _has(value, "factorize")
 
 
 def bare(column: Any) -> Any:
@@ -55,8 +62,8 @@ def declared_types(column: Any) -> Iterator[Any]:
 
 def labels_of(value: Any) -> Sequence[Any]:
     """pandas' index for each axis. A Segments keeps those of its ids."""
-    name = "axes" if hasattr(type(value), "iloc") else "_labels"
-    return getattr(value, name) if hasattr(type(value), name) else ()
+    labels: Sequence[Any] = value._labels if type(value).__name__ == "Segments" else ()
+    return value.axes if _has(value, "iloc") else labels
 
 
 def check_labels(schema: Schema, given: Mapping[str, Any]) -> None:

@@ -80,7 +80,12 @@ def _recall(
     return known.arranged[key]
 
 
-@torch.library.custom_op("segfold::edges", mutates_args=())
+@torch.library.custom_op(
+    "segfold::edges",
+    mutates_args=(),
+    schema="(Tensor edge_index, SymInt source_row, SymInt sources, SymInt targets, "
+    "bool loops) -> Tensor[]",
+)
 def _recall_in_graph(
     edge_index: Tensor, source_row: int, sources: int, targets: int, loops: bool
 ) -> list[Tensor]:
@@ -112,6 +117,6 @@ def edges_of(edge_index: Tensor, source_row: int, sources: int, targets: int, lo
     return Edges(
         _assemble((src, by_src, src_offsets), False),
         _assemble((dst, None, dst_offsets), False),
-        order,
+        order.long() if kit.transforms() else order,  # for the vmap of PyTorch 2.6
         dst_offsets.diff(),
     )

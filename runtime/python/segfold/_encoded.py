@@ -56,7 +56,7 @@ def compute(schema: Schema, given: Given) -> Sequence[Array]:
             other = near.view("int64")
             if near.shape == first.shape:
                 other = numpy.where(near != given["b"], ~ticks, other)
-            return run(name, given | {"a": ticks, "b": other})
+            return run(name, {**given, "a": ticks, "b": other})
         case "upper_bound" | "lower_bound":
             return [_search(name, given)]
     raise TypeError(f"{name}: {slot} is {first.dtype}, for which this operator has no meaning")
@@ -87,7 +87,7 @@ def _search(name: str, given: Given) -> Array:
     else:  # the table is left as it is, and NaT is past its end
         is_less, near = is_less | is_missing, numpy.where(is_missing, _LATEST, near)
     neighbours = numpy.asarray(near), is_less, numpy.False_
-    return among_neighbours(name, given | {"sorted": ticks}, neighbours)
+    return among_neighbours(name, {**given, "sorted": ticks}, neighbours)
 
 
 def _reduce(schema: Schema, given: Given) -> Array:
@@ -100,7 +100,7 @@ def _reduce(schema: Schema, given: Given) -> Array:
     shared = {k: v for k, v in given.items() if k not in (*own, "skip_nan", "empty_value")}
 
     def fold(reducer: str, values: Array, **more: Any) -> Array:
-        return run(schema.form + reducer, shared | more | {"data": numpy.asarray(values)})[0]
+        return run(schema.form + reducer, shared | {**more, "data": numpy.asarray(values)})[0]
 
     ticks, is_missing = data.view("int64"), numpy.isnat(data)
     present, missing = fold("sum", ~is_missing), fold("sum", is_missing)
@@ -149,13 +149,13 @@ def _for_each_row(schema: Schema, given: Given) -> Array:
         raise TypeError(f"{schema.name}: data is {data.dtype}, which takes no out_type")
 
     def total(values: Array, **more: Any) -> Array:
-        return run(schema.form + "cumsum", given | {"data": values, "out_type": None} | more)[0]
+        return run(schema.form + "cumsum", {**given, "data": values, "out_type": None} | more)[0]
 
     # Each row's own mark, in the result's shape.
     is_own = total(is_missing, exclusive=False) > total(is_missing, exclusive=True)
     if schema.reducer == "rank":
         return numpy.where(
-            is_own & bool(skips), -1, run(schema.name, given | {"data": ticks - 1})[0]
+            is_own & bool(skips), -1, run(schema.name, {**given, "data": ticks - 1})[0]
         )
     result = total(numpy.where(is_missing, 0, ticks))
     result[is_own if skips else total(is_missing) > 0] = 0 if skips else _NAT

@@ -109,7 +109,7 @@ class Formula:
             if given is None:
                 self._sizes[extent] = seen.get(extent, program.sizes[extent])
                 if is_width:
-                    self._program = with_steps(self._program, f"free {name}")
+                    self._program = with_steps(self._program.key, f"free {name}")
                 continue
             size = given
             if type(given).__name__ != "SymInt":
@@ -209,7 +209,7 @@ class Formula:
             faults = [f"{n} is missing{hints.get(n, '')}" for n in names if n not in inputs]
             faults += [f"{name} is not one of them" for name in inputs if name not in names]
             raise TypeError(f"formula: its inputs are {', '.join(names)}, but {', '.join(faults)}")
-        if any(type(value).__name__ not in _AS_THEY_ARE for value in inputs.values()):
+        if any(_kind_of(value) not in _AS_THEY_ARE for value in inputs.values()):
             inputs = self._read(inputs)
         arrays: list[Any] = []
         groups, numbers = [], []
@@ -221,7 +221,7 @@ class Formula:
                 if value._is_from_offsets and len(tensor.shape) == 1:
                     value = value._for_rows(self._length(tensor.shape[0], inputs), tensor.name)
                 value, group = value._ids, [value._order, value._offsets]
-            elif not hasattr(value, "dtype") or _is_weak(value):
+            elif not _is_array(value) or _is_weak(value):
                 numbers.append(len(arrays))
             arrays.append(value)
             if tensor.range >= 0:
@@ -234,8 +234,8 @@ class Formula:
         read, axes, like = dict(inputs), [], None
         for tensor in self._program.inputs:
             name, value = tensor.name, inputs[tensor.name]
-            axes += [(name, *pair) for pair in zip(tensor.shape, labels_of(value), strict=False)]
-            if type(value).__name__ not in _AS_THEY_ARE:
+            axes += [(name, *pair) for pair in zip(tensor.shape, labels_of(value))]  # noqa: B905
+            if _kind_of(value) not in _AS_THEY_ARE:
                 read[name] = as_array("formula", name, value, tensor.range >= 0)
             if like is None and read[name] is value and hasattr(value, "dtype"):
                 like = value
@@ -251,7 +251,7 @@ class Formula:
             value = inputs[tensor.name]
             if isinstance(value, Segments) and not value._is_from_offsets:
                 value = value._ids
-            for axis, size in zip(tensor.shape, getattr(value, "shape", ()), strict=False):
+            for axis, size in zip(tensor.shape, getattr(value, "shape", ())):  # noqa: B905
                 if axis == extent:
                     return size
         return None if self._sizes[extent] == OPEN else self._sizes[extent]
@@ -261,12 +261,12 @@ class Formula:
         that would give the same types share one. jax.jit has made its numbers arrays already."""
         program, given = self._program, list(values)
         others = [k for k in range(len(values)) if k not in numbers]
-        traced = [k for k in numbers if hasattr(values[k], "dtype")]
+        traced = [k for k in numbers if _is_array(values[k])]
         arrays = [values[k] for k in program.leading if k in others]
         arrays = arrays or [values[k] for k in others + traced] or [__import__("numpy").empty(0)]
         like = arrays[leader(arrays)]
         for k in numbers:
-            kind = type(values[k]).__name__
+            kind = _kind_of(values[k])
             if kind in _NUMBERS:
                 values[k] = toolkit(like).scalar(like, values[k], _NUMBERS[kind])
             elif k not in traced:
@@ -282,12 +282,12 @@ class Formula:
                 continue
             value = 1 if k in traced else given[k]
             if "int" in types[k]:
-                literal = str(_last_up_to(stretches_of(program, types, k), value))
+                literal = str(_last_up_to(stretches_of(program.key, types, k), value))
             else:
                 size = abs(value)
                 literal = "1e300" if 0 < size <= _TINY or _HUGE <= size < math.inf else "1.0"
             steps.append(f"number {program.array_names[k]} {literal}")
-        return with_steps(program, *steps)
+        return with_steps(program.key, *steps)
 
 
 def with_axes(text: str, extents: Mapping[str, Any]) -> str:
@@ -295,6 +295,17 @@ def with_axes(text: str, extents: Mapping[str, Any]) -> str:
     if not extents:
         return text
     return text + _native.axis_line(text.encode(errors="surrogatepass"), [*extents])
+
+
+def _kind_of(value: Any) -> str:
+    """Its class's name, which older releases of PyTorch cannot trace for a number."""
+    if type(value) is float or type(value) is int:
+        return "float" if type(value) is float else "int"
+    return type(value).__name__
+
+
+def _is_array(value: Any) -> bool:
+    return _kind_of(value) not in _NUMBERS and hasattr(value, "dtype")
 
 
 def _is_weak(array: Any) -> bool:

@@ -56,7 +56,7 @@ class Framework:
         return [getattr(self.module, name) for name in self.class_names]
 
     def check_release(self) -> None:
-        version = self.module.__version__
+        version = self.module.__version__ if any(self.oldest) else "0.0"
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < self.oldest:
             raise ImportError(
                 f"Segfold needs {self.module_name} {self.oldest[0]}.{self.oldest[1]} or later, "

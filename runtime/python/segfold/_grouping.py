@@ -12,6 +12,7 @@ from segfold._schemas import SCHEMAS, Schema
 from segfold._stock import Given, run
 
 _OF_IDS = ("ids", "num_segments", "drop_large_ids")
+_BARE: Any = "for _assemble, as PyTorch 2.6 cannot trace __new__"
 
 
 def _signed(name: str, array: Array) -> Array:
@@ -49,6 +50,8 @@ class Segments:
     def __init__(
         self, ids: Array, num_segments: int | None = None, *, drop_large_ids: bool = False
     ) -> None:
+        if isinstance(ids, str) and ids == _BARE:
+            return
         _tell_frameworks()
         self._labels = labels_of(ids)
         ids = as_array("Segments", "ids", ids, is_key=True)
@@ -134,7 +137,7 @@ def _take_apart(segments: Segments) -> tuple[tuple[Any, ...], bool]:
 
 
 def _assemble(arrays: Any, is_from_offsets: bool) -> Segments:
-    segments = Segments.__new__(Segments)
+    segments = Segments(_BARE)
     segments._ids, segments._order, segments._offsets = arrays
     segments._is_from_offsets = is_from_offsets
     return segments
@@ -169,12 +172,12 @@ def without_segments(schema: Schema, given: Given) -> tuple[Schema, Given]:
     if schema.form == "unsorted_segment_" and _goes_by_offsets(schema, segments, given):
         rest = {name: value for name, value in given.items() if name not in _OF_IDS}
         arrays = {"offsets": segments._offsets, "indices": segments._order}
-        return SCHEMAS["csr_segment_" + schema.reducer], rest | arrays
+        return SCHEMAS["csr_segment_" + schema.reducer], {**rest, **arrays}
     if segments._ids is None:
         raise ValueError(f"{schema.name}: ids comes from traced offsets, whose rows are unknown")
     if "num_segments" in schema.keywords:
-        given = given | {"num_segments": segments.num_segments}
-    return schema, given | {"ids": segments._ids}
+        given = {**given, "num_segments": segments.num_segments}
+    return schema, {**given, "ids": segments._ids}
 
 
 def _goes_by_offsets(schema: Schema, segments: Segments, given: Given) -> bool:

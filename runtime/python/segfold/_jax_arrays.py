@@ -108,8 +108,8 @@ class Jax(Framework):
 
     def exact(self, has_64_bits: bool = True) -> contextlib.AbstractContextManager[Any]:
         jax = self.module
-        enable = getattr(jax, "enable_x64", None) or jax.experimental.enable_x64  # before JAX 0.8
-        context: contextlib.AbstractContextManager[Any] = enable(has_64_bits)
+        home = jax if hasattr(jax, "enable_x64") else jax.experimental  # before JAX 0.8
+        context: contextlib.AbstractContextManager[Any] = home.enable_x64(has_64_bits)
         return context
 
     def has_64_bits(self) -> bool:
@@ -126,7 +126,9 @@ class Jax(Framework):
         )
         differs = (narrow != array).any()
         if self.is_traced(differs):
-            return self.arrays.where(tracing_of(self).fail_if(differs, message), 0, narrow)
+            return self.arrays.where(
+                tracing_of(self).fail_if(differs, message), narrow.dtype.type(0), narrow
+            )
         if differs:
             raise ValueError(message)
         return narrow

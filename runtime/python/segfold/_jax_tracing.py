@@ -73,6 +73,10 @@ def _as_array(subject: str, name: str, array: Any) -> Any:
     check_readable(subject, name, array)
     array = numpy.asarray(array)
     held = jax.dtypes.canonicalize_dtype(array.dtype)
+    # Before JAX 0.8, a constant is lowered as the caller's settings have it, and not as it is.
+    is_key = name in ("ids", "offsets", "indices") and array.dtype == "int64"
+    if is_key and not hasattr(jax, "enable_x64") and (array.astype("int32") == array).all():
+        return jax.numpy.asarray(array.astype("int32"))
     if array.dtype.kind in "iu" and held != array.dtype and (array.astype(held) != array).any():
         if name != "ids":
             raise ValueError(f"{subject}: {name} needs 64 bits, and so jax_enable_x64")
@@ -94,8 +98,9 @@ def _alike(arrays: Sequence[Any]) -> list[Any]:
 
     def cast(array: Any) -> Any:
         if any((sharding := jax.typeof(array).sharding).spec):
-            home = "jax.sharding" if hasattr(jax.sharding, "reshard") else "jax.experimental.shard"
-            array = importlib.import_module(home).reshard(array, _KIT.replicated(sharding))
+            reshard = getattr(jax.sharding, "reshard", None)  # JAX 0.6 has it elsewhere
+            reshard = reshard or importlib.import_module("jax.experimental.shard").reshard
+            array = reshard(array, _KIT.replicated(sharding))
         lacking = tuple(sorted(varying - _varying(array), key=str))
         if hasattr(jax.lax, "pcast"):
             return jax.lax.pcast(array, lacking, to="varying")

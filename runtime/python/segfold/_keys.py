@@ -63,11 +63,11 @@ def _number(options: Given, column: Any) -> _Numbered:
     if array.dtype.kind in "OT":
         return _in_python(options, array.tolist())
     if array.dtype.kind not in "US":
-        return _Numbered(*_encoded.compute(SCHEMAS["unique"], options | {"keys": array}))
+        return _Numbered(*_encoded.compute(SCHEMAS["unique"], {**options, "keys": array}))
     # NumPy's text of one width is already rows of numbers.
     letters = numpy.ascontiguousarray(array, array.dtype.newbyteorder("="))[:, None]
     codes = letters.view("uint8" if array.dtype.kind == "S" else "uint32")
-    distinct, ids = run("unique", options | {"keys": codes})
+    distinct, ids = run("unique", {**options, "keys": codes})
     return _Numbered(distinct.view(letters.dtype)[:, 0], ids)
 
 
@@ -166,7 +166,7 @@ def _picked(options: Given, values: _Numbered, codes: Array) -> _Numbered:
     distinct = values.distinct
     null = len(distinct) - (len(distinct) > 0 and _is_null(distinct[-1]))
     ranks = numpy.where(values.ids < 0, null, values.ids)
-    (sizes,) = run("segment_sizes", options | {"ids": codes, "num_segments": len(ranks)})
+    (sizes,) = run("segment_sizes", {**options, "ids": codes, "num_segments": len(ranks)})
     is_kept = numpy.zeros(null + 1, bool)
     is_kept[null] = sizes.sum() < len(codes)
     is_kept[ranks[sizes > 0]] = True
@@ -175,7 +175,7 @@ def _picked(options: Given, values: _Numbered, codes: Array) -> _Numbered:
         distinct = numpy.append(distinct, numpy.array([None]).astype(distinct.dtype))
     places = is_kept.cumsum(dtype="int32") - 1
     shift = places[null] * is_kept[null]  # a code of -1 gathers 0
-    (ids,) = run("gather_segments", options | {"values": places[ranks] - shift, "ids": codes})
+    (ids,) = run("gather_segments", {**options, "values": places[ranks] - shift, "ids": codes})
     if shift:
         ids += shift
     return _Numbered(distinct[is_kept[: len(distinct)]], ids)

@@ -330,11 +330,12 @@ def _is_open(size: Any) -> bool:
 # torch.compile runs these two as it traces, and keeps what they give.
 
 
-def stretches_of(program: Program, types: tuple[str, ...], position: int) -> tuple[int, ...]:
+def stretches_of(key: str, types: tuple[str, ...], position: int) -> tuple[int, ...]:
     """For an input that is a whole number, the least value of each stretch of the same types."""
+    program = cast(Program, operation_of(key))
     number = program.parsed.inputs[position]
     return tuple(program._once((types, position), program.parsed.stretches, types, number))
 
 
-def with_steps(program: Program, *steps: str) -> Program:
-    return program.then(*steps)
+def with_steps(key: str, *steps: str) -> Program:
+    return cast(Program, operation_of(key)).then(*steps)

@@ -25,13 +25,13 @@ def search(name: str, given: Given) -> Array:
     with kit.exact():
         values = kit.detach(values)
         if wanted in WIDER[kind] or wanted == "bool":  # which the library refuses
-            return run(name, given | {"values": kit.convert(values, wanted)})[0]
+            return run(name, {**given, "values": kit.convert(values, wanted)})[0]
         return among_neighbours(name, given, _neighbours(kit, values, kind, wanted))
 
 
 def among_neighbours(name: str, given: Given, neighbours: Neighbours) -> Array:
     values, is_less, is_greater = neighbours
-    given = given | {"values": values}
+    given = {**given, "values": values}
     other, differs = (
         ("upper_bound", is_less) if name == "lower_bound" else ("lower_bound", is_greater)
     )
@@ -83,7 +83,12 @@ def _clamp(kit: Framework, values: Array, kind: str, wanted: str) -> tuple[Array
     def constant(number: Any, dtype: str) -> Array:
         return kit.create(values, "full", ((), number), dtype)
 
-    where = kit.arrays.where
+    def where(condition: Array, yes: Array, no: Array) -> Array:
+        if name_of(no.dtype) not in ("uint16", "uint32", "uint64"):  # which older PyTorch lacks
+            return kit.arrays.where(condition, yes, no)
+        chosen = kit.arrays.where(condition, kit.convert(yes, "int64"), kit.convert(no, "int64"))
+        return kit.convert(chosen, name_of(no.dtype))
+
     least, most = _limits(wanted)
     if kind in FLOATS:  # which hold these powers of 2
         is_above, is_below = ~(values < float(most + 1)), values < float(least)

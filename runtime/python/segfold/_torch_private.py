@@ -3,8 +3,10 @@
 It does not import PyTorch. A function that needs the module is given it.
 """
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from types import CodeType, FunctionType
 from typing import Any, TypeVar
 
 BEFORE_TRANSFORMS = "FuncTorchDynamicLayerFrontMode"  # a dispatch key
@@ -63,13 +65,6 @@ def records(torch: Any) -> bool:
     )
 
 
-def may_be_exporting(torch: Any) -> bool:
-    """PyTorch 2.6 cannot tell that from compiling."""
-    if hasattr(torch.compiler, "is_exporting"):
-        return bool(torch.compiler.is_exporting())
-    return bool(torch.compiler.is_compiling())
-
-
 def below_autograd(torch: Any) -> AbstractContextManager[None]:
     context: AbstractContextManager[None] = torch._C._AutoDispatchBelowAutograd()
     return context
@@ -86,10 +81,36 @@ def run_while_compiling(function: _Function) -> _Function:
     return function
 
 
+def is_exporting(torch: Any) -> bool:
+    if hasattr(torch.compiler, "is_exporting"):
+        return bool(torch.compiler.is_exporting())
+    if torch.compiler.is_dynamo_compiling():  # PyTorch 2.6
+        return _dynamo_exports(torch)
+    return bool(torch.compiler.is_compiling())
+
+
+@run_while_compiling
+def _dynamo_exports(torch: Any) -> bool:
+    return bool(torch._dynamo.symbolic_convert.InstructionTranslator.current_tx().export)
+
+
+def _codes_in(holder: Any, module: str) -> Iterator[CodeType]:
+    if isinstance(holder, CodeType):
+        yield holder
+    for part in holder.co_consts if isinstance(holder, CodeType) else [*vars(holder).values()]:
+        if isinstance(part, CodeType) or (
+            isinstance(part, (FunctionType, type)) and part.__module__ == module
+        ):
+            yield from _codes_in(getattr(part, "__code__", part), module)
+
+
 def never_compile(torch: Any, function: Callable[..., Any]) -> None:
     """Neither it nor what it calls starts a graph. A graph may still pass through it."""
     frames = torch._C._dynamo.eval_frame
-    if not hasattr(frames, "set_code_exec_strategy"):  # PyTorch 2.6
+    if not hasattr(frames, "set_code_exec_strategy"):  # PyTorch 2.6 skips one code at a time
+        for name, module in [*sys.modules.items()]:
+            for code in _codes_in(module, name) if name.startswith("segfold._") else ():
+                frames.skip_code(code)
         frames.skip_code(function.__code__)
         return
     skip = frames._FrameExecStrategy(*[frames._FrameAction.SKIP] * 2)
@@ -98,6 +119,13 @@ def never_compile(torch: Any, function: Callable[..., Any]) -> None:
 
 def pytree(torch: Any) -> Any:
     return torch.utils._pytree
+
+
+def flatten_by_spec(kind: type, flatten: Callable[[Any], list[Any]]) -> None:
+    """For the inputs of an exported program, in PyTorch 2.6."""
+    registry = __import__("torch.fx._pytree").fx._pytree
+    if kind not in registry.SUPPORTED_NODES:
+        registry.register_pytree_flatten_spec(kind, lambda value, _spec: flatten(value))
 
 
 def has_storage(torch: Any, tensor: Any) -> bool:

@@ -1,6 +1,7 @@
 """Exports models that call Segfold to ONNX, and runs them in ONNX Runtime.
 
-torch.onnx.export(model, inputs, path, custom_translation_table=segfold.onnx.translations())
+table = segfold.onnx.translations()
+torch.onnx.export(model, inputs, path, dynamo=True, custom_translation_table=table)
 
 options = onnxruntime.SessionOptions()
 options.register_custom_ops_library(segfold.onnx.library_path())

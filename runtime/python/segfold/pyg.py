@@ -241,6 +241,8 @@ class _Layer(nn.MessagePassing):
 
     def _is_pygs(self, step: str) -> bool:
         """Whether nothing has replaced it, on a class or on this object."""
+        if step not in self.__dict__:
+            return getattr(type(self), step) in self._pygs_steps
         method = getattr(self, step)
         return (
             isinstance(method, MethodType)

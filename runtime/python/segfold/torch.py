@@ -6,6 +6,7 @@ saved graph.
 
 import inspect
 import itertools
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,6 +25,7 @@ from segfold._torch_arrays import Torch
 
 _KIT = Torch(torch)
 _KIT.check_release()
+_TRACES_GUARDS = torch.__version__ >= "2.7"
 _library = torch.library.Library("segfold", "DEF")
 _library.define("run(str key, Tensor?[] arrays, SymInt[] sizes) -> Tensor[]")
 _run = torch.ops.segfold.run.default
@@ -66,7 +68,9 @@ def _constant(value: Any) -> Any:
         return value
     if not torch.compiler.is_dynamo_compiling() and isinstance(value, float):
         return value
-    return torch.fx.experimental.symbolic_shapes.guard_scalar(value)
+    if _TRACES_GUARDS or not torch.compiler.is_dynamo_compiling():
+        return torch.fx.experimental.symbolic_shapes.guard_scalar(value)
+    return value if isinstance(value, (bool, float)) else operator.index(value)
 
 
 def _apply(operation: Operation, arrays: Arrays, sizes: Sizes) -> Sequence[torch.Tensor]:
@@ -311,3 +315,4 @@ private.pytree(torch).register_pytree_node(
     serialized_type_name="segfold.Segments",
     flatten_with_keys_fn=_flatten_with_keys,
 )
+private.flatten_by_spec(_grouping.Segments, lambda segments: _flatten(segments)[0])

@@ -14,7 +14,7 @@ from torch import Tensor
 
 import segfold
 from segfold._torch_arrays import Torch
-from segfold._torch_private import may_be_exporting
+from segfold._torch_private import is_exporting
 
 __version__ = "2.1.2"  # of the interface; programs check it
 
@@ -113,7 +113,7 @@ class _Segments:
         if self.has_no_ids:
             size = 0 if size is None else size
         elif _KIT.is_traced(ends) or (size is not None and _KIT.on_gpu(ends)):
-            size = ends.max().item() + 1 if size is None else size
+            size = (ends.max() + 1).item() if size is None else size
             # Without a wait only the operator can check, and to it an id below 0 is padding.
             self.keys = ends.long().masked_fill(ends < 0, _TOO_LARGE)
         else:
@@ -178,7 +178,7 @@ class _Segments:
 
 def _keys(index: Tensor, shape: list[int], dim: int) -> tuple[list[bool], Tensor]:
     """Which axes share their ids, and the index without those and with dim last."""
-    trusts_strides = not may_be_exporting(torch)  # or else other inputs may have others
+    trusts_strides = not is_exporting(torch)  # or else other inputs may have others
     shared = [
         axis != dim and (n == 1 or (trusts_strides and n > 1 and index.stride(axis) == 0))
         for axis, n in enumerate(index.shape)
