@@ -22,7 +22,7 @@ const SettingInfo& info(Setting setting) {
       {"place", {"inline", "kept", "stored"}, 1, 3, false, {kInline, kKept, kStored}},
       {"strategy", {"gather", "scatter"}, 1, 2, false, {kGather, kScatter}},
       {"accumulators", {}, 1, 16, false, {16, 4, 2}},
-      {"prefetch", {}, -1, 64, false, {-1, 4, 8, 16, 32}},
+      {"prefetch", {}, -1, 64, false, {-1, 4, 8, 16, 32, 64}},
       {"chunk", {}, 16, 1024, true, {256, 64, 1024}},
       {"block", {}, 32, 512, true, {128, 64, 512, 32}},
   }};

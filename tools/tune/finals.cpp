@@ -58,11 +58,11 @@ Race race_survivors(Worker& worker, const Candidates& candidates, std::vector<si
 
 }  // namespace
 
-Finals::Finals(double default_ms, double allowed_seconds) {
+Finals::Finals(double default_ms, double allowed_seconds, int patience) {
   const double sample_seconds = std::max(default_ms, 1.0) / 1000;
   const double half = std::min(allowed_seconds / sample_seconds / 2, 1e6);
-  picking_rounds_ = std::clamp<int>(half / kPickingRunners, 1, 25);
-  deciding_rounds_ = std::clamp<int>(half / kDecidingRunners, kFewestRounds, 61);
+  picking_rounds_ = std::clamp<int>(half / kPickingRunners, 1, 25 * patience);
+  deciding_rounds_ = std::clamp<int>(half / kDecidingRunners, kFewestRounds, 61 * patience);
   seconds_ =
       sample_seconds * (picking_rounds_ * kPickingRunners + deciding_rounds_ * kDecidingRunners);
 }

@@ -9,8 +9,9 @@ namespace segfold::tune {
 
 class Finals {
  public:
-  // It runs as many rounds as fit in the allowance, but never too few to tell.
-  Finals(double default_ms, double allowed_seconds);
+  // It runs as many rounds as fit in the allowance, but never too few to tell. `patience`
+  // multiplies the most.
+  Finals(double default_ms, double allowed_seconds, int patience = 1);
 
   [[nodiscard]] double seconds() const { return seconds_; }
 

@@ -17,7 +17,7 @@ namespace segfold::tune {
 namespace {
 
 constexpr double kShortestSampleMs = 0.5;
-constexpr int kNestRounds = 5;
+constexpr int kNestRounds = 10;
 constexpr unsigned char kPoison = 0x7b;  // a large number in every type, and neither 0 nor 1
 
 // Another schedule may combine floats in another order. So they may differ by this share of the

@@ -67,17 +67,20 @@ class Session {
     fmt::print(stderr, "{}\nThe default, {}, takes {:.4g} ms\n", subject_.describe(),
                candidates_[kDefault].name, default_ms_);
     if (explores()) explorer_.observe({}, 1, worker_.nests(kDefault));
-    const Finals finals(default_ms_, kFinalsShare * settings_.budget);
+    Finals finals(default_ms_, kFinalsShare * settings_.budget);
     const auto may_go_on = [&](double reserved) {
       return seconds() + reserved < settings_.budget && journal_.trials().size() < settings_.trials;
     };
+    bool has_tried_all = false;
     while (may_go_on(finals.seconds() + (explores() ? 2 * compile_seconds_ : 0))) {
       const std::vector<size_t> ranking = next_ranking();
-      if (ranking.empty()) break;
+      has_tried_all = ranking.empty();
+      if (has_tried_all) break;
       step(ranking);
     }
     if (explores() && may_go_on(0) && propose(explorer_.combined())) step({candidates_.size() - 1});
 
+    if (has_tried_all) finals = Finals(default_ms_, (settings_.budget - seconds()) / 2, 5);
     Outcome outcome = finals.run(worker_, candidates_, ratios_);
     outcome.trials = journal_.trials();
     outcome.schedules = candidates_.size() - twins_;
@@ -214,8 +217,9 @@ class Session {
     Race race = worker_.race({index}, 2);
     if (race.ratio(index) < kOutOfReach * ratios_.at(best_)) {
       const double pair_ms = default_ms_ * (1 + race.ratio(index));
-      race.append(
-          worker_.race({index}, static_cast<int>(std::clamp(kTrialMs / pair_ms, 1.0, 12.0))));
+      const double longer = subject_.formula ? 8 : 1;  // as compiling it took far more
+      race.append(worker_.race(
+          {index}, static_cast<int>(std::clamp(longer * kTrialMs / pair_ms, 1.0, longer * 12))));
     }
     return race.ratio(index);
   }
