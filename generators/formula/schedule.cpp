@@ -72,6 +72,8 @@ class ScheduleReader {
       const bool is_gradient = words.size() > 1 && words[0] == "gradient";
       require(is_gradient || words == Words{kForward}, words.empty() ? text_ : words[0],
               "expected settings after the colon, or a heading: 'formula:' or 'gradient INPUTS:'");
+      for (size_t k = 1; k < words.size(); ++k)
+        schedule_.inputs.emplace(words[k], offset(words[k]));
       heading_ = is_gradient ? gradient_heading({words.begin() + 1, words.end()}) : kForward;
       return;
     }

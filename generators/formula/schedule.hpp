@@ -53,6 +53,7 @@ struct Schedule {
   [[noreturn]] void fail(int offset, const std::string& problem) const;
 
   std::map<std::string, Lines> sections;  // by their headings
+  std::map<std::string, int> inputs;      // that the headings name, with their offsets
   std::string text;
   bool is_strict = false;
 };

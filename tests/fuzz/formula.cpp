@@ -97,5 +97,10 @@ int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     fuzz::parse_again(print(program));
     fuzz::check(program, 2);
   }
+  formula::Schedule schedule;
+  if (fuzz::is_accepted([&] { schedule = formula::Schedule::parse(text); })) {
+    const std::string printed = schedule.print();
+    fuzz::require(formula::Schedule::parse(printed).print() == printed, "a schedule reads back");
+  }
   return 0;
 }

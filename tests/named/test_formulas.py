@@ -291,6 +291,12 @@ def test_the_listing_follows_the_schedule_in_the_formulas_names():
     assert not re.search(r"\bin_\d|pack", listing)
 
 
+def test_a_schedule_for_another_gradient_is_refused():
+    Path("own").write_text("gradient w:\nd_w: prefetch=5")
+    said = refusal("conv.fold --type float32 --gradient x --schedule own")
+    assert "heading is 'gradient x:'" in said
+
+
 def test_knobs_can_be_forced():
     manifest = build("conv.fold --type float32 --variant chunk=64")
     assert (manifest["schedule"][0]["knobs"], manifest["chosen_by"]) == ("chunk=64", "--variant")

@@ -56,8 +56,8 @@ SETTINGS = {
     "TransformerConv": ATTENDS | {"beta": BOTH, "root_weight": BOTH},
 }
 
-# PyG itself cannot take int32 on older releases.
-NARROW = torch.int32 if torch.__version__ >= "2.8" else torch.int64
+# On older releases PyTorch's own gather refuses int32, or misreads it.
+NARROW = torch.int32 if torch.__version__ >= "2.10" else torch.int64
 
 
 @pytest.fixture(autouse=True)

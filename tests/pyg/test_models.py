@@ -119,6 +119,7 @@ def test_torch_func_and_export():
     assert_close(exported.module()(*other), theirs(*other))
 
 
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)  # implied since PyTorch 2.10
 def test_a_cached_layer_compiles():
     torch.compiler.reset()
     (ours, theirs), graphs = models(["GCNConv"]), [graph(), graph(), graph()]
@@ -175,6 +176,7 @@ def test_hessians():
     assert_close(*map(hessians, models(["GCNConv", "SAGEConv"])), rtol=2e-4, atol=2e-4)
 
 
+@pytest.mark.skipif(torch.__version__ < "2.7", reason="that exporter does not make itself known")
 def test_onnx_export_has_pygs_code():
     (ours, theirs), inputs = models(["SAGEConv", "TransformerConv"]), graph()
     ours.layers[0].aggr_module = pyg.Aggregation("mean")

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
-
 from segfold import Formula, FormulaError, Segments
 
 TEXT = """m[e, f] = tanh(x[src[e], f]) * w[e]
@@ -60,6 +59,7 @@ def test_the_chosen_schedule_reads_back_and_serves_training(tmp_path):
         ("*: stored", "stored", "a place is for one value"),
         ("gradient x:; chunk=16", "chunk", "give it there"),
         ("message: stored", "message", "The values are: m out"),
+        ("gradient y:", "y", "no such input"),
         ("out: inline", "inline", "it is a result"),
         ("out: block=64", "block", "that is for a GPU"),
         ("m: stored scatter", "scatter", "it has no segments"),

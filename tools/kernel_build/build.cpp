@@ -140,6 +140,11 @@ class Builder {
     if (flags_.schedule) {
       schedule = tools::read_schedule(*flags_.schedule);
       product_.chosen_by = "--schedule";
+      const std::string heading = heading_of(spec_.formulas.back().program);
+      if (!flags_.gradient.empty() && !schedule.inputs.empty() &&
+          !schedule.sections.contains(heading))
+        schedule.fail(schedule.inputs.begin()->second,
+                      "this kernel's heading is '" + heading + ":'");
     }
     for (const Formula& each : spec_.formulas) {
       const size_t module = library_.add_module([&, schedule](const auto& symbol, auto& recipe) {

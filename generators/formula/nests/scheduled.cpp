@@ -46,6 +46,11 @@ Faults faults_of(const Staged& staged, const Schedule::Lines& lines) {
 // is at fault only if it is so with nothing saved too.
 void check(const Staged& staged, const Program& typed, const Schedule& schedule) {
   const Schedule::Lines lines = schedule.lines_for(typed);
+  for (const auto& [name, offset] : schedule.inputs) {
+    const auto name_of = [&](int input) { return typed.tensors[input].name; };
+    if (std::ranges::count(typed.inputs, name, name_of) == 0)
+      schedule.fail(offset, "the formula has no such input");
+  }
   Faults faults = faults_of(staged, lines);
   if (!faults.empty() && !typed.steps.empty()) {
     Program plain = typed;

@@ -8,5 +8,5 @@ from pathlib import Path
 
 def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and that would be inherited
-    program = Path(__file__).with_name("bin") / "segfold"
+    program = str(Path(__file__).with_name("bin") / "segfold")
     os.execv(program, [program, *sys.argv[1:]])

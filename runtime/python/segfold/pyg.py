@@ -191,7 +191,8 @@ def _gathers_first(linear: Any, x: Tensor) -> bool:
     returns = torch.is_grad_enabled() and x.requires_grad
     before = x.size(1) * (1 + returns)
     after = linear.out_channels * (1 + (returns or torch.is_grad_enabled()))
-    return bool(before <= after)
+    is_less: bool = before <= after
+    return is_less
 
 
 def _add(ours: Tensor, other: Tensor | None) -> Tensor:
@@ -242,12 +243,12 @@ class _Layer(nn.MessagePassing):
     def _is_pygs(self, step: str) -> bool:
         """Whether nothing has replaced it, on a class or on this object."""
         if step not in self.__dict__:
-            return getattr(type(self), step) in self._pygs_steps
+            return getattr(type(self), step) in type(self)._pygs_steps
         method = getattr(self, step)
         return (
             isinstance(method, MethodType)
             and method.__self__ is self
-            and method.__func__ in self._pygs_steps
+            and method.__func__ in type(self)._pygs_steps
         )
 
     def _reducer(self) -> str | None:
