@@ -13,9 +13,13 @@ std::map<Id, std::string> names_of_values(const Graph& graph) {
   std::set<std::string> taken;
   for (const Named& result : graph.results) taken.insert(graph.program.tensors[result.tensor].name);
   int parts = 0;
-  for (const Id id : graph.needed(graph.roots())) {
+  // An id has the name of the value that it checks, and is the one that is stored.
+  std::vector<Id> needed = graph.needed(graph.roots());
+  std::ranges::stable_partition(needed, [&](Id id) { return graph[id].kind == Value::Kind::id; });
+  for (const Id id : needed) {
     if (graph[id].operands.empty()) continue;
     std::string name = given[id];
+    if (graph[id].kind == Value::Kind::id && taken.contains(name)) name += "_id";
     while (name.empty() || !taken.insert(name).second) name = "part" + std::to_string(++parts);
     names[id] = name;
   }

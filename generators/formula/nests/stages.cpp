@@ -124,7 +124,13 @@ class Cutter {
     const auto& [value, axes, tensor, is_whole] = placed.named;
     if (placed.is_copy) return;
     if (tensor >= 0) graph_.names[value] = graph_.program.tensors[tensor].name;
-    if (tensor < 0) graph_.names[value] = names_.at(value);
+    if (tensor >= 0 || (graph_[value].kind == Kind::id && graph_.names.contains(value))) return;
+    graph_.names[value] = names_.at(value);
+  }
+
+  // In messages, an id has the name that the user gave it.
+  [[nodiscard]] std::string title_of(const Named& named) const {
+    return named.tensor >= 0 ? name_of(named) : graph_.names[named.value];
   }
 
   [[nodiscard]] std::string name_of(const Named& named) const {
@@ -326,12 +332,15 @@ class Cutter {
     const Value& value = graph_[named.value];
     const auto [before, over, after, extras] = graph_.sequence_of(value);
     const Axes rows = joined(before, over), elements = joined(rows, after);
-    const std::string name = name_of(named);
+    const std::string name = title_of(named);
     Recipe::Stage launched{.text = describe(graph_, name, named),
                            .kind = value.is_sort() ? Recipe::Kind::sort : Recipe::Kind::scan,
                            .is_exclusive = value.is_exclusive,
                            .is_reversed = value.is_reversed};
-    Stage stage{.items = joined(before, value.into), .columns = after, .rows = rows, .name = name};
+    Stage stage{.items = joined(before, value.into),
+                .columns = after,
+                .rows = rows,
+                .name = name_of(named)};
     if (value.is_grouped()) {
       std::vector<Id> keys;
       for (const int axis : before) keys.push_back(graph_.axis(axis));
@@ -457,7 +466,7 @@ class Cutter {
     const std::vector<Id> grouped = grouped_in(placed);
     const Value& value = graph_[grouped.empty() ? id : grouped[0]];
     const bool is_kept = placed.hold == Recipe::Hold::kept;
-    const std::string name = name_of(named);
+    const std::string name = title_of(named);
     Recipe::Stage launched;
     for (const Id own : placed.reductions)
       launched.text += describe(graph_, graph_.names[own], {own, graph_[own].axes}) + "; ";
@@ -471,7 +480,7 @@ class Cutter {
     if (is_kept) named.axes = joined({nest_.block}, without(named.axes, nest_.nest_rows));
     launched.tensor = tensor_of_stage(name, {named, placed.hold});
     Stage stage = nest_;
-    stage.name = name;
+    stage.name = name_of(named);
     stage.is_compared = overlap(joined(grouped, {id}), compared_);
     cut_.clear();
     const bool is_product = value.is_tiled && !placed.is_copy;
