@@ -480,7 +480,7 @@ class Cutter {
     if (is_kept) named.axes = joined({nest_.block}, without(named.axes, nest_.nest_rows));
     launched.tensor = tensor_of_stage(name, {named, placed.hold});
     Stage stage = nest_;
-    stage.name = name_of(named);
+    stage.name = name_of(placed.named);
     stage.is_compared = overlap(joined(grouped, {id}), compared_);
     cut_.clear();
     const bool is_product = value.is_tiled && !placed.is_copy;
