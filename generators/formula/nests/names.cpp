@@ -15,7 +15,7 @@ std::map<Id, std::string> names_of_values(const Graph& graph) {
   int parts = 0;
   // An id has the name of the value that it checks, and is the one that is stored.
   std::vector<Id> needed = graph.needed(graph.roots());
-  std::ranges::stable_partition(needed, [&](Id id) { return graph[id].kind == Value::Kind::id; });
+  std::ranges::stable_sort(needed, {}, [&](Id id) { return graph[id].kind != Value::Kind::id; });
   for (const Id id : needed) {
     if (graph[id].operands.empty()) continue;
     std::string name = given[id];
