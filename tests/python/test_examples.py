@@ -123,3 +123,17 @@ def test_each_destinations_delays_agree_with_pandas():
     wanted = groups.median(), groups.quantile(0.9), groups.agg(lambda x: x.nlargest(3).mean())
     assert (len(delay), len(wanted[0])) == (336_776, 105)
     np.testing.assert_allclose(formula(dest=dest, delay=delay), wanted, rtol=1e-6)
+
+
+def test_one_formula_gives_each_destinations_delays_as_pandas_does(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    flights = importlib.import_module("carrier_delays").read_flights()
+    _, dest = segfold.unique(flights["dest"])
+    found = segfold.Formula("""
+        usual[dest[i]] = median(delay[i], skip_nan=True)
+        bad[dest[i]] = quantile(delay[i], 0.9, skip_nan=True)
+        worst[dest[i]] = mean(delay[i], where=rank(-delay[i], within=dest[i]) < 3, skip_nan=True)
+        return usual, bad, worst""")(delay=flights["arr_delay"], dest=dest)
+    delays = flights.groupby("dest")["arr_delay"]
+    wanted = delays.median(), delays.quantile(0.9), delays.agg(lambda each: each.nlargest(3).mean())
+    assert_allclose(found, wanted, atol=1e-9)
